@@ -1,0 +1,1 @@
+"""Speed beside the peers, measured in one run. See docs/performance.md."""

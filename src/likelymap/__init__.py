@@ -1,0 +1,51 @@
+"""From field records and raster layers to a map that can be defended.
+
+>>> import likelymap as lm
+>>> layers = lm.open_layers("layers/")  # doctest: +SKIP
+>>> model = lm.fit("sites.csv", layers, response="zinc")  # doctest: +SKIP
+>>> model.map(layers, "results/")  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from likelymap.applicability.estimator import Applicability as Applicability
+    from likelymap.data.layers import Layers as Layers
+    from likelymap.data.layers import open_layers as open_layers
+    from likelymap.data.records import Records as Records
+    from likelymap.data.records import read_records as read_records
+    from likelymap.errors import InputError as InputError
+    from likelymap.methods.contract import Context as Context
+    from likelymap.methods.forest import Forest as Forest
+    from likelymap.study.fitting import fit as fit
+    from likelymap.study.model import Model as Model
+    from likelymap.study.model import load as load
+
+# Names are imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Applicability": "applicability.estimator",
+    "Context": "methods.contract",
+    "Forest": "methods.forest",
+    "InputError": "errors",
+    "Layers": "data.layers",
+    "Model": "study.model",
+    "Records": "data.records",
+    "fit": "study.fitting",
+    "load": "study.model",
+    "open_layers": "data.layers",
+    "read_records": "data.records",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'likelymap' has no attribute '{name}'")
+    return getattr(import_module(f"likelymap.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from likelymap.cli import main
+
+main()

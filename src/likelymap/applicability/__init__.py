@@ -1,0 +1,1 @@
+"""Where a model applies: how unlike its training rows each place is."""

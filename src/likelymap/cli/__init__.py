@@ -1,0 +1,42 @@
+"""The command line. Commands import the library only when they run, so that help is instant."""
+
+from typing import Annotated
+
+import typer
+
+from likelymap import __version__
+from likelymap.cli.demo import demo
+from likelymap.cli.predict import predict
+from likelymap.cli.run import run
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, run, predict):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"likelymap {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """From field records and raster layers to a map that can be defended.
+
+    Start with: likelymap demo
+    """
+
+
+def main() -> None:
+    app(prog_name="likelymap")

@@ -1,0 +1,1 @@
+"""The one door: files become Layers and Records here, and formats go no further."""

@@ -1,0 +1,25 @@
+"""What is known about one layer before its cells are read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from likelymap.data.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    name: str
+    source: Any  # the name that GDAL opens, or a two-dimensional xarray object
+    grid: Grid
+    band: int = 1
+    files: tuple[Path, ...] = ()
+    nodata: tuple[float, ...] = ()  # as stored, before scale and offset
+    has_mask: bool = False  # a mask or alpha band says where the data are
+    scale: float = 1.0
+    offset: float = 0.0
+    is_categorical: bool = False
+    class_names: dict[int, str] = field(default_factory=dict)
+    has_few_values: bool = False  # whole numbers that may be class codes, so never averaged
+    is_striped: bool = False  # stored in whole rows, not in tiles
+    notes: tuple[str, ...] = ()

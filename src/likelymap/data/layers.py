@@ -1,0 +1,210 @@
+"""Named layers on one grid, read only when a window of them is needed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from affine import Affine
+from rasterio.warp import transform_bounds
+from rasterio.windows import Window
+
+from likelymap.data.earth import Earth
+from likelymap.data.grid import Grid, same_crs
+from likelymap.data.labelled_arrays import describe_arrays
+from likelymap.data.layer import Layer
+from likelymap.data.names import find_name, natural_order, split_names
+from likelymap.data.raster_files import describe_rasters
+from likelymap.data.reader import Reader
+from likelymap.data.vector_files import area_on_grid, read_area
+from likelymap.errors import InputError, listing
+
+TILE = 256
+# What one window may take in memory, before it is made narrower.
+WINDOW_BYTES = 64 << 20
+
+
+class Layers:
+    """Raster layers on one north-up grid, as float32 with NaN for no data.
+
+    Make them with :func:`open_layers`. Nothing is read until a window is asked for.
+    """
+
+    def __init__(self, layers: Sequence[Layer], area: Any = None) -> None:
+        self.layers = tuple(layers)
+        self.names = [layer.name for layer in layers]
+        self.categorical = [layer.name for layer in layers if layer.is_categorical]
+        self._area = area
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+    def __repr__(self) -> str:
+        return f"Layers({listing(self.names)}; {self.grid.width} x {self.grid.height} cells)"
+
+    @cached_property
+    def grid(self) -> Grid:
+        """The grid that most layers are on; among equals, the finest."""
+        groups: list[list[Layer]] = []
+        for layer in sorted(self.layers, key=lambda each: natural_order(each.name)):
+            group = next((group for group in groups if group[0].grid.matches(layer.grid)), None)
+            if group is None:
+                groups.append(group := [])
+            group.append(layer)
+        known = [layer.grid.crs for layer in self.layers if layer.grid.crs is not None]
+        chosen = min(groups, key=lambda group: (-len(group), _cell_size(group[0].grid)))
+        crs = next(
+            (layer.grid.crs for layer in chosen if layer.grid.crs), known[0] if known else None
+        )
+        grid = _north_up(replace(chosen[0].grid, crs=crs))
+        for group in groups:
+            if not _overlaps(group[0].grid, grid):
+                raise InputError(
+                    f"The layer {group[0].name} does not overlap {chosen[0].name}. Check that both "
+                    "have the right coordinate system, or leave one out with --use."
+                )
+        return grid
+
+    @cached_property
+    def earth(self) -> Earth:
+        return Earth(self.grid)
+
+    @cached_property
+    def area(self) -> Any:
+        """The study area's polygons, if there are any, in the grid's coordinates."""
+        return None if self._area is None else area_on_grid(self._area, self.grid)
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for layer in self.layers for file in layer.files]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, in plain words."""
+        notes = [note for layer in self.layers for note in layer.notes]
+        if self.categorical:
+            notes.append(f"Taken as class layers: {listing(self.categorical)}.")
+        if moved := [layer.name for layer in self.layers if not layer.grid.matches(self.grid)]:
+            notes.append(
+                f"Resampled to the common grid of {self.grid.width} x {self.grid.height} cells: "
+                f"{listing(moved)}. Class codes are never averaged."
+            )
+        unplaced = [layer.name for layer in self.layers if layer.grid.crs is None]
+        if self.grid.crs is None:
+            taken = "longitude and latitude" if self.grid.is_lon_lat else "a flat map"
+            notes.append(f"The layers have no coordinate system, and were taken as {taken}.")
+        elif unplaced:
+            notes.append(
+                f"No coordinate system, so taken to share the others': {listing(unplaced)}."
+            )
+        return notes
+
+    def find(self, name: str) -> Layer:
+        return self.layers[self.names.index(find_name(name, self.names, "layer", "the layers"))]
+
+    def with_layers(self, layers: Sequence[Layer]) -> "Layers":
+        """Other layers, for the same study area."""
+        return Layers(layers, self._area)
+
+    def windows(self) -> list[Window]:
+        """Windows that cover the grid, shaped so that each block of the files is read once."""
+        is_striped = any(layer.is_striped for layer in self.layers)
+        height, width = (TILE, self.grid.width) if is_striped else (2 * TILE, 2 * TILE)
+        affordable = WINDOW_BYTES // (4 * len(self) * height) // TILE * TILE
+        return list(self.grid.windows(height, min(width, max(TILE, affordable))))
+
+    def reader(self) -> Reader:
+        """Open the files. A reader serves one thread at a time."""
+        return Reader(self.layers, self.grid, self.area)
+
+    def read(self, window: Window | None = None) -> np.ndarray:
+        """One window, or else the whole grid, as layers x rows x columns."""
+        with self.reader() as reader:
+            return reader.read(window or Window(0, 0, self.grid.width, self.grid.height))
+
+    def table(self, cells: np.ndarray) -> pd.DataFrame:
+        """Cells given as layers x cells, as the table that methods take."""
+        table = pd.DataFrame(cells.T, columns=self.names, copy=False)
+        for name in self.categorical:
+            positions, codes = pd.factorize(table[name].to_numpy(), sort=True)
+            if np.any(codes != np.rint(codes)) or np.any(np.abs(codes) > 1 << 24):
+                raise InputError(
+                    f"The class layer {name} holds values that are not whole numbers below "
+                    "16,777,216. Renumber its classes, or do not pass it to --categorical."
+                )
+            table[name] = pd.Categorical.from_codes(positions, codes.astype(int), validate=False)
+        return table
+
+
+def open_layers(
+    *sources: Any,
+    use: str | Iterable[str] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    nodata: Mapping[str, float | None] | None = None,
+    area: Any = None,
+) -> Layers:
+    """Open rasters as named layers on one grid.
+
+    Parameters
+    ----------
+    sources
+        Files, folders or zips (or a list of them), or one xarray object. A layer is named by its
+        band description, else by its file.
+    use
+        The layers to keep; all of them by default.
+    categorical
+        Layers whose values are class codes. One whose file names its classes counts as such anyway.
+    nodata
+        For a layer's name, the value that means no data, in place of what its file says or
+        suggests; ``None`` if every value is real.
+    area
+        Polygons (a file or a GeoDataFrame). Cells whose centres lie outside count as no data.
+    """
+    given = [part for one in sources for part in (one if isinstance(one, list | tuple) else [one])]
+    if given and all(isinstance(source, str | Path) for source in given):
+        found = Layers(describe_rasters(given))
+    elif len(given) == 1 and isinstance(given[0], Layers):
+        found = given[0]
+    elif len(given) == 1 and hasattr(given[0], "dims"):
+        found = Layers(describe_arrays(given[0]))
+    else:
+        raise InputError("Give the layers as files, folders or zips, or as one xarray object.")
+
+    layers = {layer.name: layer for layer in found.layers}
+    for name in (found.find(name).name for name in split_names(categorical)):
+        layers[name] = replace(layers[name], is_categorical=True)
+    for wanted, code in (nodata or {}).items():
+        name = found.find(wanted).name
+        layers[name] = replace(layers[name], nodata=() if code is None else (code,), notes=())
+    kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
+    return Layers([layers[name] for name in kept], found._area if area is None else read_area(area))
+
+
+def _cell_size(grid: Grid) -> float:
+    """Roughly, in metres: only to tell a fine grid from a coarse one."""
+    return float(abs(grid.transform.determinant) ** 0.5 * (111_000 if grid.is_lon_lat else 1))
+
+
+def _north_up(grid: Grid) -> Grid:
+    if grid.is_north_up:
+        return grid
+    step, (west, south, east, north) = grid.transform, grid.bounds
+    across, down = np.hypot(step.a, step.d), np.hypot(step.b, step.e)
+    shape = round((east - west) / across), round((north - south) / down)
+    return Grid(Affine(across, 0, west, 0, -down, north), *shape, grid.crs)
+
+
+def _overlaps(other: Grid, grid: Grid) -> bool:
+    west, south, east, north = grid.bounds
+    if not same_crs(other.crs, grid.crs):
+        west, south, east, north = transform_bounds(grid.crs, other.crs, *grid.bounds)
+        if not np.isfinite([west, south, east, north]).all() or west > east:
+            return True  # no box describes it there, so only reading will tell
+    left, bottom, right, top = other.bounds
+    turns = (0, -360, 360) if other.is_lon_lat else (0,)
+    return (
+        bottom < north and top > south and any(left < east + t and right > west + t for t in turns)
+    )

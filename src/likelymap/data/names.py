@@ -1,0 +1,38 @@
+"""Names as users type them."""
+
+import re
+from collections.abc import Iterable
+
+from likelymap.errors import InputError, listing
+
+
+def plain(name: object) -> str:
+    """A name without its case and stray spaces."""
+    return " ".join(str(name).split()).casefold()
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts bio2 before bio12."""
+    parts = re.split(r"([0-9]+)", plain(name))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def find_name(wanted: str, names: Iterable[str], kind: str, place: str) -> str:
+    """The one name that the user means, or an error that lists the choice."""
+    names = list(names)
+    matches = [name for name in names if name == wanted] or [
+        name for name in names if plain(name) == plain(wanted)
+    ]
+    if len(matches) > 1:
+        raise InputError(f"More than one {kind} in {place} is called '{wanted}'. Rename one.")
+    if not matches:
+        raise InputError(
+            f"There is no {kind} '{wanted}' in {place}. Choose from: {listing(names, 40)}."
+        )
+    return matches[0]
+
+
+def split_names(names: str | Iterable[str] | None) -> list[str]:
+    """Names given as a list, as ``a,b,c``, or as a list of those."""
+    given = [names] if isinstance(names, str) else list(names or [])
+    return [part.strip() for name in given for part in name.split(",") if part.strip()]

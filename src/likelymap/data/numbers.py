@@ -1,0 +1,95 @@
+"""Numbers and angles as people type them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from likelymap.errors import InputError
+
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "."}
+_MINUS_SIGNS = "[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}]"
+_DIGIT_GROUP_GAP = "(?<=\\d)[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RIGHT SINGLE QUOTATION MARK}](?=\\d{3}(?!\\d))"
+_PART = r"(\d+(?:[.,]\d+)?)"
+_ANGLE = re.compile(
+    rf"([NSEW]?)\s*([+-]?){_PART}(?:[^\w.,]+{_PART})?(?:[^\w.,]+{_PART})?[^\w.,]*([NSEW]?)"
+)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Cells without the spaces and quotes round them; empty where there is no value."""
+    return column.astype(object).where(column.notna(), "").astype(str).str.strip().str.strip('"')
+
+
+def is_blank(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.isna().to_numpy()
+    return as_text(column).str.lower().isin(BLANKS).to_numpy()
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", text.strip(), re.IGNORECASE))
+
+
+def decimal_marks(text: pd.Series) -> set[str]:
+    """The marks that some value proves to be decimal: 1,5 does, but 1,500 could be either."""
+    proven = set()
+    for mark, other in (".,", ",."):
+        decimal = text.str.fullmatch(rf"[+-]?[\d{other}]*[{mark}]\d+([eE][+-]?\d+)?")
+        grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+        if (decimal & ~grouped).any():
+            proven.add(mark)
+        if text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}}){{2,}}").any():
+            proven.add(other)
+    return proven
+
+
+def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
+    """A column's numbers, with NaN for all else. The rest of the table settles 1,500 and 1.500."""
+    if pd.api.types.is_numeric_dtype(column):
+        numbers = column.to_numpy(float, na_value=np.nan)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+    positions, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = as_text(pd.Series(distinct))
+    if not text.str.fullmatch(r"[\d.+eE-]*").all():
+        text = text.str.replace(_MINUS_SIGNS, "-", regex=True).str.lstrip("'")
+        text = text.str.replace(re.compile(_DIGIT_GROUP_GAP), "", regex=True)
+    opening = as_text(pd.Series(table.head(200).to_numpy().ravel()))
+    marks = decimal_marks(text[text.str.contains(",") | (text.index < 1000)]) or decimal_marks(
+        opening
+    )
+    doubtful = text[text.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}")]
+    if len(marks) != 1 and len(doubtful):
+        raise InputError(
+            f"In the column {column.name}, '{doubtful.iloc[0]}' could have a decimal comma or a "
+            "thousands comma. Save the numbers with decimal points and no thousands marks."
+        )
+    if len(marks) == 1:
+        group = "," if marks == {"."} else "."
+        grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([.,]\d+)?")
+        text = text.where(~grouped, text.str.replace(group, ""))
+    text = text.str.replace(",", ".")
+    is_number = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
+    return text.where(is_number, "nan").to_numpy(object).astype(float)[positions]
+
+
+def parse_coordinates(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
+    """Like ``parse_numbers``, but degrees, minutes, seconds and hemispheres are read too."""
+    numbers = parse_numbers(column, table)
+    unread = np.isnan(numbers)
+    numbers[unread] = [_parse_angle(text) for text in as_text(column[unread])]
+    return numbers
+
+
+def _parse_angle(text: str) -> float:
+    text = re.sub(_MINUS_SIGNS, "-", text.replace("\N{MASCULINE ORDINAL INDICATOR}", "°"))
+    match = _ANGLE.fullmatch(text.upper())
+    if match is None or (match[1] and match[6]):
+        return np.nan
+    degrees, minutes, seconds = (
+        float((part or "0").replace(",", ".")) for part in match.groups()[2:5]
+    )
+    if degrees > 360 or minutes >= 60 or seconds > 60:
+        return np.nan
+    is_negative = match[2] == "-" or match[1] + match[6] in ("S", "W")
+    return (degrees + minutes / 60 + seconds / 3600) * (-1 if is_negative else 1)

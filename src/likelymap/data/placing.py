@@ -1,0 +1,81 @@
+"""Bring records into the layers' coordinates."""
+
+from dataclasses import replace
+
+import numpy as np
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
+
+from likelymap.data.grid import LON_LAT, Grid, same_crs
+from likelymap.data.records import Records
+from likelymap.errors import InputError
+
+
+def place_records(records: Records, grid: Grid) -> Records:
+    """The records in the grid's coordinate system, with those off the grid set aside."""
+    if not records.used.any():
+        raise InputError(
+            f"No row of {records.name} has coordinates that can be read. "
+            "Name the right columns with --x and --y."
+        )
+    readings = _readings(records, grid)
+
+    def count_landing(x: np.ndarray, y: np.ndarray, crs: CRS | None) -> int:
+        return int(np.sum(grid.cells_at(*_to_grid(x, y, crs, grid))[records.used] >= 0))
+
+    counts = [count_landing(records.x, records.y, crs) for crs in readings]
+    swapped = max(count_landing(records.y, records.x, crs) for crs in readings)
+    if swapped > 2 * max(counts):
+        raise InputError(
+            f"The coordinates in {records.name} look swapped: {max(counts):,} records lie on the "
+            f"layers as they are, and {swapped:,} with x and y exchanged. Name the longitude or "
+            "easting with --x, and the latitude or northing with --y."
+        )
+    if max(counts) == 0:
+        raise InputError(_none_landed(records, grid))
+
+    crs = readings[int(np.argmax(counts))]
+    if grid.crs is None and records.crs is not None:
+        records = records.note("The layers were taken to be in the records' coordinate system.")
+    elif crs is not records.crs:
+        taken = "longitude and latitude" if crs is LON_LAT else "those of the layers"
+        records = records.note(f"The records' coordinates were taken to be {taken}.")
+    if grid.is_lon_lat or (crs is not None and crs.is_geographic):
+        records = records.drop((records.x == 0) & (records.y == 0), "at 0, 0")
+    x, y = _to_grid(records.x, records.y, crs, grid)
+    placed = replace(records, x=x, y=y, crs=grid.crs)
+    return placed.drop(grid.cells_at(x, y) < 0, "outside the layers")
+
+
+def _readings(records: Records, grid: Grid) -> list[CRS | None]:
+    """The coordinate systems that the records could be in, the likeliest first."""
+    beyond_the_globe = np.median(np.abs(records.y[records.used])) > 360
+    # GeoJSON claims longitude and latitude whatever it holds.
+    if records.crs is not None and not (records.crs.is_geographic and beyond_the_globe):
+        return [records.crs]
+    if grid.crs is None or beyond_the_globe:
+        return [grid.crs]
+    return [LON_LAT, grid.crs] if records.named_as_degrees else [grid.crs, LON_LAT]
+
+
+def _to_grid(
+    x: np.ndarray, y: np.ndarray, crs: CRS | None, grid: Grid
+) -> tuple[np.ndarray, np.ndarray]:
+    if not same_crs(crs, grid.crs):
+        try:
+            x, y = Transformer.from_crs(crs, grid.crs, always_xy=True).transform(x, y)
+        except ProjError:  # a site grid has no place on the globe
+            x = y = np.full(len(x), np.nan)
+    return grid.wrap(x), y
+
+
+def _none_landed(records: Records, grid: Grid) -> str:
+    x, y = records.x[records.used], records.y[records.used]
+    west, south, east, north = grid.bounds
+    system = grid.crs.name if grid.crs else "no stated coordinate system"
+    return (
+        f"No record of {records.name} lies on the layers. The records span x {x.min():.8g} to "
+        f"{x.max():.8g} and y {y.min():.8g} to {y.max():.8g}; the layers span x {west:.8g} to "
+        f"{east:.8g} and y {south:.8g} to {north:.8g} ({system}). Give the records' coordinate "
+        "system with --crs, and check that no decimal point or minus sign was lost."
+    )

@@ -1,0 +1,168 @@
+"""Read windows of layers: float32, on the common grid, with NaN for no data."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
+from rasterio.features import geometry_mask
+from rasterio.vrt import WarpedVRT
+from rasterio.warp import transform_bounds
+from rasterio.windows import Window
+
+from likelymap.data.grid import Grid, same_crs
+from likelymap.data.layer import Layer
+from likelymap.data.raster_files import damaged_raster
+from likelymap.errors import InputError
+from likelymap.kernels.cells import blank_nodata
+
+# GDAL will not warp without a CRS; any flat one serves for grids that have none.
+FLAT_CRS = "EPSG:3857"
+# How far, in source cells, GDAL may approximate a reprojection. Its default is 0.125.
+WARP_TOLERANCE = 0.001
+
+Fill = Callable[[Window, np.ndarray], None]
+
+
+class Reader:
+    """Holds the files open. GDAL datasets are not thread-safe, so each thread needs its own."""
+
+    def __init__(self, layers: Sequence[Layer], grid: Grid, area: Any) -> None:
+        self._layers, self._grid, self._area = layers, grid, area
+        self._open = ExitStack()
+        self._fills: list[tuple[list[Layer], Fill]] = []
+        # Neighbouring bands of one file are read in one call: they often share their blocks.
+        for _, run in groupby(
+            layers, lambda layer: layer.source if self._is_plain(layer) else id(layer)
+        ):
+            bands = list(run)
+            self._fills.append((bands, self._plan(bands)))
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def read(self, window: Window) -> np.ndarray:
+        """Layers x rows x columns."""
+        values = np.empty((len(self._layers), window.height, window.width), np.float32)
+        start = 0
+        for bands, fill in self._fills:
+            try:
+                fill(window, values[start : start + len(bands)])
+            except RasterioError as error:
+                raise damaged_raster(bands[0].source, error) from None
+            start += len(bands)
+        for layer, band in zip(self._layers, values, strict=True):
+            for code in layer.nodata or (np.nan,):
+                blank_nodata(band.reshape(-1), float(code))
+            if (layer.scale, layer.offset) != (1, 0):
+                band[...] = band * np.float64(layer.scale) + layer.offset
+        if self._area is not None:
+            shift = self._grid.transform @ Affine.translation(window.col_off, window.row_off)
+            values[:, geometry_mask(self._area, values.shape[1:], shift)] = np.nan
+        return values
+
+    def _is_plain(self, layer: Layer) -> bool:
+        return isinstance(layer.source, str) and layer.grid.matches(self._grid)
+
+    def _dataset(self, name: str) -> Any:
+        try:
+            dataset = rasterio.open(name, sharing=False)
+        except RasterioError as error:
+            raise InputError(f"A layer can no longer be opened: {error}. Put it back.") from None
+        # Not "with": that would tie the dataset to the GDAL environment of the opening thread.
+        self._open.callback(dataset.close)
+        return dataset
+
+    def _plan(self, bands: list[Layer]) -> Fill:
+        first = bands[0]
+        if not isinstance(first.source, str):
+            return lambda window, out: np.copyto(out[0], first.source[window.toslices()], "unsafe")
+        if not self._is_plain(first):
+            return self._plan_warp(first)
+        dataset = self._dataset(first.source)
+        indexes = [layer.band for layer in bands]
+
+        def fill(window: Window, out: np.ndarray) -> None:
+            if len(set(dataset.dtypes)) == 1:
+                dataset.read(indexes, window=window, out=out)
+            else:
+                for index, band in zip(indexes, out, strict=True):
+                    dataset.read(index, window=window, out=band)
+            if first.has_mask:
+                out[:, dataset.read_masks(first.band, window=window) == 0] = np.nan
+
+        return fill
+
+    def _plan_warp(self, layer: Layer) -> Fill:
+        grid = self._grid
+        source = self._dataset(_blanked_band(layer))
+        crs = grid.crs or FLAT_CRS
+        views = []
+        # GDAL does not wrap longitudes, so the far side is read again, a full turn away.
+        west, _, east, _ = grid.bounds if grid.is_lon_lat else (-180, 0, 180, 0)
+        for turn in (0, -360, 360) if layer.grid.is_lon_lat else (0,):
+            left, _, right, _ = layer.grid.bounds
+            if turn == 0 or (left + turn < east and right + turn > west):
+                view = WarpedVRT(
+                    source,
+                    src_crs=crs if same_crs(layer.grid.crs, grid.crs) else layer.grid.crs,
+                    src_transform=Affine.translation(turn, 0) @ layer.grid.transform,
+                    crs=crs,
+                    transform=grid.transform,
+                    width=grid.width,
+                    height=grid.height,
+                    nodata=np.nan,
+                    resampling=_resampling(layer, grid),
+                    tolerance=WARP_TOLERANCE,
+                )
+                self._open.callback(view.close)
+                views.append(view)
+
+        def fill(window: Window, out: np.ndarray) -> None:
+            views[0].read(1, window=window, out=out[0])
+            for view in views[1:]:
+                np.copyto(out[0], view.read(1, window=window), where=np.isnan(out[0]))
+
+        return fill
+
+
+def _blanked_band(layer: Layer) -> str:
+    """A VRT of one band with NaN for every kind of no data, which resampling must not blend in."""
+    source, band = layer.source, layer.band
+    rules = [("UseMaskBand", "true")] if layer.has_mask else []
+    rules += [("NODATA", repr(float(code))) for code in layer.nodata] or [("NODATA", "nan")]
+    for tag, value in rules:  # a VRT source takes one rule, so several are nested
+        size = {"rasterXSize": str(layer.grid.width), "rasterYSize": str(layer.grid.height)}
+        root = ElementTree.Element("VRTDataset", size)
+        ElementTree.SubElement(root, "GeoTransform").text = ",".join(
+            repr(float(term)) for term in layer.grid.transform.to_gdal()
+        )
+        element = ElementTree.SubElement(root, "VRTRasterBand", dataType="Float32", band="1")
+        ElementTree.SubElement(element, "NoDataValue").text = "nan"
+        origin = ElementTree.SubElement(element, "ComplexSource")
+        ElementTree.SubElement(origin, "SourceFilename", shared="0").text = source
+        ElementTree.SubElement(origin, "SourceBand").text = str(band)
+        ElementTree.SubElement(origin, tag).text = value
+        source, band = ElementTree.tostring(root, encoding="unicode"), 1
+    return str(source)
+
+
+def _resampling(layer: Layer, grid: Grid) -> Resampling:
+    """Summarise a finer layer over each cell; interpolate a coarser one."""
+    west, south, east, north = grid.bounds
+    if not same_crs(layer.grid.crs, grid.crs):
+        west, south, east, north = transform_bounds(grid.crs, layer.grid.crs, *grid.bounds)
+    covered = abs((east - west) * (north - south) / layer.grid.transform.determinant)
+    is_finer = covered > 2 * grid.width * grid.height
+    if layer.is_categorical or layer.has_few_values:
+        return Resampling.mode if is_finer else Resampling.nearest
+    return Resampling.average if is_finer else Resampling.bilinear

@@ -1,0 +1,218 @@
+"""Field records: a table, a place for each row, and a reason for each row that is set aside."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyproj import CRS
+
+from likelymap.data.grid import read_crs
+from likelymap.data.names import find_name, plain
+from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
+from likelymap.data.tables import read_table
+from likelymap.data.vector_files import VECTOR_SUFFIXES, read_vectors
+from likelymap.errors import InputError, listing
+
+# Pairs of column names, the most trusted first, as ``_bare`` leaves them.
+DEGREE_COLUMNS = [
+    (lon, lat)
+    for lon in ("decimallongitude", "longitude", "lon", "long", "lng", "ddlong", "ddlon")
+    for lat in ("decimallatitude", "latitude", "lat", "ddlat")
+]
+MAP_COLUMNS = [
+    ("x", "y"),
+    ("easting", "northing"),
+    ("east", "north"),
+    ("pointx", "pointy"),
+    ("xcoord", "ycoord"),
+    ("coordx", "coordy"),
+    ("utmx", "utmy"),
+    ("utme", "utmn"),
+]
+
+Conditions = Mapping[str, Any] | Iterable[tuple[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Make them with :func:`read_records`. No row is ever removed: it gets a reason instead."""
+
+    name: str
+    table: pd.DataFrame
+    x: np.ndarray
+    y: np.ndarray
+    crs: CRS | None
+    reasons: np.ndarray  # why each row is not used; empty for a row that is
+    named_as_degrees: bool = False
+    file: Path | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return f"Records({self.name}: {len(self):,} rows; {listing(self.table.columns)})"
+
+    @property
+    def used(self) -> np.ndarray:
+        return self.reasons == ""
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows are set aside for each reason."""
+        return {
+            str(k): int(n) for k, n in pd.Series(self.reasons[~self.used]).value_counts().items()
+        }
+
+    def column(self, name: str) -> pd.Series:
+        return self.table[find_name(name, self.table.columns, "column", self.name)]
+
+    def drop(self, rows: np.ndarray, reason: str) -> "Records":
+        """Set rows aside. A row keeps the first reason it was given."""
+        return replace(self, reasons=np.where(rows & self.used, reason, self.reasons))
+
+    def note(self, text: str) -> "Records":
+        return replace(self, notes=[*self.notes, text])
+
+
+def read_records(
+    source: Any,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    crs: Any = None,
+    where: Conditions | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Records:
+    """Read field records.
+
+    Parameters
+    ----------
+    source
+        A text table, a workbook, a vector file of points, a DataFrame or a GeoDataFrame.
+    x, y
+        The coordinate columns, if they do not have usual names such as lon and lat.
+    crs
+        The records' coordinate system. Left out, it is the file's own; failing that, the layers'
+        or longitude and latitude, whichever puts the records on the layers.
+    where
+        Column and value pairs that a row must all match.
+    sheet
+        Which sheet of a workbook, or layer of a vector file.
+    encoding
+        For text that is not UTF-8, UTF-16 or Western Windows.
+    """
+    if (x is None) != (y is None):
+        raise InputError("Name both coordinate columns, with --x and --y.")
+    notes: list[str] = []
+    path = Path(source).expanduser() if isinstance(source, str | Path) else None
+    if path is None:
+        if not isinstance(source, pd.DataFrame):
+            raise InputError("Give the records as a file, a DataFrame or a GeoDataFrame.")
+        table = source.rename(columns=str).set_axis(range(1, len(source) + 1))
+    elif not path.exists():
+        raise InputError(f"The records file {source} does not exist. Check its path.")
+    elif path.suffix.lower() in VECTOR_SUFFIXES:
+        table = read_vectors(path, sheet)
+        table.index += 1
+    elif path.is_dir() or path.suffix.lower() in (".tif", ".tiff", ".asc", ".grd", ".nc"):
+        raise InputError(
+            f"{source} is not a table of records. Name the records first, then the layers."
+        )
+    else:
+        table, notes = read_table(
+            path,
+            lambda row: _coordinate_columns(row, x, y) is not None,
+            sheet=sheet,
+            encoding=encoding,
+        )
+    name = path.name if path else "the table"
+    if table.empty:
+        raise InputError(f"There are no records in {name}. Check that it is the right one.")
+
+    if x is None and getattr(table, "active_geometry_name", None):
+        records = _from_points(name, table)
+    else:
+        records = _from_columns(name, table, x, y)
+    records = replace(records, crs=read_crs(crs) or records.crs, file=path, notes=notes)
+    unplaced = records.reasons
+    records = replace(records, reasons=np.full(len(records), "", object))
+    for column, value in where.items() if isinstance(where, Mapping) else where or ():
+        records = _keep_matching(records, column, value)
+    return replace(records, reasons=np.where(records.used, unplaced, records.reasons))
+
+
+def _bare(name: str) -> str:
+    """``Longitude (°E)``, ``lon_dd`` and ``X_m`` without their trimmings."""
+    name = re.sub(r"[(\[].*[)\]]", "", plain(name))
+    return re.sub(r"[^a-z0-9]", "", re.sub(r"[ _.](dd|deg|m|wgs84)$", "", name))
+
+
+def _coordinate_columns(
+    names: Sequence[str], x: str | None, y: str | None
+) -> tuple[str, str] | None:
+    if x is not None and y is not None:
+        return (x, y) if {plain(x), plain(y)} <= set(map(plain, names)) else None
+    bare = {_bare(name): name for name in reversed(names)}
+    pairs = (pair for pair in DEGREE_COLUMNS + MAP_COLUMNS if pair[0] in bare and pair[1] in bare)
+    return next(((bare[first], bare[second]) for first, second in pairs), None)
+
+
+def _from_columns(name: str, table: pd.DataFrame, x: str | None, y: str | None) -> Records:
+    columns = list(table.columns)
+    pair = (x, y) if x is not None and y is not None else _coordinate_columns(columns, None, None)
+    if pair is None and all(re.fullmatch(r"column\d+", column) for column in columns):
+        numeric = [
+            c for c in columns if np.isfinite(parse_coordinates(table[c].head(20), table)).all()
+        ]
+        pair = (numeric[0], numeric[1]) if len(numeric) == 2 else None
+    if pair is None:
+        raise InputError(
+            f"Which columns of {name} are the coordinates? Name them with --x and --y, "
+            f"from: {listing(columns, 40)}."
+        )
+    first, second = (table[find_name(column, columns, "column", name)] for column in pair)
+    across, up = parse_coordinates(first, table), parse_coordinates(second, table)
+    reasons = np.full(len(table), "", object)
+    reasons[np.isnan(across + up)] = "unreadable coordinates"
+    reasons[is_blank(first) | is_blank(second)] = "no coordinates"
+    in_degrees = (_bare(pair[0]), _bare(pair[1])) in DEGREE_COLUMNS
+    return Records(name, pd.DataFrame(table), across, up, None, reasons, in_degrees)
+
+
+def _from_points(name: str, table: Any) -> Records:
+    import shapely
+
+    shapes = table.geometry.to_numpy()
+    counts = shapely.get_num_coordinates(shapes)
+    if np.any(counts > 1):
+        row = int(np.argmax(counts > 1))
+        raise InputError(
+            f"Row {row + 1} of {name} is a {shapes[row].geom_type}, and records must be single "
+            "points. Convert the shapes to points first."
+        )
+    places = np.full((len(table), 2), np.nan)
+    places[counts == 1] = shapely.get_coordinates(shapes)
+    reasons = np.where(np.isfinite(places).all(axis=1), "", "no coordinates").astype(object)
+    attributes = pd.DataFrame(table.drop(columns=table.active_geometry_name))
+    return Records(name, attributes, places[:, 0], places[:, 1], table.crs, reasons)
+
+
+def _keep_matching(records: Records, name: str, value: Any) -> Records:
+    column = records.column(name)
+    positions, distinct = pd.factorize(as_text(column))
+    matches = np.array([plain(text) == plain(value) for text in distinct])[positions]
+    if not matches.any() and re.fullmatch(r"-?\d+(\.\d+)?", str(value)):  # 1 also finds 1.0
+        matches = parse_numbers(column, records.table) == float(value)
+    if not np.any(matches & records.used):
+        choice = as_text(column[records.used]).value_counts().index
+        raise InputError(
+            f"No record in {records.name} is left with {column.name}={value}. "
+            f"Choose from: {listing(choice, 20)}."
+        )
+    return records.drop(~matches, f"{column.name} is not {value}")

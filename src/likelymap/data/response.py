@@ -1,0 +1,174 @@
+"""What was observed at the records, and so which of the four tasks this is."""
+
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from likelymap.data.names import find_name, natural_order, plain
+from likelymap.data.nodata import undeclared_codes
+from likelymap.data.numbers import as_text, is_blank, parse_numbers
+from likelymap.data.records import Records
+from likelymap.errors import InputError, listing
+
+PRESENT = {"yes", "y", "true", "t", "present", "presence", "p"}
+ABSENT = {"no", "n", "false", "f", "absent", "absence", "a"}
+PAIRS = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"p", "a"}]
+SPECIES_COLUMNS = ("species", "scientificname", "scientific_name", "taxon")
+STATUS_COLUMNS = ("occurrencestatus", "presence", "present", "pa", "occurrence", "pres_abs")
+MOST_CLASSES = 100
+
+
+class Task(StrEnum):
+    PRESENCE_ONLY = "presence-only"
+    PRESENCE_ABSENCE = "presence-absence"
+    CLASSES = "classes"
+    QUANTITY = "quantity"
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    task: Task
+    name: str | None
+    values: np.ndarray  # per record: the quantity, 1 or 0, or the position of its class
+    classes: list[str] = field(default_factory=list)
+
+
+def read_response(
+    records: Records, name: str | None, task: str | None = None
+) -> tuple[Records, Response]:
+    """Read the response of the rows in use, and set aside those that have none."""
+    asked = None if task is None else Task(find_name(task, map(str, Task), "task", "likelymap"))
+    if name is None:
+        if asked not in (None, Task.PRESENCE_ONLY):
+            raise InputError(
+                f"The task {asked} needs a column to predict. Name it with --response."
+            )
+        _refuse_mixed_presences(records)
+        return records, Response(Task.PRESENCE_ONLY, None, np.ones(len(records)))
+
+    column = records.column(name)
+    name = str(column.name)
+    text, numbers = as_text(column), parse_numbers(column.where(records.used), records.table)
+    blank = is_blank(column)
+    if blank[records.used].all():
+        raise InputError(f"The column {name} is empty for every usable record. Choose another.")
+    words = records.used & ~blank & np.isnan(numbers)
+    presences = _as_presences(text, numbers, records.used & ~blank)
+    if asked is None and presences is not None:
+        asked = Task.PRESENCE_ABSENCE
+    if asked in (Task.PRESENCE_ABSENCE, Task.PRESENCE_ONLY):
+        return _presences(records.drop(blank, f"no value for {name}"), name, presences, asked)
+
+    is_text = words.sum() > np.sum(records.used & ~np.isnan(numbers)) and not _are_limits(
+        text[words]
+    )
+    if (asked == Task.CLASSES and words.any()) or (asked is None and is_text):
+        # Among words, NA may be a class (North America); only an empty cell is no value.
+        records = records.drop((text == "").to_numpy(), f"no value for {name}")
+        return _classes(records, name, text)
+    if words.any():
+        quoted = (f"'{value}' in row {row}" for row, value in text[words].items())
+        raise InputError(
+            f"The column {name} of {records.name} holds values that are not numbers: "
+            f"{listing(quoted, 4)}. Replace each with a number, or leave the cell empty to drop "
+            "the record. If the values are classes, pass --task classes."
+        )
+    records = records.drop(blank, f"no value for {name}")
+    for code in undeclared_codes(numbers[records.used]):
+        records = records.drop(numbers == code, f"{name} is {code:.0f}, a code for no value")
+    if asked is None:
+        records, asked = _classes_or_quantity(records, name, numbers[records.used])
+    if asked == Task.CLASSES:
+        return _classes(records, name, pd.Series([f"{number:.15g}" for number in numbers]))
+    return records, Response(Task.QUANTITY, name, numbers)
+
+
+def _are_limits(words: pd.Series) -> bool:
+    """Whether the words are mostly measurements with trimmings, such as <0.5 or 12 mg."""
+    is_limit = words.str.fullmatch(r"[<>≤≥]=?\s*[\d.,]+|(?i:n\.?d\.?|b\.?d\.?l?\.?|<\s*lo[dq])")
+    has_unit = words.str.fullmatch(r"-?[\d.,]+\s*[^\d\s]\D*") & (words.nunique() > 20)
+    return bool((is_limit | has_unit).mean() > 0.9)
+
+
+def _as_presences(text: pd.Series, numbers: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+    """1 or 0 for each row, if that is all that the chosen rows say."""
+    lower = text.str.lower()
+    letters = {word for word in lower[rows].unique() if len(word) == 1 and word.isalpha()}
+    if letters and letters not in PAIRS:  # A and F are more likely classes than absences
+        return None
+    values = np.where(lower.isin(PRESENT), 1.0, np.where(lower.isin(ABSENT), 0.0, numbers))
+    return values if np.isin(values[rows], (0, 1)).all() else None
+
+
+def _presences(
+    records: Records, name: str, values: np.ndarray | None, task: Task
+) -> tuple[Records, Response]:
+    if values is None:
+        raise InputError(
+            f"For the task {task}, the column {name} must hold only 1 and 0, or yes and no."
+        )
+    if task == Task.PRESENCE_ONLY:
+        records = records.drop(values == 0, "an absence")
+    return records, Response(task, name, values)
+
+
+def _classes(records: Records, name: str, text: pd.Series) -> tuple[Records, Response]:
+    spellings: dict[str, str] = {}  # Forest and forest are one class, spelt the commoner way
+    counts = text[records.used].value_counts()
+    for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
+        spellings.setdefault(plain(label), label)
+    if len(spellings) > MOST_CLASSES:
+        raise InputError(
+            f"The column {name} has {len(spellings):,} different values, such as "
+            f"{listing(counts.index[:3])}, and the limit is {MOST_CLASSES} classes. "
+            "Choose another column, or merge classes."
+        )
+    keys = sorted(spellings, key=natural_order)
+    positions = text.map(plain).map({key: index for index, key in enumerate(keys)})
+    classes = [spellings[key] for key in keys]
+    return records, Response(Task.CLASSES, name, positions.to_numpy(float), classes)
+
+
+def _classes_or_quantity(records: Records, name: str, numbers: np.ndarray) -> tuple[Records, Task]:
+    """Whole numbers can be codes or counts. The column's name and their spread decide."""
+    distinct = np.unique(numbers)
+    if np.any(distinct != np.rint(distinct)) or len(distinct) > 50:
+        return records, Task.QUANTITY
+    if re.search(
+        r"class|type|code|categ|land.?(use|cover)|lulc|habitat|zone|unit|label", plain(name)
+    ):
+        task = Task.CLASSES
+    elif re.search(r"count|abund|rich|number|^n_|^num|dens|total|indiv", plain(name)):
+        task = Task.QUANTITY
+    else:
+        is_tally = distinct[0] == 0 and len(distinct) > 5
+        are_repeated = len(distinct) <= min(10, len(numbers) / 5)
+        task = Task.CLASSES if are_repeated and not is_tally else Task.QUANTITY
+    taken, other = (
+        ("class codes", "quantity") if task == Task.CLASSES else ("a quantity", "classes")
+    )
+    note = f"{name} holds {len(distinct)} whole numbers, which were taken as {taken}."
+    return records.note(f"{note} If that is wrong, pass --task {other}."), task
+
+
+def _refuse_mixed_presences(records: Records) -> None:
+    """A download often holds several species, or absences, and must not pass as one's presences."""
+    columns = {plain(name): name for name in records.table.columns}
+    for key in (key for key in STATUS_COLUMNS if key in columns):
+        values = as_text(records.column(columns[key])[records.used]).str.lower()
+        if values.isin(ABSENT | {"0", "0.0"}).any():
+            raise InputError(
+                f"{records.name} holds absences too, in its column {columns[key]}. Pass "
+                f"--response {columns[key]} to use them, and add --task presence-only not to."
+            )
+    for key in [key for key in SPECIES_COLUMNS if key in columns][:1]:
+        values = as_text(records.column(columns[key])[records.used])
+        species = values[values != ""].value_counts().index
+        if len(set(map(plain, species))) > 1:
+            raise InputError(
+                f"{records.name} holds several species: {listing(species)}. Choose one with "
+                f'--where "{columns[key]}={species[0]}", or remove that column to map them as one.'
+            )

@@ -1,0 +1,14 @@
+"""The one error that users are meant to see, and help in wording it."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The input was refused. The message names the cause and the fix."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Items as a short run of text: ``a, b, c and 7 more``."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest

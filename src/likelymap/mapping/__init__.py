@@ -1,0 +1,1 @@
+"""Work over whole rasters, one window at a time."""

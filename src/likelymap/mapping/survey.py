@@ -1,0 +1,91 @@
+"""One pass over the layers that fetches all a fit needs: the records' values, and random cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio.windows import Window
+
+from likelymap.data.layers import Layers
+from likelymap.kernels.drawing import draw_cells
+from likelymap.mapping.engine import Workers, complete_cells, over_windows
+
+
+@dataclass(frozen=True)
+class Sample:
+    cells: np.ndarray
+    values: np.ndarray  # layers x cells
+
+
+class _Draw:
+    """Keeps the cells with the lowest tickets: distinct cells, with chances in proportion to area.
+
+    On a small map that can be fewer than were asked for, since small cells must stay rarer.
+    """
+
+    def __init__(self, size: int, stream: int, layer_count: int) -> None:
+        self.size, self.stream = size, stream
+        self.limit = 1.0 if size else 0.0
+        self.tickets = np.empty(0)
+        self.sample = Sample(np.empty(0, np.int64), np.empty((layer_count, 0), np.float32))
+
+    def add(self, tickets: np.ndarray, found: Sample) -> None:
+        tickets = np.concatenate([self.tickets, tickets])
+        kept = np.argsort(tickets, kind="stable")[: self.size]
+        self.tickets = tickets[kept]
+        self.sample = Sample(
+            np.concatenate([self.sample.cells, found.cells])[kept],
+            np.concatenate([self.sample.values, found.values], axis=1)[:, kept],
+        )
+        if len(kept) == self.size > 0:
+            # Threads may see this late. They then only offer more cells, to no effect.
+            self.limit = self.tickets[-1]
+
+
+def survey_layers(
+    layers: Layers, cells: np.ndarray, sizes: Sequence[int], seed: int, workers: Workers
+) -> tuple[np.ndarray, list[Sample]]:
+    """The layers' values at ``cells`` (NaN at -1), and a random sample for each of ``sizes``.
+
+    Samples hold only cells with data in every layer. They are in random order, so the start of one
+    is a sample too.
+    """
+    grid, earth = layers.grid, layers.earth
+    streams = np.random.default_rng(seed).integers(1 << 62, size=len(sizes)).tolist()
+    draws = [_Draw(size, stream, len(layers)) for size, stream in zip(sizes, streams, strict=True)]
+    largest = earth.largest_cell
+    order = np.argsort(cells)
+    ordered = cells[order]
+    at_cells = np.full((len(layers), len(cells)), np.nan, np.float32)
+
+    def work(window: Window, values: np.ndarray) -> list[tuple[np.ndarray, Sample]]:
+        first_cell = window.row_off * grid.width + window.col_off
+        span = np.searchsorted(ordered, [first_cell, (window.row_off + window.height) * grid.width])
+        rows, columns = np.divmod(ordered[slice(*span)] - first_cell, grid.width)
+        inside = columns < window.width
+        at_cells[:, order[slice(*span)][inside]] = values[:, rows[inside], columns[inside]]
+
+        complete = complete_cells(values)
+        shares = np.broadcast_to(earth.cell_areas(window) / largest, complete.shape)
+        places, tickets = np.empty(complete.size, np.int64), np.empty(complete.size)
+        offers = []
+        for draw in draws:
+            count = draw.size and draw_cells(
+                complete, shares, first_cell, grid.width, draw.stream, draw.limit, places, tickets
+            )
+            best = (
+                np.argpartition(tickets[:count], draw.size)[: draw.size]
+                if count > draw.size
+                else np.arange(count)
+            )
+            rows, columns = np.divmod(places[best], window.width)
+            found = Sample(first_cell + rows * grid.width + columns, values[:, rows, columns])
+            offers.append((tickets[best], found))
+        return offers
+
+    def collect(_: Window, offers: list[tuple[np.ndarray, Sample]]) -> None:
+        for draw, offer in zip(draws, offers, strict=True):
+            draw.add(*offer)
+
+    over_windows(layers, work, collect, workers, "Reading layers")
+    return at_cells, [draw.sample for draw in draws]

@@ -1,0 +1,172 @@
+"""What a method is given, and what it offers."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from likelymap.data.earth import Earth
+from likelymap.data.response import Task
+from likelymap.errors import InputError
+from likelymap.mapping.histograms import Histogram
+from likelymap.methods.schema import Schema
+
+# JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
+State = dict[str, Any]
+
+
+class CountedOnce:
+    """Counts the study area's histograms when a method first asks, and shares them among folds."""
+
+    def __init__(self, count: Callable[[], dict[str, Histogram]]) -> None:
+        self._count, self._lock = count, threading.Lock()
+        self._histograms: dict[str, Histogram] | None = None
+
+    def __call__(self) -> dict[str, Histogram]:
+        with self._lock:
+            if self._histograms is None:
+                self._histograms = self._count()
+            return self._histograms
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What a table cannot say. ``x``, ``y`` and ``attributes`` match its rows."""
+
+    task: Task
+    x: np.ndarray
+    y: np.ndarray
+    attributes: pd.DataFrame  # the records' own columns; empty cells for background rows
+    earth: Earth
+    count_areas: Callable[[], dict[str, Histogram]]
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Rows x axes in metres, for finding neighbours and distances."""
+        return self.earth.positions(self.x, self.y)
+
+    @property
+    def histograms(self) -> dict[str, Histogram]:
+        """For each layer, the true area under each of its values, over the whole study area."""
+        return self.count_areas()
+
+    def take(self, rows: np.ndarray) -> "Context":
+        attributes = self.attributes.iloc[rows].reset_index(drop=True)
+        return replace(self, x=self.x[rows], y=self.y[rows], attributes=attributes)
+
+
+class Method(BaseEstimator):
+    """The base of our own methods.
+
+    A subclass learns in ``_learn`` and answers in ``_scores``. Both see cells as a float32 array of
+    layers x cells, in which a class layer holds positions in ``schema_.classes`` (-1 if unseen).
+    ``_state`` and ``_restore`` carry what was learnt to and from the model file.
+
+    A method with more to map than a prediction also defines ``predict_bands(X)``, which returns
+    for each map's name an array with a value per row, or a DataFrame with a column per band.
+    """
+
+    tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
+
+    @classmethod
+    def for_task(cls, task: Task) -> Self:
+        """The method with its defaults for a task."""
+        return cls()
+
+    @property
+    def _predicts_quantity(self) -> bool:
+        return False
+
+    def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
+        """``observed`` holds quantities, or positions in ``classes_``."""
+        raise NotImplementedError
+
+    def _scores(self, cells: np.ndarray) -> np.ndarray:
+        """Cells x outputs: the quantity, the second of two classes' probability, or all classes'."""
+        raise NotImplementedError
+
+    def _state(self) -> State:
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        """Raises ValueError, KeyError, IndexError or TypeError if the state is not sound."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, context: Context | None = None) -> Self:
+        """Learn from a table whose class layers are pandas categoricals."""
+        self._set_schema(Schema.of(X))
+        cells = self.schema_.cells(X)
+        observed = column_or_1d(y, warn=True)
+        check_consistent_length(cells.T, observed)
+        self._refuse_missing(cells)
+        if self._predicts_quantity:
+            observed = observed.astype(float)
+            if not np.isfinite(observed).all():
+                raise InputError("y holds NaN or infinity. Drop those rows first.")
+        else:
+            check_classification_targets(observed)
+            self.classes_, observed = np.unique(observed, return_inverse=True)
+        self._learn(cells, observed, context)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        if self._predicts_quantity:
+            return self._scores(self._cells(X))[:, 0]
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows x classes. With background in place of absences, these are relative scores."""
+        scores = self._scores(self._cells(X))
+        if len(self.classes_) == 2:
+            return np.stack([1 - scores[:, 0], scores[:, 0]]).T
+        return scores
+
+    def _cells(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        cells = self.schema_.cells(X, owner=type(self).__name__)
+        self._refuse_missing(cells)
+        return cells
+
+    def _refuse_missing(self, cells: np.ndarray) -> None:
+        # A sum is the cheapest way to meet any NaN or infinity.
+        with np.errstate(invalid="ignore", over="ignore"):
+            suspects = np.flatnonzero(~np.isfinite(cells.sum(axis=1)))
+        for layer in suspects:
+            if not np.isfinite(cells[layer]).all():
+                name = self.schema_.names[layer]
+                raise InputError(f"The column {name} holds NaN or infinity. Drop those rows first.")
+
+    def _set_schema(self, schema: Schema) -> None:
+        self.schema_ = schema
+        self.n_features_in_ = len(schema.names)
+        if schema.is_named:
+            self.feature_names_in_ = np.array(schema.names, object)
+
+    def to_state(self) -> State:
+        classes = None if self._predicts_quantity else self.classes_.tolist()
+        return {"schema": self.schema_.to_state(), "classes": classes, **self._state()}
+
+    def restore(self, state: State) -> Self:
+        self._set_schema(Schema.from_state(state["schema"]))
+        if not self._predicts_quantity:
+            self.classes_ = np.array(state["classes"])
+        self._restore(state)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        if self._predicts_quantity:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(multi_class=Task.CLASSES in self.tasks)
+        return tags

@@ -1,0 +1,87 @@
+"""Anyone's scikit-learn estimator, made to follow our contract."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+from sklearn.base import clone, is_classifier
+
+from likelymap.data.response import Task
+from likelymap.errors import InputError
+from likelymap.methods.contract import Context, State
+from likelymap.methods.foreign_trees import convert_trees
+from likelymap.methods.schema import Encoding
+from likelymap.methods.trees import TreeMethod
+
+
+class Foreign(TreeMethod):
+    """Gives an estimator a 0/1 column per class, and maps a tree ensemble with our kernel.
+
+    The fitted estimator is ``estimator_``. A model loaded from a file has only its trees.
+    """
+
+    def __init__(self, estimator: Any = None, task: str = Task.PRESENCE_ONLY.value) -> None:
+        self.estimator = estimator
+        self.task = task
+
+    @property
+    def _predicts_quantity(self) -> bool:
+        return self.task == Task.QUANTITY
+
+    def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
+        self.encoding_ = Encoding.one_hot(self.schema_)
+        self.estimator_ = clone(self.estimator).fit(self._table(cells), observed)
+        trees = convert_trees(self.estimator_)
+        if trees is None:
+            return
+        # A subclass, or a loss that we do not know, may predict something other than its leaves.
+        probe = cells[:, :: max(1, cells.shape[1] // 200)]
+        ours, theirs = trees.predict(self.encoding_.columns(probe)), self._own_scores(probe)
+        if ours.shape == theirs.shape and np.allclose(ours, theirs, 0, 1e-5 * np.abs(theirs).max()):
+            self.trees_ = trees
+
+    def _table(self, cells: np.ndarray) -> pd.DataFrame:
+        classes = self.schema_.classes
+        names = [
+            label
+            for name in self.schema_.names
+            for label in (
+                [f"{name}={level}" for level in classes[name]] if name in classes else [name]
+            )
+        ]
+        return pd.DataFrame(self.encoding_.columns(cells).T, columns=names, copy=False)
+
+    def _scores(self, cells: np.ndarray) -> np.ndarray:
+        return super()._scores(cells) if hasattr(self, "trees_") else self._own_scores(cells)
+
+    def _own_scores(self, cells: np.ndarray) -> np.ndarray:
+        estimator, table = self.estimator_, self._table(cells)
+        if not is_classifier(estimator) and (
+            self._predicts_quantity or not hasattr(estimator, "predict_proba")
+        ):
+            return np.reshape(estimator.predict(table), (-1, 1))
+        if hasattr(estimator, "predict_proba"):
+            scores = estimator.predict_proba(table)
+        elif hasattr(estimator, "decision_function"):
+            margins = estimator.decision_function(table)
+            scores = expit(margins)[:, None] if margins.ndim == 1 else softmax(margins, axis=1)
+        else:
+            scores = np.eye(len(self.classes_))[estimator.predict(table)]
+        return np.asarray(scores)[:, -1:] if len(self.classes_) == 2 else np.asarray(scores)
+
+    def predict_bands(self, X: Any) -> dict[str, Any]:
+        offer = getattr(getattr(self, "estimator_", None), "predict_bands", None)
+        return offer(self._table(self._cells(X))) if offer else {}
+
+    def _state(self) -> State:
+        if not hasattr(self, "trees_"):
+            raise unsavable(self.estimator)
+        return super()._state()
+
+
+def unsavable(estimator: Any) -> InputError:
+    return InputError(
+        f"A {type(estimator).__name__} cannot be saved: a model file holds only data, so it takes "
+        "likelymap's own methods and tree ensembles. The model still maps; fit it again when needed."
+    )

@@ -1,0 +1,128 @@
+"""The columns of a table, and how its classes become numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from likelymap.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A training table's column names, and the classes that occur in each class column."""
+
+    names: list[str]
+    classes: dict[str, list[Any]]
+    is_named: bool = True
+
+    @classmethod
+    def of(cls, X: Any) -> "Schema":
+        if not isinstance(X, pd.DataFrame):
+            width = check_array(X, ensure_all_finite=False).shape[1]
+            return cls([f"x{index}" for index in range(width)], {}, is_named=False)
+        if X.empty or X.columns.has_duplicates:
+            raise InputError("The table needs at least one row, and columns with distinct names.")
+        classes = {
+            str(name): column.astype("category")
+            .cat.remove_unused_categories()
+            .cat.categories.tolist()
+            for name, column in X.items()
+            if not pd.api.types.is_numeric_dtype(column)
+        }
+        return cls(list(map(str, X.columns)), classes, all(isinstance(name, str) for name in X))
+
+    def cells(self, X: Any, dtype: type = np.float32, owner: str = "the model") -> np.ndarray:
+        """The table as layers x rows. A class is its position, -1 if unseen, NaN if missing."""
+        if not isinstance(X, pd.DataFrame):
+            array = check_array(X, ensure_all_finite=False)
+            if array.shape[1] != len(self.names):
+                raise InputError(
+                    f"X has {array.shape[1]} features, but {owner} is expecting "
+                    f"{len(self.names)} features as input."
+                )
+            X = pd.DataFrame(array, columns=self.names)
+        names = list(map(str, X.columns))
+        if not self.is_named and len(names) == len(self.names):
+            names = self.names
+        if missing := [name for name in self.names if name not in names]:
+            raise InputError(f"The table lacks these columns: {listing(missing)}. Add them.")
+        if names == self.names and not self.classes and all(X.dtypes == dtype):
+            return np.ascontiguousarray(X.to_numpy().T)  # no copy, for a table made from cells
+        cells = np.empty((len(self.names), len(X)), dtype)
+        for name, row in zip(self.names, cells, strict=True):
+            column = X.iloc[:, names.index(name)]
+            if name in self.classes:
+                given = column.astype("category").array
+                positions = pd.Index(self.classes[name]).get_indexer(given.categories)
+                np.append(positions, np.nan).astype(dtype).take(given.codes, out=row, mode="wrap")
+            else:
+                row[:] = column.to_numpy(dtype, na_value=np.nan)
+        return cells
+
+    def to_state(self) -> dict[str, Any]:
+        return {"names": self.names, "classes": self.classes}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Schema":
+        names, classes = list(map(str, state["names"])), dict(state["classes"])
+        if not names or len(set(names)) < len(names) or not set(classes) <= set(names):
+            raise ValueError("the layers' names are not sound")
+        return cls(names, {name: list(levels) for name, levels in classes.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Replaces each class layer by columns of numbers, for learners that know no classes."""
+
+    schema: Schema
+    tables: list[np.ndarray]  # per class layer: columns x (an unseen class, then each class)
+
+    def __post_init__(self) -> None:
+        expected = [len(self.schema.classes[name]) + 1 for name in self._class_layers]
+        if [table.shape[1] for table in self.tables] != expected:
+            raise ValueError("the class tables do not match the classes")
+
+    @property
+    def _class_layers(self) -> list[str]:
+        return [name for name in self.schema.names if name in self.schema.classes]
+
+    @classmethod
+    def one_hot(cls, schema: Schema) -> "Encoding":
+        """A 0/1 column for each class."""
+        counts = [len(schema.classes[name]) for name in schema.names if name in schema.classes]
+        return cls(schema, [np.eye(count, count + 1, 1, np.float32) for count in counts])
+
+    @classmethod
+    def by_response(cls, schema: Schema, cells: np.ndarray, targets: np.ndarray) -> "Encoding":
+        """Each class's mean target, so that one split can part any classes from the rest.
+
+        Every class gets one extra row at the overall mean, which is also an unseen class's value.
+        """
+        tables = []
+        for name, layer in zip(schema.names, cells, strict=True):
+            if name in schema.classes:
+                slots, size = layer.astype(int) + 1, len(schema.classes[name]) + 1
+                sums = [np.bincount(slots, target, size) + target.mean() for target in targets.T]
+                tables.append((sums / (np.bincount(slots, minlength=size) + 1)).astype(np.float32))
+        return cls(schema, tables)
+
+    @property
+    def width(self) -> int:
+        return len(self.schema.names) + sum(len(table) - 1 for table in self.tables)
+
+    def columns(self, cells: np.ndarray) -> np.ndarray:
+        """Encoded columns x cells."""
+        if not self.tables:
+            return cells
+        tables = iter(self.tables)
+        return np.concatenate(
+            [
+                next(tables).take(layer.astype(np.intp) + 1, axis=1)
+                if name in self.schema.classes
+                else layer[None]
+                for name, layer in zip(self.schema.names, cells, strict=True)
+            ]
+        )

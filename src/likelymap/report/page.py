@@ -1,0 +1,65 @@
+"""The report: one HTML file that needs nothing else."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from likelymap.mapping.painting import Painted
+from likelymap.report import figures, wording
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("likelymap.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters["number"] = wording.number
+TEMPLATES.filters["count"] = "{:,}".format
+TEMPLATES.globals["wording"] = wording
+
+
+def write_report(
+    path: Path, summary: dict[str, Any], held_out: pd.DataFrame, painted: Painted
+) -> None:
+    classes = summary["classes"]
+    page = TEMPLATES.get_template("report.html").render(
+        summary=summary,
+        figures=_draw(summary, held_out, painted),
+        legend=list(zip(classes.items(), figures.class_colours(len(classes)), strict=True)),
+        confusion=pd.crosstab(held_out["observed"], held_out["predicted"], dropna=False)
+        if classes
+        else None,
+        has_records="x" in held_out,
+        in_metres=painted.grid.crs is not None or painted.grid.is_lon_lat,
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _draw(summary: dict[str, Any], held_out: pd.DataFrame, painted: Painted) -> dict[str, str]:
+    task, previews, grid = summary["task"], painted.previews, painted.grid
+    records = held_out[held_out["observed"] == 1] if task == "presence-only" else held_out
+    points = records if "x" in records else None
+    drawn = {}
+    if "prediction" in previews:
+        drawn["prediction"] = figures.map_figure(
+            grid,
+            previews["prediction"],
+            codes=list(summary["classes"].values()),
+            veiled=previews["applicable"] == 0 if "applicable" in previews else None,
+            points=points,
+        )
+        if points is not None:
+            drawn["folds"] = figures.folds_figure(grid, previews["prediction"], points)
+    if "dissimilarity" in previews:
+        threshold = summary["applicability"]["threshold"]
+        drawn["dissimilarity"] = figures.map_figure(
+            grid, previews["dissimilarity"], palette="magma_r", mark=threshold
+        )
+    if task == "quantity":
+        drawn["held_out"] = figures.scatter_figure(held_out)
+    elif task != "classes":
+        drawn["held_out"] = figures.roc_figure(held_out, task == "presence-only")
+    return drawn

@@ -1,0 +1,21 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from likelymap.data.numbers import looks_numeric
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    safe = table.copy(deep=False)
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            safe[name] = column.map(_as_text)
+    safe.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
+
+
+def _as_text(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it."""
+    is_risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_risky and not looks_numeric(str(value)) else value

@@ -1,0 +1,1 @@
+"""Made-up landscapes, species and surveys, whose truth is known."""

@@ -1,0 +1,21 @@
+"""Random fields."""
+
+import numpy as np
+from scipy import fft
+
+
+def random_field(
+    shape: tuple[int, int], scale: float, random: np.random.Generator, smoothness: float = 1.0
+) -> np.ndarray:
+    """A Gaussian field with a Matérn spectrum, standardised, as float32.
+
+    ``scale`` is the correlation length in cells. A ``smoothness`` of 0.5 gives an exponential
+    covariance, 0 is as rough as slope or reflectance, and 2 as smooth as interpolated climate.
+    """
+    # The transform joins opposite edges, so the field is cut from a larger one.
+    padded = [fft.next_fast_len(size + min(size, int(4 * scale)), real=True) for size in shape]
+    frequencies = fft.fftfreq(padded[0])[:, None] ** 2 + fft.rfftfreq(padded[1]) ** 2
+    amplitudes = (1 + (2 * np.pi * scale) ** 2 * frequencies) ** (-(smoothness + 1) / 2)
+    noise = fft.rfft2(random.standard_normal(padded, np.float32))
+    field = fft.irfft2(noise * amplitudes.astype(np.float32), padded)[: shape[0], : shape[1]]
+    return ((field - field.mean()) / field.std()).astype(np.float32)

@@ -1,0 +1,1 @@
+"""The main job: fit, validate, map, save and load."""

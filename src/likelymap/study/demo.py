@@ -1,0 +1,71 @@
+"""The real job on a simulated survey, where the map's true error can be measured."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.data.layers import open_layers
+from likelymap.mapping.engine import Workers
+from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.writer import MapFile, create_map
+from likelymap.report.tables import write_table
+from likelymap.simulation.landscape import simulate_landscape
+from likelymap.simulation.surveys import clustered_cells
+from likelymap.study.fitting import fit
+from likelymap.study.results import RUN_FILES, write_results
+
+SHAPE = (360, 480)
+MEASURING_ERROR = 2.0
+INPUT_FILES = ("layers.tif", "survey.csv", "truth.tif")
+
+
+def run_demo(folder: Path, seed: int, workers: Workers, overwrite: bool) -> dict[str, Any]:
+    """Write the simulated inputs and the results into a folder, and return the summary."""
+    check_free(folder, RUN_FILES + INPUT_FILES, overwrite)
+    random = np.random.default_rng(seed)
+    landscape = simulate_landscape(SHAPE, random)
+    cells = clustered_cells(np.isfinite(landscape.cover), 20, 20, 7, random)
+    x, y = landscape.grid.centres(cells)
+    measured = landscape.cover.ravel()[cells] + random.normal(0, MEASURING_ERROR, len(cells))
+    with staged(folder) as stage:
+        write_table(
+            pd.DataFrame({"x": x, "y": y, "cover": measured.clip(0, 100).round(1)}),
+            stage / "survey.csv",
+        )
+        for name, bands in (("layers", landscape.layers), ("truth", {"cover": landscape.cover})):
+            with create_map(stage, MapFile(name, list(bands)), landscape.grid) as dataset:
+                dataset.write(np.stack(list(bands.values())))
+
+    layers = open_layers(folder / "layers.tif", categorical="geology")
+    spatial, flattering = (
+        fit(
+            folder / "survey.csv",
+            layers,
+            "cover",
+            folds=folds,
+            seed=seed,
+            threads=workers.threads,
+            progress=workers.progress,
+        )
+        for folds in ("knndm", "random")
+    )
+    on_land = np.isfinite(landscape.cover)
+    maps = spatial.maps.paint(layers.table(layers.read()[:, on_land]), {"prediction", "applicable"})
+    # Held-out records carry measuring error, so the truth is given the same to compare fairly.
+    squared = (maps["prediction"] - landscape.cover[on_land]) ** 2 + MEASURING_ERROR**2
+    errors = {
+        "random_folds": flattering.summary["validation"]["scores"]["rmse"],
+        "spatial_folds": spatial.summary["validation"]["scores"]["rmse"],
+        "true": float(np.sqrt(squared.mean())),
+        "true_where_applicable": float(np.sqrt(squared[maps["applicable"]].mean())),
+    }
+    return write_results(
+        spatial.with_summary(demo=errors),
+        layers,
+        folder,
+        workers,
+        is_training_area=True,
+        overwrite=overwrite,
+    )

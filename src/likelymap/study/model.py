@@ -1,0 +1,163 @@
+"""A fitted model."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from likelymap.applicability.estimator import Applicability
+from likelymap.data.layers import Layers, open_layers
+from likelymap.data.names import plain
+from likelymap.data.response import Task
+from likelymap.errors import InputError, listing
+from likelymap.mapping.engine import Progress, Workers
+from likelymap.mapping.painting import Painted, paint_maps
+from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.writer import MapFile
+from likelymap.methods.contract import State
+from likelymap.methods.predictor import Predictor
+from likelymap.methods.registry import method_from_state, method_to_state
+from likelymap.study.maps import Maps
+from likelymap.study.model_file import read_model_file, write_model_file
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What :func:`fit` and :func:`load` return.
+
+    Attributes
+    ----------
+    summary
+        The task, records, scores, verdict, importance, applicability and notes, as plain data.
+    held_out
+        Each training row's place, fold, observation and held-out prediction. A model file does not
+        keep the places, so sharing one does not publish a list of them.
+    applicability
+        The fitted :class:`Applicability`.
+    """
+
+    summary: dict[str, Any]
+    predictor: Predictor
+    applicability: Applicability
+    held_out: pd.DataFrame
+    presences: np.ndarray | None  # their positions among the applicability's training rows
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return f"Model({summary['method']}, {summary['task']}: {summary['validation']['verdict']})"
+
+    @property
+    def estimator(self) -> Any:
+        """The estimator that was fitted on all the rows."""
+        return getattr(self.predictor.estimator, "estimator_", self.predictor.estimator)
+
+    @property
+    def maps(self) -> Maps:
+        area = self.applicability
+        around = None if self.presences is None else area.relative_to(self.presences)
+        return Maps(self.summary, self.predictor, area, around)
+
+    def map(
+        self,
+        layers: Any,
+        folder: str | Path,
+        *,
+        outputs: str | Iterable[str] | None = None,
+        threads: int | None = None,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> dict[str, Path]:
+        """Write the maps as GeoTIFFs, and return their paths by name.
+
+        Layers are matched by name, so their order and any others among them do not matter.
+        ``outputs`` limits the maps, as in ``["prediction"]``.
+        """
+        layers, files, folder = self.match(layers), self.maps.files(outputs), Path(folder)
+        check_free(folder, [f"{file.name}.tif" for file in files], overwrite, layers.files)
+        with staged(folder) as stage:
+            self.paint(layers, files, stage, Workers(threads, progress))
+        return {file.name: folder / f"{file.name}.tif" for file in files}
+
+    def match(self, layers: Any) -> Layers:
+        """The model's layers among those given, under its names and in its order."""
+        given = open_layers(layers)
+        by_name = {plain(layer.name): layer for layer in given.layers}
+        if missing := [name for name in self.summary["layers"] if plain(name) not in by_name]:
+            raise InputError(
+                f"The model needs layers that are missing: {listing(missing, 40)}. Those given "
+                f"are: {listing(given.names, 40)}. Add the missing ones, or rename files to match."
+            )
+        categorical = self.summary["categorical"]
+        return given.with_layers(
+            [
+                replace(by_name[plain(name)], name=name, is_categorical=name in categorical)
+                for name in self.summary["layers"]
+            ]
+        )
+
+    def paint(
+        self, layers: Layers, files: list[MapFile], folder: Path, workers: Workers
+    ) -> Painted:
+        """Write maps straight into a folder, from layers that are already matched."""
+        maps, names = self.maps, {file.name for file in files}
+        with threadpool_limits(1):
+            return paint_maps(
+                layers, lambda table: maps.paint(table, names), files, folder, workers
+            )
+
+    def with_summary(self, **changes: Any) -> "Model":
+        return replace(self, summary=copy.deepcopy(self.summary) | changes)
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the model as a zip of JSON and arrays, which opens in every later release."""
+        held_out = self.held_out.drop(columns=["x", "y"], errors="ignore")
+        state = {
+            "summary": self.summary,
+            "method": method_to_state(self.predictor.estimator),
+            "applicability": self.applicability.to_state(),
+            "presences": self.presences,
+            "held_out": [
+                {
+                    "name": name,
+                    "values": (
+                        column.cat.codes if column.dtype == "category" else column
+                    ).to_numpy(),
+                }
+                for name, column in held_out.items()
+            ],
+        }
+        path = Path(path)
+        check_free(path.parent, [path.name], overwrite)
+        with staged(path.parent) as stage:
+            write_model_file(stage / path.name, state)
+
+
+def load(path: str | Path) -> Model:
+    """Open a model file. It holds only data, so opening one runs no code."""
+    return read_model_file(Path(path), _from_state)
+
+
+def _from_state(state: State) -> Model:
+    summary = state["summary"]
+    task, classes = Task(summary["task"]), list(summary["classes"])
+    held_out = pd.DataFrame({column["name"]: column["values"] for column in state["held_out"]})
+    for name in ("observed", "predicted") if classes else ():
+        held_out[name] = pd.Categorical.from_codes(held_out[name], classes)
+    class_count = 0 if task == Task.QUANTITY else len(classes) or 2
+    predictor = Predictor(method_from_state(state["method"]), task, class_count)
+    area = Applicability.from_state(state["applicability"])
+    model = Model(summary, predictor, area, held_out, state["presences"])
+    if (
+        area.space_.schema.names != summary["layers"]
+        or list(area.space_.schema.classes) != summary["categorical"]
+    ):
+        raise ValueError("its parts name different layers")
+    # One cell through every map shows that the parts fit together.
+    maps = model.maps
+    maps.paint(maps.example_cell(), {file.name for file in maps.files()})
+    return model

@@ -1,0 +1,200 @@
+"""From records and layers to the table that a method learns from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from likelymap.data.layers import Layers
+from likelymap.data.names import natural_order
+from likelymap.data.placing import place_records
+from likelymap.data.records import Records
+from likelymap.data.response import Response, Task, read_response
+from likelymap.errors import InputError, listing
+from likelymap.mapping.engine import Workers
+from likelymap.mapping.histograms import count_areas
+from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.methods.contract import Context, CountedOnce
+
+FEWEST_SITES = 10
+FEWEST_PER_CLASS = 3
+MOST_LAYER_CLASSES = 1000
+AREA_SAMPLE = 10_000
+MAY_BE_CLASSES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    records: Records  # in the layers' coordinates, each with its reason if it is not used
+    response: Response
+    table: pd.DataFrame  # the used records in their order, then any background
+    observed: np.ndarray
+    context: Context
+    area: pd.DataFrame  # random cells that stand for the map
+    area_positions: np.ndarray
+    notes: list[str]
+
+    def in_standard_order(self) -> tuple["Training", np.ndarray]:
+        """Rows by place and layers by name, so that the order they came in cannot matter."""
+        rows = np.lexsort((self.observed, self.context.y, self.context.x))
+        names = sorted(self.table.columns, key=natural_order)
+        table = self.table[names].iloc[rows].reset_index(drop=True)
+        return replace(
+            self, table=table, observed=self.observed[rows], context=self.context.take(rows)
+        ), rows
+
+
+def prepare_records(
+    records: Records, layers: Layers, response: str | None, task: str | None
+) -> tuple[Records, Response]:
+    """All that can be settled without reading the layers."""
+    if response is not None:
+        records.column(response)  # a misspelt name is the likelier mistake, so it is named first
+    return read_response(place_records(records, layers.grid), response, task)
+
+
+def gather_training(
+    records: Records,
+    response: Response,
+    layers: Layers,
+    background: int,
+    seed: int,
+    workers: Workers,
+) -> Training:
+    grid, has_background = layers.grid, response.task == Task.PRESENCE_ONLY
+    if has_background and background < FEWEST_SITES:
+        raise InputError(f"{background} background points are too few. Ask for thousands.")
+    cells = np.where(records.used, grid.cells_at(records.x, records.y), -1)
+    values, (area, drawn) = survey_layers(
+        layers, cells, [AREA_SAMPLE, background if has_background else 0], seed, workers
+    )
+    records, notes = _drop_nodata(records, layers, values)
+    if has_background:
+        records = records.drop(_repeats(records, cells), "in a cell that already has a presence")
+    used = np.flatnonzero(records.used)
+    response = _with_used_classes(response, used)
+    _check_enough(records, response, cells[used], response.values[used])
+
+    observed = np.append(response.values[used], np.zeros(len(drawn.cells)))
+    x, y = grid.centres(drawn.cells)
+    attributes = records.table.iloc[used].reset_index(drop=True).reindex(range(len(observed)))
+    context = Context(
+        response.task,
+        np.append(records.x[used], x),
+        np.append(records.y[used], y),
+        attributes,
+        layers.earth,
+        CountedOnce(lambda: count_areas(layers, workers)),
+    )
+    table = layers.table(np.concatenate([values[:, used], drawn.values], axis=1))
+    if not has_background and (repeats := len(used) - len(np.unique(cells[used]))):
+        notes.append(f"{repeats:,} records share a cell with another. They were kept, in one fold.")
+    return Training(
+        records,
+        response,
+        table,
+        observed if response.task == Task.QUANTITY else observed.astype(int),
+        context,
+        layers.table(area.values),
+        layers.earth.positions(*grid.centres(area.cells)),
+        [*records.notes, *layers.notes, *notes, *_examine_layers(table, area, layers)],
+    )
+
+
+def _drop_nodata(records: Records, layers: Layers, values: np.ndarray) -> tuple[Records, list[str]]:
+    gaps = np.isnan(values) & records.used
+    reason = "on a cell with no data" + (
+        "" if layers.area is None else ", or outside the study area"
+    )
+    # Where only some layers have the gap, leaving one out may win the records back.
+    counts = pd.Series((gaps & ~gaps.all(axis=0)).sum(axis=1), layers.names).sort_values()[::-1]
+    culprits = [f"{name} ({count:,})" for name, count in counts.items() if count]
+    notes = [f"Records were lost to gaps that only some layers have: {listing(culprits)}."]
+    records = records.drop(gaps.any(axis=0), reason)
+    if not records.used.any():
+        raise InputError(
+            f"No record of {records.name} lies on a cell that has data in every layer "
+            f"({_reasons(records)}). {notes[0] if culprits else ''} Check the records' coordinate "
+            "system (--crs), or leave out a layer with --use."
+        )
+    return records, notes if culprits else []
+
+
+def _repeats(records: Records, cells: np.ndarray) -> np.ndarray:
+    """All but one record of each cell; which one stays does not depend on their order."""
+    order = np.lexsort((records.y, records.x))
+    repeated = np.empty(len(cells), bool)
+    repeated[order] = pd.Series(np.where(records.used, cells, -1)[order]).duplicated()
+    return repeated
+
+
+def _with_used_classes(response: Response, used: np.ndarray) -> Response:
+    if response.task != Task.CLASSES:
+        return response
+    kept = np.unique(response.values[used])
+    classes = [response.classes[int(position)] for position in kept]
+    return replace(response, values=np.searchsorted(kept, response.values), classes=classes)
+
+
+def _reasons(records: Records) -> str:
+    return "; ".join(f"{count:,} {reason}" for reason, count in records.dropped.items())
+
+
+def _check_enough(
+    records: Records, response: Response, cells: np.ndarray, observed: np.ndarray
+) -> None:
+    sites = len(np.unique(cells))
+    if sites < FEWEST_SITES:
+        dropped = f" Dropped: {_reasons(records)}." if records.dropped else ""
+        raise InputError(
+            f"Too few records: those of {records.name} fall in {sites} cells of the layers, and "
+            f"validating a map takes at least {FEWEST_SITES}.{dropped} Add records, or use finer layers."
+        )
+    if response.task == Task.PRESENCE_ONLY:
+        return
+    if np.ptp(observed) == 0:
+        value = response.classes[0] if response.classes else f"{observed[0]:g}"
+        raise InputError(
+            f"The response {response.name} is constant: every record has the value {value}. "
+            "Choose another column, or leave out --response if the records are all presences."
+        )
+    if response.task == Task.PRESENCE_ABSENCE:
+        for label, word in enumerate(("absences", "presences")):
+            if (count := len(np.unique(cells[observed == label]))) < FEWEST_PER_CLASS:
+                raise InputError(
+                    f"Too few {word}: they fall in {count} cells, and validating a map takes at "
+                    f"least {FEWEST_PER_CLASS}. Add records."
+                )
+
+
+def _examine_layers(table: pd.DataFrame, area: Sample, layers: Layers) -> list[str]:
+    counts = table.nunique()
+    if (counts == 1).all():
+        raise InputError(
+            "Every layer has one and the same value at all the records, so nothing can be learnt. "
+            "Use layers that vary among them."
+        )
+    for name in layers.categorical:
+        if counts[name] > MOST_LAYER_CLASSES:
+            raise InputError(
+                f"The class layer {name} has over {MOST_LAYER_CLASSES:,} classes, which is the "
+                "limit. Merge classes, or do not pass it to --categorical."
+            )
+    notes = []
+    if constant := list(counts.index[counts == 1]):
+        notes.append(
+            f"These layers have one value at all records and say nothing: {listing(constant)}."
+        )
+    suspects = [
+        name
+        for name, values in zip(layers.names, area.values, strict=True)
+        if name not in layers.categorical
+        and np.all(values == np.rint(values))
+        and 2 < len(np.unique(values)) <= MAY_BE_CLASSES
+    ]
+    if suspects:
+        notes.append(
+            f"Taken as quantities, though they hold only a few whole numbers: {listing(suspects)}. "
+            f"If those are class codes, pass --categorical {','.join(suspects)}."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""How wrong the map is: folds, scores, importance and the verdict."""
