@@ -11,7 +11,7 @@ import likelymap as lm
 from likelymap.simulation.fields import random_field
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
-# Correlation length in cells and Matérn smoothness. Layers are independent, which is the worst case.
+# Correlation length in cells and Matérn smoothness. Independent layers are the worst case.
 TEXTURES = {"smooth": (100, 1.5), "rough": (100, 0.0)}
 REAL = {"Bavaria": "archaeology/bavaria", "Chile": "cast/chile/predictors.tif"}
 

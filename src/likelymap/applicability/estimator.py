@@ -20,6 +20,8 @@ from likelymap.methods.schema import Schema
 EXACT_MEAN_ROWS = 20_000
 # The threshold can equal a real distance, and rounding must not decide that tie.
 TIE_TOLERANCE = 1e-6
+# Enough rows to sort into tight groups, and few enough to stay in the CPU's cache.
+ROWS_AT_ONCE = 20_000
 
 
 class Applicability(BaseEstimator):
@@ -71,13 +73,13 @@ class Applicability(BaseEstimator):
         if len(groups) != count or groups.min() < 0 or groups.max() == 0:
             raise InputError(f"Give a fold for each of the {count} rows, and at least two folds.")
 
-        space = PredictorSpace.fit(schema, cells, self._weights(schema))
+        weights = self._weights(schema)
+        space = PredictorSpace.fit(schema, cells, weights)
         points = space.project(cells)
         sampled = points[:, np.random.default_rng(0).permutation(count)[:EXACT_MEAN_ROWS]]
-        self.mean_distance_ = float(
-            summed_distances(build_tree(points), sampled).mean() / (count - 1)
-        )
-        self.space_ = space.shrunk(self.mean_distance_)
+        mean = summed_distances(build_tree(points), sampled).mean() / (count - 1)
+        self.mean_distance_ = float(mean * weights.max())  # the space's largest weight is 1
+        self.space_ = space.shrunk(mean)
         self._index(self.space_.project(cells))
         held_out = nearest_distances(self._tree, self.points_, (groups, groups)).astype(float)
         self.training_dissimilarity_ = held_out
@@ -105,7 +107,11 @@ class Applicability(BaseEstimator):
         """The dissimilarity index of each row; NaN where a layer has no value."""
         check_is_fitted(self)
         cells = self.space_.schema.cells(X, _precision(X))
-        return nearest_distances(self._tree, self.space_.project(cells))
+        index = np.empty(cells.shape[1], np.float32)
+        for start in range(0, len(index), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            index[rows] = nearest_distances(self._tree, self.space_.project(cells[:, rows]))
+        return index
 
     def applicable(self, X: Any, dissimilarity: np.ndarray | None = None) -> np.ndarray:
         """Whether each row is inside the area. Pass its ``dissimilarity`` if that is at hand."""

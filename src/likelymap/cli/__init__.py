@@ -1,5 +1,6 @@
 """The command line. Commands import the library only when they run, so that help is instant."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -39,4 +40,10 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="likelymap")
+    # Importing the libraries makes a million objects and no garbage. Searching them for some, again
+    # and again and once more on the way out, would take a sixth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="likelymap")
+    finally:
+        gc.freeze()

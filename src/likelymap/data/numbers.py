@@ -9,7 +9,7 @@ from likelymap.errors import InputError
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "."}
 _MINUS_SIGNS = "[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}]"
-_DIGIT_GROUP_GAP = "(?<=\\d)[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RIGHT SINGLE QUOTATION MARK}](?=\\d{3}(?!\\d))"
+_DIGIT_GROUP_GAP = r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))"
 _PART = r"(\d+(?:[.,]\d+)?)"
 _ANGLE = re.compile(
     rf"([NSEW]?)\s*([+-]?){_PART}(?:[^\w.,]+{_PART})?(?:[^\w.,]+{_PART})?[^\w.,]*([NSEW]?)"

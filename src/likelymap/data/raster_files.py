@@ -119,7 +119,9 @@ def _describe_bands(dataset: DatasetReader) -> list[Layer]:
             name = _file_name(dataset.name, band, len(bands))
         declared = [] if dataset.nodatavals[index] is None else [dataset.nodatavals[index]]
         with np.errstate(over="ignore"):
-            values = glance[(np.abs(glance) < 1e30) & ~np.isin(glance, np.float32(declared))]
+            values = glance[
+                (np.abs(glance) < 1e30) & ~np.isin(glance, np.array(declared, np.float32))
+            ]
         storage = dataset.dtypes[index]
         # The top of an integer type is suspect only in a file that declares no other code.
         guessed = undeclared_codes(values, "" if declared else storage)

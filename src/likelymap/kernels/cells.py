@@ -1,4 +1,4 @@
-"""Passes over the cells of a window: blank, gather, scatter, project."""
+"""Passes over the cells of a window: blank, gather, scatter."""
 
 import numpy as np
 
@@ -54,38 +54,3 @@ def gather(window: np.ndarray, places: np.ndarray, cells: np.ndarray) -> None:
 def scatter(values: np.ndarray, places: np.ndarray, band: np.ndarray) -> None:
     for index in range(len(places)):
         band[places[index]] = values[index]
-
-
-@kernel
-def project(
-    cells: np.ndarray,
-    centres: np.ndarray,
-    first_rows: np.ndarray,
-    is_class: np.ndarray,
-    matrix: np.ndarray,
-    projected: np.ndarray,
-) -> None:
-    """Centre and multiply by a matrix, in float64 and in one fixed order for every cell.
-
-    A numeric layer owns one row of the matrix. A class layer owns a row for an unseen class (its
-    cells hold -1), followed by one for each class.
-    """
-    sums = np.empty(512)
-    for start in range(0, cells.shape[1], len(sums)):
-        size = min(len(sums), cells.shape[1] - start)
-        for axis in range(len(projected)):
-            for cell in range(size):
-                sums[cell] = 0
-            for layer in range(len(cells)):
-                values, row = cells[layer, start : start + size], first_rows[layer]
-                if is_class[layer]:
-                    for cell in range(size):
-                        value = values[cell]
-                        sums[cell] += matrix[row + 1 + int(value), axis] if value >= -1 else np.nan
-                else:
-                    centre, factor = centres[layer], matrix[row, axis]
-                    for cell in range(size):
-                        sums[cell] += (values[cell] - centre) * factor
-            target = projected[axis, start : start + size]
-            for cell in range(size):
-                target[cell] = sums[cell]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
 
 
@@ -15,14 +16,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A step of a kernel. It allocates nothing, so it needs no reference counts on its arrays."""
-    return numba.njit(
-        function,
-        error_model="numpy",
-        forceinline=True,
-        _nrt=False,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )
+    lean: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", forceinline=True, **lean)
+
+
+def plain_array(array: Any, dtype: Any = None) -> np.ndarray:
+    """Contiguous and writable, copied only if need be: any other kind would compile afresh."""
+    return np.require(array, dtype, ["C", "W"])
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from likelymap.kernels.compiling import inlined, kernel
+from likelymap.kernels.compiling import inlined, kernel, plain_array
 from likelymap.kernels.vectors import (
     aligned_copy,
     aligned_zeros,
@@ -30,8 +30,6 @@ from likelymap.kernels.vectors import (
 )
 
 LANES = 64
-# Queries sorted at a time: enough to form tight groups, few enough to stay in the CPU's cache.
-SORTED_AT_ONCE = 1 << 16
 
 
 class PointTree(NamedTuple):
@@ -91,7 +89,7 @@ def nearest_distances(
     distances = np.empty(queries.shape[1], np.float32)
     _search(
         tree,
-        np.require(queries, np.float32, "CW"),
+        plain_array(queries, np.float32),
         np.array(point_groups, np.int32),
         np.array(query_groups, np.int32),
         aligned_zeros(len(queries) * LANES, np.float32),
@@ -104,7 +102,7 @@ def summed_distances(tree: PointTree, queries: np.ndarray) -> np.ndarray:
     """For each query (axes x queries), the sum of its distances to all the points."""
     sums = np.zeros((queries.shape[1], LANES), np.float32)
     filled = np.isfinite(tree.points[:, 0, 0])
-    _sum_distances(aligned_copy(tree.points[filled]), np.require(queries, np.float32, "CW"), sums)
+    _sum_distances(aligned_copy(tree.points[filled]), plain_array(queries, np.float32), sums)
     return sums.sum(axis=1, dtype=np.float64)
 
 
@@ -128,33 +126,29 @@ def _search(
     lanes: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    leaves = np.empty(SORTED_AT_ONCE, np.uint32)
-    order = np.empty(SORTED_AT_ONCE, np.uint32)
-    starts = np.empty(len(tree.low) + 1, np.uint32)
+    count = len(distances)
+    leaves, order = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    _sort_by_leaf(tree, queries, leaves, np.empty(len(tree.low) + 1, np.uint32), order)
     lane_groups = np.empty(LANES, np.int32)
     best = np.empty(LANES, np.float32)
-    for first in range(0, len(distances), SORTED_AT_ONCE):
-        count = min(SORTED_AT_ONCE, len(distances) - first)
-        _sort_by_leaf(tree, queries, first, leaves[:count], starts, order)
-        for start in range(0, count, LANES):
-            for lane in range(LANES):
-                query = np.uint64(first + order[min(start + lane, count - 1)])
-                for axis in range(len(queries)):
-                    lanes[axis * LANES + lane] = queries[axis, query]
-                if len(query_groups):
-                    lane_groups[lane] = query_groups[query]
-            home = leaves[order[min(start + LANES // 2, count - 1)]]
-            _walk(tree, home, lanes, point_groups, lane_groups, best)
-            store(best, 0, square_root(load(best, 0, LANES)))
-            for lane in range(min(LANES, count - start)):
-                distances[first + order[start + lane]] = best[lane]
+    for start in range(0, count, LANES):
+        for lane in range(LANES):
+            query = order[min(start + lane, count - 1)]
+            for axis in range(len(queries)):
+                lanes[axis * LANES + lane] = queries[axis, query]
+            if len(query_groups):
+                lane_groups[lane] = query_groups[query]
+        home = leaves[order[min(start + LANES // 2, count - 1)]]
+        _walk(tree, home, lanes, point_groups, lane_groups, best)
+        store(best, 0, square_root(load(best, 0, LANES)))
+        for lane in range(min(LANES, count - start)):
+            distances[order[start + lane]] = best[lane]
 
 
 @inlined
 def _sort_by_leaf(
     tree: PointTree,
     queries: np.ndarray,
-    first: int,
     leaves: np.ndarray,
     starts: np.ndarray,
     order: np.ndarray,
@@ -167,7 +161,7 @@ def _sort_by_leaf(
         while nodes[0] < len(tree.split_axes):
             for query in range(len(nodes)):
                 node = nodes[query]
-                value = queries[tree.split_axes[node], np.uint64(first + start + query)]
+                value = queries[tree.split_axes[node], np.uint64(start + query)]
                 nodes[query] = 2 * node + (value >= tree.split_values[node])
     for node in range(len(starts)):
         starts[node] = 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likelymap.kernels.compiling import inlined, kernel
+from likelymap.kernels.compiling import inlined, kernel, plain_array
 from likelymap.kernels.ranking import rank_values, search_tree
 from likelymap.kernels.vectors import (
     aligned_copy,
@@ -60,7 +60,8 @@ def pack_trees(
 
     splits = np.zeros((len(children), 4), np.uint32)
     splits[:, 2:] = children
-    keys, level_starts, layout = [np.empty(0, np.float32)], [], []
+    keys, layout = [np.empty(0, np.float32)], []
+    level_starts: list[int] = []
     row = key_count = 0
     for column in np.unique(columns):
         chosen = np.flatnonzero(columns == column)
@@ -113,7 +114,7 @@ def sum_leaves(trees: PackedTrees, cells: np.ndarray) -> np.ndarray:
     sums = np.zeros((cells.shape[1], trees.leaves.shape[1]))
     table = aligned_zeros(trees.columns[:, -1].max(initial=0) * WORDS, np.uint64)
     sets = aligned_zeros((BATCH + 1) * WORDS, np.uint64)
-    _sum_leaves(trees, np.require(cells, np.float32, "CW"), table, sets, sums)
+    _sum_leaves(trees, plain_array(cells, np.float32), table, sets, sums)
     return sums
 
 

@@ -13,9 +13,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# Numba's type hints expect callers to pass the typing context, which only Numba itself does.
+intrinsic: Any = extending.intrinsic
 
 CACHE_LINE = 64
 

@@ -6,6 +6,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
+from likelymap.kernels.compiling import plain_array
 from likelymap.kernels.counting import EMPTY, sum_by_value
 from likelymap.mapping.engine import Workers, complete_cells, over_windows
 
@@ -29,7 +30,7 @@ class Histogram:
         size = min(2 * MOST_VALUES, 4 << len(bits).bit_length())
         while True:
             keys, sums = np.full(size, EMPTY), np.zeros(size)
-            if sum_by_value(bits, np.require(areas, float, "CW"), dropped_bits, keys, sums):
+            if sum_by_value(bits, plain_array(areas, float), dropped_bits, keys, sums):
                 break
             dropped_bits += 1
         distinct, sums = keys[keys != EMPTY].view(np.float32), sums[keys != EMPTY]

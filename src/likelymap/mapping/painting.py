@@ -13,6 +13,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
 from likelymap.kernels.cells import STRIP, gather, list_cells, scatter
+from likelymap.kernels.compiling import plain_array
 from likelymap.mapping.engine import Workers, complete_cells, over_windows
 from likelymap.mapping.writer import MapFile, create_map
 
@@ -120,5 +121,5 @@ def _paint_window(
         for file, block in zip(files, blocks, strict=True):
             bands = np.asarray(maps[file.name]).reshape(len(places), -1).T
             for band, target in zip(bands, block, strict=True):
-                scatter(np.require(band, file.storage, "CW"), places, target.reshape(-1))
+                scatter(plain_array(band, file.storage), places, target.reshape(-1))
     return blocks

@@ -89,7 +89,7 @@ class Method(BaseEstimator):
         raise NotImplementedError
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
-        """Cells x outputs: the quantity, the second of two classes' probability, or all classes'."""
+        """Cells x outputs: the quantity, or the probability of each class (of two, the second)."""
         raise NotImplementedError
 
     def _state(self) -> State:

@@ -83,5 +83,5 @@ class Foreign(TreeMethod):
 def unsavable(estimator: Any) -> InputError:
     return InputError(
         f"A {type(estimator).__name__} cannot be saved: a model file holds only data, so it takes "
-        "likelymap's own methods and tree ensembles. The model still maps; fit it again when needed."
+        "likelymap's own methods and tree ensembles. The model still maps; refit it when needed."
     )

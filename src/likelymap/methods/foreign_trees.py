@@ -47,7 +47,7 @@ def _convert_boosted(estimator: Any, library: str) -> TreeEnsemble | None:
             model = treelite.sklearn.import_model(estimator)
     except (treelite.TreeliteError, NotImplementedError):
         return None
-    header = model.get_header_accessor()
+    header: Any = model.get_header_accessor()
     link = LINK_OF.get(str(header.get_field("postprocessor")))
     if link is None or np.prod(header.get_field("leaf_vector_shape")) != 1:
         return None

@@ -38,7 +38,7 @@ class Forest(TreeMethod):
 
     Examples
     --------
-    >>> forest = Forest("quantity").fit([[0], [1], [2], [10], [11], [12]] * 5, [1, 1, 1, 7, 7, 7] * 5)
+    >>> forest = Forest("quantity").fit([[0], [2], [10], [12]] * 9, [1, 1, 7, 7] * 9)
     >>> forest.predict([[1], [11]]).tolist()
     [1.0, 7.0]
     """

@@ -51,7 +51,7 @@ class Schema:
             raise InputError(f"The table lacks these columns: {listing(missing)}. Add them.")
         if names == self.names and not self.classes and all(X.dtypes == dtype):
             return np.ascontiguousarray(X.to_numpy().T)  # no copy, for a table made from cells
-        cells = np.empty((len(self.names), len(X)), dtype)
+        cells: np.ndarray = np.empty((len(self.names), len(X)), dtype)
         for name, row in zip(self.names, cells, strict=True):
             column = X.iloc[:, names.index(name)]
             if name in self.classes:

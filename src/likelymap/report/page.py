@@ -53,11 +53,9 @@ def _draw(summary: dict[str, Any], held_out: pd.DataFrame, painted: Painted) -> 
         )
         if points is not None:
             drawn["folds"] = figures.folds_figure(grid, previews["prediction"], points)
-    if "dissimilarity" in previews:
+    for name in {"dissimilarity", "dissimilarity_presences"} & set(previews):
         threshold = summary["applicability"]["threshold"]
-        drawn["dissimilarity"] = figures.map_figure(
-            grid, previews["dissimilarity"], palette="magma_r", mark=threshold
-        )
+        drawn[name] = figures.map_figure(grid, previews[name], palette="magma_r", mark=threshold)
     if task == "quantity":
         drawn["held_out"] = figures.scatter_figure(held_out)
     elif task != "classes":

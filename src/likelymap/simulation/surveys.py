@@ -6,7 +6,7 @@ import numpy as np
 def clustered_cells(
     valid: np.ndarray, clusters: int, size: int, radius: float, random: np.random.Generator
 ) -> np.ndarray:
-    """Distinct valid cells: up to ``size`` within ``radius`` cells of each of some random centres."""
+    """Distinct valid cells: up to ``size`` within ``radius`` cells of each random centre."""
     rows, columns = np.nonzero(valid)
     chosen = []
     for centre in random.choice(len(rows), clusters, replace=False):

@@ -18,6 +18,7 @@ from likelymap.study.results import RUN_FILES, write_results
 
 SHAPE = (360, 480)
 MEASURING_ERROR = 2.0
+HIGHEST_SURVEYED = 1200.0
 INPUT_FILES = ("layers.tif", "survey.csv", "truth.tif")
 
 
@@ -26,7 +27,8 @@ def run_demo(folder: Path, seed: int, workers: Workers, overwrite: bool) -> dict
     check_free(folder, RUN_FILES + INPUT_FILES, overwrite)
     random = np.random.default_rng(seed)
     landscape = simulate_landscape(SHAPE, random)
-    cells = clustered_cells(np.isfinite(landscape.cover), 20, 20, 7, random)
+    # Like most surveys, this one keeps to where the going is easy.
+    cells = clustered_cells(landscape.layers["elevation"] < HIGHEST_SURVEYED, 20, 20, 7, random)
     x, y = landscape.grid.centres(cells)
     measured = landscape.cover.ravel()[cells] + random.normal(0, MEASURING_ERROR, len(cells))
     with staged(folder) as stage:

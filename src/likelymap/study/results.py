@@ -65,7 +65,7 @@ def write_results(
 
 
 def _earlier_maps(folder: Path) -> list[str]:
-    """The maps of the results already in a folder. Left there, they would pass for the new ones'."""
+    """The maps of the results already in a folder. Left there, they would pass for new ones."""
     try:
         listed = json.loads((folder / SUMMARY).read_bytes())["files"]
     except (OSError, ValueError, LookupError, TypeError):

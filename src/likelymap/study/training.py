@@ -148,7 +148,8 @@ def _check_enough(
         dropped = f" Dropped: {_reasons(records)}." if records.dropped else ""
         raise InputError(
             f"Too few records: those of {records.name} fall in {sites} cells of the layers, and "
-            f"validating a map takes at least {FEWEST_SITES}.{dropped} Add records, or use finer layers."
+            f"validating a map takes at least {FEWEST_SITES}.{dropped} Add records, "
+            "or use finer layers."
         )
     if response.task == Task.PRESENCE_ONLY:
         return

@@ -59,7 +59,7 @@ def make_folds(
     if scheme == "knndm" and not matching.is_clustered:
         notes.append("The records are spread evenly enough that kNNDM chose random folds.")
     elif scheme == "knndm":
-        # A class in a single patch cannot be in every training set, and must not force random folds.
+        # A class in a single patch cannot be in every training set, so two must do.
         matched = matching.best_folds(
             clusters, count, lambda folds: _leaves_two_classes(folds, labels)
         )

@@ -1,4 +1,4 @@
-"""Folds that leave test sites as far from training as the map's cells are (Linnenbrink et al. 2024)."""
+"""kNNDM (Linnenbrink et al. 2024): test sites as far from training as the map's cells are."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
