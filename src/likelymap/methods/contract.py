@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -106,10 +108,10 @@ class Method(BaseEstimator):
         observed = column_or_1d(y, warn=True)
         check_consistent_length(cells.T, observed)
         self._refuse_missing(cells)
+        if observed.dtype.kind == "f" and not np.isfinite(observed).all():
+            raise InputError("y holds NaN or infinity. Drop those rows first.")
         if self._predicts_quantity:
             observed = observed.astype(float)
-            if not np.isfinite(observed).all():
-                raise InputError("y holds NaN or infinity. Drop those rows first.")
         else:
             check_classification_targets(observed)
             self.classes_, observed = np.unique(observed, return_inverse=True)
@@ -122,12 +124,18 @@ class Method(BaseEstimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
+    @available_if(lambda method: not method._predicts_quantity)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Rows x classes. With background in place of absences, these are relative scores."""
         scores = self._scores(self._cells(X))
         if len(self.classes_) == 2:
             return np.stack([1 - scores[:, 0], scores[:, 0]]).T
         return scores
+
+    def score(self, X: Any, y: Any) -> float:
+        """R² for a quantity and otherwise accuracy, as scikit-learn expects."""
+        measure = r2_score if self._predicts_quantity else accuracy_score
+        return float(measure(y, self.predict(X)))
 
     def _cells(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
