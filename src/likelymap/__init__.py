@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from likelymap.errors import InputError as InputError
     from likelymap.methods.contract import Context as Context
     from likelymap.methods.forest import Forest as Forest
+    from likelymap.methods.garp.estimator import Garp as Garp
     from likelymap.study.fitting import fit as fit
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
@@ -29,6 +30,7 @@ _HOMES = {
     "Applicability": "applicability.estimator",
     "Context": "methods.contract",
     "Forest": "methods.forest",
+    "Garp": "methods.garp.estimator",
     "InputError": "errors",
     "Layers": "data.layers",
     "Model": "study.model",

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from likelymap.kernels.compiling import kernel
+from likelymap.kernels.compiling import inlined, kernel
+
+
+@inlined
+def mixed(stream: int, counter: int) -> float:
+    """A uniform number from 0 to 1 that two whole numbers fix (SplitMix64)."""
+    bits = np.uint64(stream) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
 
 
 @kernel
@@ -25,12 +34,7 @@ def draw_cells(
     count = 0
     for row in range(complete.shape[0]):
         for column in range(complete.shape[1]):
-            # SplitMix64, which turns a counter into well-mixed bits.
-            cell = np.uint64(first_cell + row * grid_width + column)
-            bits = np.uint64(stream) + cell * np.uint64(0x9E3779B97F4A7C15)
-            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            uniform = np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+            uniform = mixed(stream, first_cell + row * grid_width + column)
             if uniform < limit * shares[row, column] and complete[row, column]:
                 places[count] = row * complete.shape[1] + column
                 tickets[count] = uniform / shares[row, column]

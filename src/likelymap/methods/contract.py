@@ -1,8 +1,8 @@
 """What a method is given, and what it offers."""
 
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -62,6 +62,16 @@ class Context:
     def take(self, rows: np.ndarray) -> "Context":
         attributes = self.attributes.iloc[rows].reset_index(drop=True)
         return replace(self, x=self.x[rows], y=self.y[rows], attributes=attributes)
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    """Part of a method's own explanation: a table for the report, and tables to save as CSV."""
+
+    title: str
+    text: str
+    shown: pd.DataFrame | None = None
+    files: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 class Method(BaseEstimator):
@@ -136,6 +146,14 @@ class Method(BaseEstimator):
         """R² for a quantity and otherwise accuracy, as scikit-learn expects."""
         measure = r2_score if self._predicts_quantity else accuracy_score
         return float(measure(y, self.predict(X)))
+
+    def exhibits(self, classes: Sequence[str]) -> list[Exhibit]:
+        """Why the method says what it says. ``classes`` names the response's, if it has any."""
+        return []
+
+    def map_captions(self) -> dict[str, str]:
+        """Which of the method's further maps the report shows, and what it says of each."""
+        return {}
 
     def _cells(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

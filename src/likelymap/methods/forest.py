@@ -1,6 +1,5 @@
 """Random forests."""
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,9 +8,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
-from likelymap.errors import InputError
 from likelymap.methods.contract import Context
 from likelymap.methods.schema import Encoding
+from likelymap.methods.settings import check_number
 from likelymap.methods.trees import Tree, TreeEnsemble, TreeMethod
 
 
@@ -73,8 +72,7 @@ class Forest(TreeMethod):
         return self.task == Task.QUANTITY
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
-        if not isinstance(self.n_estimators, Integral) or self.n_estimators < 1:
-            raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
+        check_number(self, "n_estimators", 1, 100_000, whole=True)
         is_many = not self._predicts_quantity and len(self.classes_) != 2
         targets = np.eye(len(self.classes_))[observed] if is_many else observed[:, None] * 1.0
         self.encoding_ = Encoding.by_response(self.schema_, cells, targets)

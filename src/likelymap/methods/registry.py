@@ -12,10 +12,12 @@ from likelymap.errors import InputError, listing
 from likelymap.methods.contract import Method, State
 from likelymap.methods.foreign import Foreign, unsavable
 from likelymap.methods.forest import Forest
+from likelymap.methods.garp.estimator import Garp
 
 # The names are part of the model file.
 METHODS: dict[str, type[Method]] = {
     "forest": Forest,
+    "garp": Garp,
 }
 AUTOMATIC = "forest"
 STORED = {**METHODS, "foreign": Foreign}

@@ -16,6 +16,7 @@ class Schema:
 
     names: list[str]
     classes: dict[str, list[Any]]
+    ordered: tuple[str, ...] = ()  # the class columns whose classes have an order
     is_named: bool = True
 
     @classmethod
@@ -32,7 +33,12 @@ class Schema:
             for name, column in X.items()
             if not pd.api.types.is_numeric_dtype(column)
         }
-        return cls(list(map(str, X.columns)), classes, all(isinstance(name, str) for name in X))
+        ordered = tuple(
+            str(name) for name, kind in X.dtypes.items() if getattr(kind, "ordered", False)
+        )
+        return cls(
+            list(map(str, X.columns)), classes, ordered, all(isinstance(name, str) for name in X)
+        )
 
     def cells(self, X: Any, dtype: type = np.float32, owner: str = "the model") -> np.ndarray:
         """The table as layers x rows. A class is its position, -1 if unseen, NaN if missing."""
@@ -63,14 +69,16 @@ class Schema:
         return cells
 
     def to_state(self) -> dict[str, Any]:
-        return {"names": self.names, "classes": self.classes}
+        return {"names": self.names, "classes": self.classes, "ordered": list(self.ordered)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Schema":
         names, classes = list(map(str, state["names"])), dict(state["classes"])
         if not names or len(set(names)) < len(names) or not set(classes) <= set(names):
             raise ValueError("the layers' names are not sound")
-        return cls(names, {name: list(levels) for name, levels in classes.items()})
+        return cls(
+            names, {name: list(levels) for name, levels in classes.items()}, tuple(state["ordered"])
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import jinja2
 import pandas as pd
 
 from likelymap.mapping.painting import Painted
+from likelymap.methods.contract import Exhibit
 from likelymap.report import figures, wording
 
 TEMPLATES = jinja2.Environment(
@@ -22,7 +23,12 @@ TEMPLATES.globals["wording"] = wording
 
 
 def write_report(
-    path: Path, summary: dict[str, Any], held_out: pd.DataFrame, painted: Painted
+    path: Path,
+    summary: dict[str, Any],
+    held_out: pd.DataFrame,
+    painted: Painted,
+    exhibits: list[Exhibit],
+    captions: dict[str, str],
 ) -> None:
     classes = summary["classes"]
     page = TEMPLATES.get_template("report.html").render(
@@ -32,6 +38,12 @@ def write_report(
         confusion=pd.crosstab(held_out["observed"], held_out["predicted"], dropna=False)
         if classes
         else None,
+        exhibits=exhibits,
+        further_maps=[
+            (figures.map_figure(painted.grid, painted.previews[name]), caption)
+            for name, caption in captions.items()
+            if name in painted.previews
+        ],
         has_records="x" in held_out,
         in_metres=painted.grid.crs is not None or painted.grid.is_lon_lat,
     )

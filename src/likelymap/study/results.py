@@ -41,7 +41,11 @@ def write_results(
     """Map the layers, write everything that goes with the maps, and return the summary."""
     layers, files = model.match(layers), model.maps.files(outputs)
     names = [*(f"{file.name}.tif" for file in files), REPORT, SUMMARY]
-    names += [MODEL, HELD_OUT] if is_training_area else []
+    method = model.predictor.estimator
+    exhibits = method.exhibits(list(model.summary["classes"]))
+    tables = {f"{name}.csv": table for part in exhibits for name, table in part.files.items()}
+    tables = tables | {HELD_OUT: model.held_out} if is_training_area else {}
+    names += [MODEL, *tables] if is_training_area else []
     inputs = [*layers.files, *inputs]
     outdated = [name for name in _earlier_maps(folder) if name not in names]
     check_free(folder, names + outdated, overwrite, inputs)
@@ -54,9 +58,12 @@ def write_results(
         )
         if is_training_area:
             model.save(stage / MODEL)
-            write_table(model.held_out, stage / HELD_OUT)
+        for name, table in tables.items():
+            write_table(table, stage / name)
         summary = model.summary | {"cells": painted.cell_count, "files": names}
-        write_report(stage / REPORT, summary, model.held_out, painted)
+        write_report(
+            stage / REPORT, summary, model.held_out, painted, exhibits, method.map_captions()
+        )
         text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         (stage / SUMMARY).write_text(text + "\n", encoding="utf-8")
     for name in outdated:

@@ -1,0 +1,150 @@
+"""Rules in real units and plain words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from likelymap.methods.binning import range_words, shortest
+from likelymap.methods.contract import Exhibit
+from likelymap.methods.garp.genes import (
+    CONCLUSION,
+    CUT,
+    HEAD,
+    INTERCEPT,
+    KIND,
+    KINDS,
+    LOGIT,
+    NEGATED,
+    UNUSED,
+)
+from likelymap.methods.garp.rule_lists import RuleLists
+from likelymap.methods.garp.scaling import Scaling
+
+STRONGEST = 8
+FEW_RECORDS = 5
+MAP_CAPTIONS = {
+    "rule": "Which rule of the most typical list fired, numbered as in its table. 0 means that no "
+    "rule matched, which is not the same as a predicted absence.",
+}
+
+
+def rule_table(
+    lists: RuleLists,
+    conclusions: Sequence[str],
+    matched: np.ndarray,
+    sizes: np.ndarray,
+    scores: np.ndarray,
+) -> pd.DataFrame:
+    """A row per rule. Its statistics count distinct records, as if it stood first in its list."""
+    labels, rules = lists.rules[:, CONCLUSION], np.arange(len(lists.rules))
+    covered, hits, prior = matched.sum(axis=1), matched[rules, labels], sizes[labels] / sizes.sum()
+    words = [
+        _describe(lists.scaling, rule, terms)
+        for rule, terms in zip(lists.rules, lists.terms, strict=True)
+    ]
+    return pd.DataFrame(
+        {
+            "list": lists.list_of_rule + 1,
+            "order": rules - lists.starts[lists.list_of_rule] + 1,
+            "type": [KINDS[kind] for kind in lists.rules[:, KIND]],
+            "rule": [
+                f"IF {text} THEN {conclusions[label]}"
+                for (text, _), label in zip(words, labels, strict=True)
+            ],
+            "conclusion": [conclusions[label] for label in labels],
+            "matched": covered,
+            "correct": hits,
+            "coverage": covered / sizes.sum(),
+            "prior": prior,
+            "posterior": hits / np.maximum(covered, 1),
+            "significance": (hits - covered * prior)
+            / np.sqrt(np.maximum(covered, 1) * prior * (1 - prior)),
+            "score": scores[:, 0] if scores.shape[1] == 1 else scores[rules, labels],
+            "formula": [formula for _, formula in words],
+        }
+    )
+
+
+def exhibits(table: pd.DataFrame, rarest: int) -> list[Exhibit]:
+    shown = ["rule", "coverage", "prior", "posterior", "significance"]
+    ranked = table.sort_values("significance", ascending=False, kind="stable").drop_duplicates(
+        "rule"
+    )
+    strongest = ranked.groupby("conclusion").head(
+        max(1, STRONGEST // max(1, table["conclusion"].nunique()))
+    )
+    caution = " So few records make these rules a description of them, not evidence." * (
+        rarest < FEW_RECORDS
+    )
+    return [
+        Exhibit(
+            "The strongest rules",
+            "Coverage is the share of all training rows that a rule matches. Prior and posterior are "
+            "the shares with its conclusion among all rows and among those matched. Significance (z) "
+            "allows neither for clustering nor for the search, so use it only to rank rules."
+            + caution,
+            strongest[shown],
+            files={"rules": table},
+        ),
+        Exhibit(
+            "The most typical rule list",
+            "The map averages all the lists, and this one agrees with it best. The first rule that "
+            "matches a place gives it the score.",
+            table.loc[table["list"] == 1, ["order", "rule", "score"]],
+        ),
+    ]
+
+
+def _describe(scaling: Scaling, rule: np.ndarray, terms: np.ndarray) -> tuple[str, str]:
+    """The conditions in words, and for a logit its formula."""
+    layers = np.flatnonzero(rule[HEAD::2] != UNUSED)
+    if rule[KIND] == LOGIT:
+        return _describe_logit(scaling, layers, terms)
+    conditions = [_condition(scaling, layer, *rule[HEAD + 2 * layer :][:2]) for layer in layers]
+    text = " AND ".join(conditions)
+    return (f"NOT ({text})" if rule[KIND] == NEGATED else text), ""
+
+
+def _condition(scaling: Scaling, layer: int, low: int, high: int) -> str:
+    name, bins = scaling.schema.names[layer], scaling.bins[layer]
+    classes = scaling.schema.classes.get(name)
+    if classes is None:
+        return f"{name} is {range_words(bins.limits[low], bins.limits[high + 1])}"
+    if scaling.is_set[layer]:
+        members = [
+            str(label)
+            for label, slot in zip(classes, scaling.merged[layer], strict=True)
+            if high >> slot & 1
+        ]
+        return f"{name} is {'one of ' * (len(members) > 1)}{', '.join(members) or 'no known class'}"
+    slots = bins.assign(np.arange(len(classes)))
+    members = [
+        str(label) for label, slot in zip(classes, slots, strict=True) if low <= slot <= high
+    ]
+    return f"{name} is {members[0]}" + (f" to {members[-1]}" if len(members) > 1 else "")
+
+
+def _describe_logit(scaling: Scaling, layers: np.ndarray, terms: np.ndarray) -> tuple[str, str]:
+    words, formula = [], f"{terms[INTERCEPT]:.5g}"
+    for layer in layers:
+        name = scaling.schema.names[layer]
+        least, greatest, factor, shift = scaling.scales[layer].astype(float)
+        linear, squared = terms[HEAD + 2 * layer :][:2]
+        turn = (-linear / (2 * squared) - shift) / factor if squared else np.inf
+        margin = (greatest - least) / 10
+        if least + margin < turn < greatest - margin:
+            digits = int(np.ceil(-np.log10(margin / 2)))
+            words.append(
+                f"{name} {'near' if squared < 0 else 'far from'} {shortest(round(turn, digits))}"
+            )
+        else:
+            is_rising = linear + squared * ((least + greatest) * factor + 2 * shift) > 0
+            words.append(f"{'high' if is_rising else 'low'} {name}")
+        centred = f"({name} {shift / factor:+.7g})"
+        formula += f" {linear * factor:+.5g} * {centred} {squared * factor**2:+.5g} * {centred}^2"
+    text = words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+    return (
+        f"the logit for {text} is above {terms[CUT]:.2g}",
+        f"logit = {formula} > {terms[CUT]:.5g}",
+    )

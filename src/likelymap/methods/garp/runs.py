@@ -1,0 +1,79 @@
+"""One run: draw its rows and layers, and search them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from likelymap.kernels.vectors import aligned_zeros
+from likelymap.methods.garp.fitness import WORDS, Sample
+from likelymap.methods.garp.genes import HEAD, UNUSED
+from likelymap.methods.garp.scaling import Scaling
+from likelymap.methods.garp.search import Archive, Found, Plan, search
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """What all the runs of one fit share."""
+
+    scaling: Scaling
+    binned: np.ndarray
+    standardised: np.ndarray
+    plan: Plan
+    population: int
+    most_rules: int
+
+    def run(
+        self,
+        drawn: list[np.ndarray],
+        totals: np.ndarray,
+        layers: np.ndarray,
+        random: np.random.Generator,
+        seeds: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> Found:
+        """Search the ``drawn`` rows of each class, which together weigh its ``totals``."""
+        columns = np.concatenate([np.arange(HEAD), (HEAD + 2 * layers[:, None] + [0, 1]).ravel()])
+        rules, terms = _blank(self.population + 1, len(columns))
+        archive = Archive(
+            rules, terms, *np.zeros((2, self.population)), np.full(self.population, -1)
+        )
+        if seeds is not None:
+            count = min(len(seeds[0]), self.population)
+            rules[:count], terms[:count] = (part[:count, columns] for part in seeds)
+            archive.fitness[:count] = 1  # taken, and scored as the search begins
+        found = Found(
+            *_blank(self.most_rules, len(columns)),
+            np.zeros(self.most_rules),
+            np.zeros(self.most_rules, int),
+        )
+        counter = np.array([random.integers(1 << 62), 0])
+        length = search(self._sample(drawn, totals, layers), self.plan, archive, counter, found)
+        rules, terms = _blank(length, HEAD + 2 * len(self.binned))
+        rules[:, columns], terms[:, columns] = found.rules[:length], found.terms[:length]
+        return Found(rules, terms, found.fitness[:length], found.generations[:length])
+
+    def _sample(self, drawn: list[np.ndarray], totals: np.ndarray, layers: np.ndarray) -> Sample:
+        sizes = np.array([len(rows) for rows in drawn])
+        class_words = np.concatenate([[0], np.cumsum(-(-sizes // 64))])
+        words = class_words[-1] + -class_words[-1] % WORDS
+        rows = np.full(64 * words, -1)
+        for first, members in zip(64 * class_words, drawn, strict=False):
+            rows[first : first + len(members)] = members
+        counts = np.array([len(self.scaling.bins[layer]) for layer in layers])
+        shape = len(layers), counts.max() + 1, words
+        return Sample(
+            self.binned.take(rows, axis=1)[layers],
+            self.standardised.take(rows, axis=1)[layers],
+            counts,
+            self.scaling.is_set[layers],
+            class_words,
+            totals / np.maximum(sizes, 1),
+            aligned_zeros(np.prod(shape), np.uint64).reshape(shape),
+            np.packbits(rows >= 0, bitorder="little").view(np.uint64),
+            np.zeros(len(rows) + 1, np.uint32),
+            np.zeros(len(drawn) + 1, int),
+            np.zeros(words, np.uint64),
+        )
+
+
+def _blank(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.full((count, width), UNUSED), np.zeros((count, width))
