@@ -1,16 +1,20 @@
 """Layers from xarray objects."""
 
+import re
 from typing import Any
+
+import numpy as np
 
 from likelymap.data.grid import Grid, read_crs
 from likelymap.data.layer import Layer
+from likelymap.data.nodata import glance_windows, judge_glance
 from likelymap.errors import InputError
 
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
 
 
 def describe_arrays(stack: Any) -> list[Layer]:
-    """One layer per variable of a Dataset, or per band of a DataArray. Nothing is loaded."""
+    """One layer per variable of a Dataset, or per band of a DataArray. Only a sample is loaded."""
     try:
         import rioxarray  # noqa: F401  (it adds the .rio accessor)
     except ImportError:
@@ -28,19 +32,31 @@ def describe_arrays(stack: Any) -> list[Layer]:
             stack = stack.isel({axis: slice(None, None, -1)})
     grid = Grid(stack.rio.transform(recalc=True), stack.sizes["x"], stack.sizes["y"], crs)
     variables = stack.data_vars.values() if hasattr(stack, "data_vars") else [stack]
-    return [
-        Layer(
-            name=name,
-            source=array.transpose("y", "x"),
-            grid=grid,
-            nodata=() if array.rio.nodata is None else (float(array.rio.nodata),),
-            scale=array.attrs.get("scale_factor", 1.0),
-            offset=array.attrs.get("add_offset", 0.0),
-        )
+    layers = [
+        _describe(name, array.transpose("y", "x"), grid)
         for variable in variables
         if {"x", "y"} <= set(variable.dims)
         for name, array in _bands(variable)
     ]
+    if len({layer.name for layer in layers}) < len(layers):
+        raise InputError("Some layers of the xarray object share a name. Give each its own.")
+    return layers
+
+
+def _describe(name: str, array: Any, grid: Grid) -> Layer:
+    patches = [array[window.toslices()] for window in glance_windows(*array.shape)]
+    with np.errstate(over="ignore"):
+        glance = np.concatenate([np.asarray(patch, np.float32).ravel() for patch in patches])
+    nodata, notes, _ = judge_glance(name, glance, array.rio.nodata, array.dtype.name)
+    return Layer(
+        name=name,
+        source=array,
+        grid=grid,
+        nodata=nodata,
+        scale=array.attrs.get("scale_factor", 1.0),
+        offset=array.attrs.get("add_offset", 0.0),
+        notes=notes,
+    )
 
 
 def _bands(variable: Any) -> list[tuple[str, Any]]:
@@ -49,7 +65,9 @@ def _bands(variable: Any) -> list[tuple[str, Any]]:
     others = [axis for axis in others if axis in variable.dims]
     described = variable.attrs.get("long_name")
     if not others:
-        return [(str(variable.name or described or "layer"), variable)]
+        is_numbered = re.fullmatch(r"band_\w+", str(variable.name))  # as rioxarray names them
+        name = described if is_numbered and isinstance(described, str) else variable.name
+        return [(str(name or described or "layer"), variable)]
     if len(others) > 1 or others[0] == "time":
         raise InputError(f"Choose one {others[0]} of the xarray object first, with .sel().")
     labels = variable[others[0]].to_numpy()

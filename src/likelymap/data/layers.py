@@ -12,6 +12,7 @@ from affine import Affine
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
+from likelymap.data.duplicates import with_distinct_names
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.labelled_arrays import describe_arrays
@@ -165,7 +166,7 @@ def open_layers(
     """
     given = [part for one in sources for part in (one if isinstance(one, list | tuple) else [one])]
     if given and all(isinstance(source, str | Path) for source in given):
-        found = Layers(describe_rasters(given))
+        found = Layers(with_distinct_names(describe_rasters(given)))
     elif len(given) == 1 and isinstance(given[0], Layers):
         found = given[0]
     elif len(given) == 1 and hasattr(given[0], "dims"):

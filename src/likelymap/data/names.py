@@ -1,14 +1,15 @@
 """Names as users type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from likelymap.errors import InputError, listing
 
 
 def plain(name: object) -> str:
-    """A name without its case and stray spaces."""
-    return " ".join(str(name).split()).casefold()
+    """A name without its case, its stray spaces, and the ways Unicode can spell one letter."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def natural_order(name: str) -> list[str | int]:

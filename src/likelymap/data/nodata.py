@@ -1,11 +1,51 @@
 """Codes for "no data" that nobody declared."""
 
 import numpy as np
+from rasterio.windows import Window
 
 # Masked wherever they are far from the real values, even if a first look did not meet them.
 NOTORIOUS_CODES = (-9999.0, -32768.0)
 COMMON_CODES = (*NOTORIOUS_CODES, -999.0, -32767.0, -99999.0, -999999.0, -(2.0**31))
 LARGEST_OF_TYPE = {"uint8": 255.0, "int16": 32767.0, "uint16": 65535.0, "int32": 2.0**31}
+GLANCE = 256
+
+
+def glance_windows(height: int, width: int) -> list[Window]:
+    """Five patches to judge a layer by, or all of it if it is small."""
+    whole = Window(0, 0, width, height)
+    if height * width <= 5 * GLANCE**2:
+        return [whole]
+    return [
+        Window(
+            int(across * (width - 1)) // GLANCE * GLANCE,
+            int(down * (height - 1)) // GLANCE * GLANCE,
+            GLANCE,
+            GLANCE // 4,
+        ).intersection(whole)
+        for down, across in ((0, 0), (0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (1, 1))
+    ]
+
+
+def judge_glance(
+    name: str, glance: np.ndarray, tag: float | None, storage: str
+) -> tuple[tuple[float, ...], tuple[str, ...], np.ndarray]:
+    """A layer's codes for no data, notes on those that were guessed, and the real values seen."""
+    declared = [] if tag is None else [float(tag)]
+    with np.errstate(over="ignore"):
+        glance = glance[~np.isin(glance, np.array(declared, np.float32))]
+    # Reading blanks these anyway, but resampling has to be told beforehand.
+    huge = np.unique(glance[np.abs(glance) >= 1e30])[:2].tolist()
+    values = glance[np.abs(glance) < 1e30]
+    # The top of an integer type is suspect only in a file that declares no other code.
+    guessed = undeclared_codes(values, "" if declared else storage)
+    values = values[~np.isin(values, guessed)]
+    unmet = [code for code in NOTORIOUS_CODES if not declared and is_far(code, values)]
+    notes = tuple(
+        f"{name} holds {code:.0f}, far from its other values, which was taken as no "
+        f"data. If it is a real value, pass --nodata {name}=none."
+        for code in guessed
+    )
+    return tuple(dict.fromkeys([*declared, *guessed, *unmet, *huge])), notes, values
 
 
 def undeclared_codes(values: np.ndarray, storage: str = "") -> list[float]:

@@ -9,6 +9,8 @@ from likelymap.errors import InputError
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "."}
 _MINUS_SIGNS = "[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}]"
+# Not NFKC, which would read a footnote mark or a power as one more digit.
+_FULL_WIDTH = {ord(sign) + 0xFEE0: sign for sign in "0123456789.,+-"}
 _DIGIT_GROUP_GAP = r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))"
 _PART = r"(\d+(?:[.,]\d+)?)"
 _ANGLE = re.compile(
@@ -52,6 +54,7 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     positions, distinct = pd.factorize(column, use_na_sentinel=False)
     text = as_text(pd.Series(distinct))
     if not text.str.fullmatch(r"[\d.+eE-]*").all():
+        text = text.str.translate(_FULL_WIDTH)
         text = text.str.replace(_MINUS_SIGNS, "-", regex=True).str.lstrip("'")
         text = text.str.replace(re.compile(_DIGIT_GROUP_GAP), "", regex=True)
     opening = as_text(pd.Series(table.head(200).to_numpy().ravel()))
@@ -69,7 +72,7 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
         grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([.,]\d+)?")
         text = text.where(~grouped, text.str.replace(group, ""))
     text = text.str.replace(",", ".")
-    is_number = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
+    is_number = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?0?\d{1,2})?")
     return text.where(is_number, "nan").to_numpy(object).astype(float)[positions]
 
 
@@ -77,7 +80,8 @@ def parse_coordinates(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     """Like ``parse_numbers``, but degrees, minutes, seconds and hemispheres are read too."""
     numbers = parse_numbers(column, table)
     unread = np.isnan(numbers)
-    numbers[unread] = [_parse_angle(text) for text in as_text(column[unread])]
+    positions, distinct = pd.factorize(as_text(column[unread]))
+    numbers[unread] = np.array([_parse_angle(text) for text in distinct])[positions]
     return numbers
 
 
@@ -91,5 +95,5 @@ def _parse_angle(text: str) -> float:
     )
     if degrees > 360 or minutes >= 60 or seconds > 60:
         return np.nan
-    is_negative = match[2] == "-" or match[1] + match[6] in ("S", "W")
+    is_negative = match[2] == "-" or text.endswith("-") or match[1] + match[6] in ("S", "W")
     return (degrees + minutes / 60 + seconds / 3600) * (-1 if is_negative else 1)

@@ -34,11 +34,17 @@ def place_records(records: Records, grid: Grid) -> Records:
     if max(counts) == 0:
         raise InputError(_none_landed(records, grid))
 
+    if min(counts) > 0 and len(readings) > 1 and not grid.is_lon_lat:
+        raise InputError(
+            f"The coordinates in {records.name} lie on the layers both as degrees and as map "
+            "units. Say which with --crs, as in --crs EPSG:4326 for longitude and latitude."
+        )
+
     crs = readings[int(np.argmax(counts))]
     if grid.crs is None and records.crs is not None:
         records = records.note("The layers were taken to be in the records' coordinate system.")
     elif crs is not records.crs:
-        taken = "longitude and latitude" if crs is LON_LAT else "those of the layers"
+        taken = "longitude and latitude" if crs and crs.is_geographic else "those of the layers"
         records = records.note(f"The records' coordinates were taken to be {taken}.")
     if grid.is_lon_lat or (crs is not None and crs.is_geographic):
         records = records.drop((records.x == 0) & (records.y == 0), "at 0, 0")
@@ -55,7 +61,7 @@ def _readings(records: Records, grid: Grid) -> list[CRS | None]:
         return [records.crs]
     if grid.crs is None or beyond_the_globe:
         return [grid.crs]
-    return [LON_LAT, grid.crs] if records.named_as_degrees else [grid.crs, LON_LAT]
+    return [LON_LAT] if records.named_as_degrees and not grid.is_lon_lat else [grid.crs, LON_LAT]
 
 
 def _to_grid(

@@ -3,8 +3,8 @@
 import re
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
@@ -15,12 +15,12 @@ import rasterio.shutil
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader, MemoryFile
-from rasterio.windows import Window
 
-from likelymap.data.grid import Grid, read_crs
+from likelymap.data.grid import LON_LAT, Grid, read_crs
 from likelymap.data.layer import Layer
 from likelymap.data.names import natural_order, plain
-from likelymap.data.nodata import NOTORIOUS_CODES, is_far, undeclared_codes
+from likelymap.data.nodata import glance_windows, judge_glance
+from likelymap.data.text_grids import repair_text_grid
 from likelymap.errors import InputError, listing
 
 # Marks the maps that we write, so that a folder's old results never become its layers.
@@ -30,11 +30,10 @@ RASTER_SUFFIXES = {".tif", ".tiff", ".asc", ".grd", ".img", ".nc", ".vrt", ".bil
 # GDAL would read a regular table of points as a raster, and an overview as a layer of its own.
 SKIPPED_SUFFIXES = {".csv", ".tsv", ".ovr", ".msk", ".aux", ".rrd", ".xml", ".pdf", ".zip", ".gri"}
 FEW_VALUES = 64
-GLANCE = 256
 
 
 def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
-    """The layers in files, folders and zips, each under a name of its own."""
+    """The layers in files, folders and zips. Their names may repeat."""
     found: dict[str, list[Layer]] = {}
     with warnings.catch_warnings(), rasterio.Env():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
@@ -46,7 +45,7 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
                     "folders inside it are not searched."
                 )
             found.update((bands[0].source, bands) for bands in files)
-    return _with_distinct_names([layer for bands in found.values() for layer in bands], found)
+    return [layer for bands in found.values() for layer in bands]
 
 
 def _describe_source(source: str) -> Iterator[list[Layer]]:
@@ -64,8 +63,7 @@ def _describe_source(source: str) -> Iterator[list[Layer]]:
             raise InputError(f"{source} is not a whole zip file. Copy it again.") from None
         yield from _describe_collection([f"/vsizip/{path.resolve()}/{name}" for name in members])
     elif path.exists() or re.match(r"/vsi|\w\w+:", source):  # also GDAL's netcdf:file.nc:variable
-        with _open(str(path.resolve()) if path.exists() else source) as dataset:
-            yield _describe_bands(dataset)
+        yield _describe_file(str(path.resolve()) if path.exists() else source)
     else:
         raise InputError(f"The layer file or folder {source} does not exist. Check its path.")
 
@@ -84,31 +82,37 @@ def _describe_collection(names: list[str]) -> Iterator[list[Layer]]:
         if is_hidden or suffixes[name] in SKIPPED_SUFFIXES or Path(name) in companions:
             continue
         is_expected = suffixes[name] in RASTER_SUFFIXES
+        if bands := _describe_file(name, may_be_other=not is_expected, skip_own=True):
+            companions.update(bands[0].files)
+            yield bands
+
+
+def _describe_file(name: str, may_be_other: bool = False, skip_own: bool = False) -> list[Layer]:
+    with ExitStack() as stack:
         try:
-            dataset = _open(name)
-        except InputError:
-            if is_expected:
-                raise
-            continue
-        with dataset:
-            companions.update(map(Path, dataset.files))
-            is_other = dataset.transform.is_identity or dataset.driver == "XYZ"
-            if OWN_TAG not in dataset.tags() and (is_expected or not is_other):
-                yield _describe_bands(dataset)
+            content = repair_text_grid(name)
+            readable = stack.enter_context(MemoryFile(content)).name if content else name
+            dataset = stack.enter_context(rasterio.open(readable))
+        except RasterioError as error:
+            if may_be_other:
+                return []
+            raise InputError(
+                f"{name} cannot be read as a raster ({error}). "
+                "Copy or export it again, as a GeoTIFF."
+            ) from None
+        is_other = dataset.transform.is_identity or dataset.driver == "XYZ"
+        if (skip_own and OWN_TAG in dataset.tags()) or (may_be_other and is_other):
+            return []
+        bands = _describe_bands(dataset, name)
+    return [replace(bands[0], content=content, files=(Path(name),))] if content else bands
 
 
-def _open(name: str) -> DatasetReader:
-    try:
-        return rasterio.open(name)
-    except RasterioError as error:
-        raise InputError(
-            f"{name} cannot be read as a raster ({error}). Copy or export it again, as a GeoTIFF."
-        ) from None
-
-
-def _describe_bands(dataset: DatasetReader) -> list[Layer]:
+def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
     _refuse_unusable(dataset)
-    grid = Grid(dataset.transform, dataset.width, dataset.height, read_crs(dataset.crs))
+    # NetCDF files seldom name a system, but their axes have units.
+    in_degrees = "degrees_east" in dataset.tags().values()
+    crs = read_crs(dataset.crs) or (LON_LAT if in_degrees else None)
+    grid = Grid(dataset.transform, dataset.width, dataset.height, crs)
     bands = [band for band in dataset.indexes if dataset.colorinterp[band - 1] != ColorInterp.alpha]
     legends = _legends(dataset)
     layers = []
@@ -116,26 +120,19 @@ def _describe_bands(dataset: DatasetReader) -> list[Layer]:
         index = band - 1
         name = (dataset.descriptions[index] or "").strip()
         if not name or re.fullmatch(r"(band|layer|lyr)[ _.]?\d*", plain(name)):
-            name = _file_name(dataset.name, band, len(bands))
-        declared = [] if dataset.nodatavals[index] is None else [dataset.nodatavals[index]]
-        with np.errstate(over="ignore"):
-            values = glance[
-                (np.abs(glance) < 1e30) & ~np.isin(glance, np.array(declared, np.float32))
-            ]
-        storage = dataset.dtypes[index]
-        # The top of an integer type is suspect only in a file that declares no other code.
-        guessed = undeclared_codes(values, "" if declared else storage)
-        values = values[~np.isin(values, guessed)]
-        unmet = [code for code in NOTORIOUS_CODES if not declared and is_far(code, values)]
+            name = file_stem(source) + (f"_{band}" if len(bands) > 1 else "")
+        nodata, notes, values = judge_glance(
+            name, glance, dataset.nodatavals[index], dataset.dtypes[index]
+        )
         is_whole = bool(np.all(values == np.rint(values)))
         layers.append(
             Layer(
                 name=name,
-                source=dataset.name,
+                source=source,
                 grid=grid,
                 band=band,
                 files=tuple(map(Path, dataset.files)),
-                nodata=tuple(dict.fromkeys([*declared, *guessed, *unmet])),
+                nodata=nodata,
                 has_mask=MaskFlags.per_dataset in dataset.mask_flag_enums[index],
                 scale=dataset.scales[index],
                 offset=dataset.offsets[index],
@@ -143,11 +140,7 @@ def _describe_bands(dataset: DatasetReader) -> list[Layer]:
                 class_names=legends.get(band, {}),
                 has_few_values=is_whole and len(np.unique(values)) <= FEW_VALUES,
                 is_striped=dataset.block_shapes[index][1] >= dataset.width,
-                notes=tuple(
-                    f"{name} holds {code:.0f}, far from its other values, which was taken as no "
-                    f"data. If it is a real value, pass --nodata {name}=none."
-                    for code in guessed
-                ),
+                notes=notes,
             )
         )
     return layers
@@ -169,49 +162,14 @@ def _refuse_unusable(dataset: DatasetReader) -> None:
             f"{dataset.name} does not say where it is, or its cells are uneven. Georeference it "
             "on a regular grid (in QGIS: Raster > Projections > Warp)."
         )
-    if dataset.driver == "AAIGrid" and Path(dataset.name).is_file():
-        _check_text_grid(Path(dataset.name), dataset.width * dataset.height)
-
-
-def _check_text_grid(path: Path, cell_count: int) -> None:
-    """GDAL reads a word, or the missing end of a file, as 0."""
-    count = 0
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if not count and re.match(
-                rb"\s*(ncols|nrows|[xy]ll|cellsize|d[xy]|nodata)", line.lower()
-            ):
-                continue
-            if re.search(rb"[^\d\s.,eE+\x1a-]", line.lower().replace(b"nan", b"")):
-                raise InputError(
-                    f"{path} has something other than a number on line {number}. Write cells "
-                    "without data as the NODATA_value of its header."
-                )
-            count += len(line.split())
-    if count < cell_count:
-        raise InputError(
-            f"{path} is cut short: it has {count:,} of {cell_count:,} cells. Copy it again."
-        )
 
 
 def _glance(dataset: DatasetReader, bands: list[int]) -> np.ndarray:
-    """Each band's values in five patches, or all of them if the raster is small."""
-    height, width = dataset.shape
-    windows = [Window(0, 0, width, height)]
-    if height * width > 5 * GLANCE**2:
-        windows = [
-            Window(
-                int(across * (width - 1)) // GLANCE * GLANCE,
-                int(down * (height - 1)) // GLANCE * GLANCE,
-                GLANCE,
-                GLANCE // 4,
-            )
-            for down, across in ((0, 0), (0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (1, 1))
-        ]
+    """A sample of each band's values."""
     try:
         patches = [
             [dataset.read(band, window=window, out_dtype="float32").ravel() for band in bands]
-            for window in windows
+            for window in glance_windows(*dataset.shape)
         ]
     except RasterioError as error:
         raise damaged_raster(dataset.name, error) from None
@@ -241,28 +199,10 @@ def _legends(dataset: DatasetReader) -> dict[int, dict[int, str]]:
     return legends
 
 
-def _file_name(source: str, band: int, band_count: int) -> str:
+def file_stem(source: str) -> str:
+    """A file's bare name, or the variable of ``netcdf:file.nc:variable``."""
     last = PurePosixPath(source.replace("\\", "/").split("?")[0]).name
-    stem = last.rsplit(":", 1)[1] if ":" in last else PurePosixPath(last).stem
-    return stem if band_count == 1 else f"{stem}_{band}"
-
-
-def _with_distinct_names(layers: list[Layer], files: dict[str, list[Layer]]) -> list[Layer]:
-    """A band description that several layers share says nothing, so their files name them."""
-    counts = Counter(plain(layer.name) for layer in layers)
-    named: dict[str, Layer] = {}
-    for layer in layers:
-        if counts[plain(layer.name)] > 1:
-            layer = replace(
-                layer, name=_file_name(layer.source, layer.band, len(files[layer.source]))
-            )
-        if twin := named.get(plain(layer.name)):
-            raise InputError(
-                f"Two layers are called '{layer.name}': {twin.source} and {layer.source}. "
-                "Rename one, or list only the files you want."
-            )
-        named[plain(layer.name)] = layer
-    return list(named.values())
+    return last.rsplit(":", 1)[1] if ":" in last else PurePosixPath(last).stem
 
 
 def is_own_map(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
 from rasterio.features import geometry_mask
+from rasterio.io import MemoryFile
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
@@ -26,6 +28,7 @@ from likelymap.kernels.cells import blank_nodata
 FLAT_CRS = "EPSG:3857"
 # How far, in source cells, GDAL may approximate a reprojection. Its default is 0.125.
 WARP_TOLERANCE = 0.001
+FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 
 Fill = Callable[[Window, np.ndarray], None]
 
@@ -84,9 +87,19 @@ class Reader:
 
     def _plan(self, bands: list[Layer]) -> Fill:
         first = bands[0]
+        is_aligned = first.grid.matches(self._grid)
         if not isinstance(first.source, str):
+            if not is_aligned:
+                raise InputError(
+                    f"The xarray layer {first.name} is not on the other layers' grid. "
+                    "Align it first, with .rio.reproject_match()."
+                )
             return lambda window, out: np.copyto(out[0], first.source[window.toslices()], "unsafe")
-        if not self._is_plain(first):
+        if first.content:
+            copy = MemoryFile(first.content)
+            self._open.callback(copy.close)
+            first = replace(first, source=copy.name)
+        if not is_aligned:
             return self._plan_warp(first)
         dataset = self._dataset(first.source)
         indexes = [layer.band for layer in bands]
@@ -139,7 +152,12 @@ def _blanked_band(layer: Layer) -> str:
     """A VRT of one band with NaN for every kind of no data, which resampling must not blend in."""
     source, band = layer.source, layer.band
     rules = [("UseMaskBand", "true")] if layer.has_mask else []
-    rules += [("NODATA", repr(float(code))) for code in layer.nodata] or [("NODATA", "nan")]
+    codes = [float(code) for code in layer.nodata]
+    if any(abs(code) > FLOAT32_LIMIT for code in codes):
+        # GDAL cannot match such a code, only what it becomes once it is a float32.
+        codes = [code for code in codes if abs(code) <= FLOAT32_LIMIT]
+        codes += [np.nan, -np.inf, np.inf, -FLOAT32_LIMIT, FLOAT32_LIMIT]
+    rules += [("NODATA", repr(code)) for code in codes or [np.nan]]
     for tag, value in rules:  # a VRT source takes one rule, so several are nested
         size = {"rasterXSize": str(layer.grid.width), "rasterYSize": str(layer.grid.height)}
         root = ElementTree.Element("VRTDataset", size)
@@ -161,6 +179,7 @@ def _resampling(layer: Layer, grid: Grid) -> Resampling:
     west, south, east, north = grid.bounds
     if not same_crs(layer.grid.crs, grid.crs):
         west, south, east, north = transform_bounds(grid.crs, layer.grid.crs, *grid.bounds)
+        east += 360 * (east < west)  # across the antimeridian
     covered = abs((east - west) * (north - south) / layer.grid.transform.determinant)
     is_finer = covered > 2 * grid.width * grid.height
     if layer.is_categorical or layer.has_few_values:

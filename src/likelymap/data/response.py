@@ -15,7 +15,7 @@ from likelymap.errors import InputError, listing
 
 PRESENT = {"yes", "y", "true", "t", "present", "presence", "p"}
 ABSENT = {"no", "n", "false", "f", "absent", "absence", "a"}
-PAIRS = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"p", "a"}]
+PAIRS = [{"y", "n"}, {"t", "f"}, {"p", "a"}]
 SPECIES_COLUMNS = ("species", "scientificname", "scientific_name", "taxon")
 STATUS_COLUMNS = ("occurrencestatus", "presence", "present", "pa", "occurrence", "pres_abs")
 MOST_CLASSES = 100
@@ -53,6 +53,8 @@ def read_response(
     name = str(column.name)
     text, numbers = as_text(column), parse_numbers(column.where(records.used), records.table)
     blank = is_blank(column)
+    for code in undeclared_codes(numbers[records.used & ~np.isnan(numbers)]):
+        records = records.drop(numbers == code, f"{name} is {code:.0f}, a code for no value")
     if blank[records.used].all():
         raise InputError(f"The column {name} is empty for every usable record. Choose another.")
     words = records.used & ~blank & np.isnan(numbers)
@@ -68,6 +70,13 @@ def read_response(
     if (asked == Task.CLASSES and words.any()) or (asked is None and is_text):
         # Among words, NA may be a class (North America); only an empty cell is no value.
         records = records.drop((text == "").to_numpy(), f"no value for {name}")
+        if asked is None:
+            _refuse_stray_answers(records, name, text[records.used & ~blank])
+        if kept := sorted(set(text[records.used & blank])):
+            records = records.note(
+                f"In {name}, {listing(kept)} was taken as a class. If it means no value, "
+                "leave those cells empty."
+            )
         return _classes(records, name, text)
     if words.any():
         quoted = (f"'{value}' in row {row}" for row, value in text[words].items())
@@ -77,12 +86,11 @@ def read_response(
             "the record. If the values are classes, pass --task classes."
         )
     records = records.drop(blank, f"no value for {name}")
-    for code in undeclared_codes(numbers[records.used]):
-        records = records.drop(numbers == code, f"{name} is {code:.0f}, a code for no value")
     if asked is None:
-        records, asked = _classes_or_quantity(records, name, numbers[records.used])
-    if asked == Task.CLASSES:
-        return _classes(records, name, pd.Series([f"{number:.15g}" for number in numbers]))
+        is_padded = bool(text[records.used].str.fullmatch(r"0\d+").any())
+        records, asked = _classes_or_quantity(records, name, numbers[records.used], is_padded)
+    if asked == Task.CLASSES:  # codes keep their spelling: 007 is not 7, nor 1.10 1.1
+        return _classes(records, name, text.str.replace(r"[.,]0+$", "", regex=True))
     return records, Response(Task.QUANTITY, name, numbers)
 
 
@@ -91,6 +99,17 @@ def _are_limits(words: pd.Series) -> bool:
     is_limit = words.str.fullmatch(r"[<>≤≥]=?\s*[\d.,]+|(?i:n\.?d\.?|b\.?d\.?l?\.?|<\s*lo[dq])")
     has_unit = words.str.fullmatch(r"-?[\d.,]+\s*[^\d\s]\D*") & (words.nunique() > 20)
     return bool((is_limit | has_unit).mean() > 0.9)
+
+
+def _refuse_stray_answers(records: Records, name: str, text: pd.Series) -> None:
+    """One "maybe" must not turn yes and no into three classes."""
+    is_answer = text.str.lower().isin({word for word in PRESENT | ABSENT if len(word) > 1})
+    if 0.8 < is_answer.mean() < 1:
+        quoted = (f"'{value}' in row {row}" for row, value in text[~is_answer].items())
+        raise InputError(
+            f"The column {name} of {records.name} says yes or no, except for {listing(quoted, 4)}. "
+            "Correct or empty those cells. If they are a class of their own, pass --task classes."
+        )
 
 
 def _as_presences(text: pd.Series, numbers: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
@@ -115,11 +134,15 @@ def _presences(
     return records, Response(task, name, values)
 
 
+def _class_key(label: str) -> str:
+    return plain(label).rstrip(".")
+
+
 def _classes(records: Records, name: str, text: pd.Series) -> tuple[Records, Response]:
     spellings: dict[str, str] = {}  # Forest and forest are one class, spelt the commoner way
     counts = text[records.used].value_counts()
     for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
-        spellings.setdefault(plain(label), label)
+        spellings.setdefault(_class_key(label), label)
     if len(spellings) > MOST_CLASSES:
         raise InputError(
             f"The column {name} has {len(spellings):,} different values, such as "
@@ -127,17 +150,19 @@ def _classes(records: Records, name: str, text: pd.Series) -> tuple[Records, Res
             "Choose another column, or merge classes."
         )
     keys = sorted(spellings, key=natural_order)
-    positions = text.map(plain).map({key: index for index, key in enumerate(keys)})
+    positions = text.map({label: keys.index(_class_key(label)) for label in counts.index})
     classes = [spellings[key] for key in keys]
     return records, Response(Task.CLASSES, name, positions.to_numpy(float), classes)
 
 
-def _classes_or_quantity(records: Records, name: str, numbers: np.ndarray) -> tuple[Records, Task]:
+def _classes_or_quantity(
+    records: Records, name: str, numbers: np.ndarray, is_padded: bool
+) -> tuple[Records, Task]:
     """Whole numbers can be codes or counts. The column's name and their spread decide."""
     distinct = np.unique(numbers)
     if np.any(distinct != np.rint(distinct)) or len(distinct) > 50:
         return records, Task.QUANTITY
-    if re.search(
+    if is_padded or re.search(
         r"class|type|code|categ|land.?(use|cover)|lulc|habitat|zone|unit|label", plain(name)
     ):
         task = Task.CLASSES

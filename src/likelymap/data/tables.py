@@ -30,10 +30,15 @@ def read_table(
     ``is_header`` knows the row of column names when it sees it, so titles may stand above.
     """
     notes: list[str] = []
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        cells = _read_workbook(path, is_header, sheet, notes)
-    else:
-        cells = _split(read_text(path, encoding), path, is_header)
+    try:
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            cells = _read_workbook(path, is_header, sheet, notes)
+        else:
+            cells = _split(read_text(path, encoding), path, is_header)
+    except (OSError, csv.Error) as error:
+        raise InputError(
+            f"{path} cannot be read ({error}). Close it in other programs, or save it again."
+        ) from None
     cells.index += 1
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
@@ -128,10 +133,11 @@ def _read_workbook(
 
     try:
         sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="calamine"
+            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
     except CalamineError as error:
         raise InputError(f"{path} cannot be read ({error}). Save it again.") from None
+    sheets = {name: cells.map(_cell_text).astype(str) for name, cells in sheets.items()}
     if sheet is not None:
         return sheets[find_name(sheet, sheets, "sheet", path.name)]
     names = [
@@ -144,3 +150,11 @@ def _read_workbook(
     if len(sheets) > 1:
         notes.append(f"The records were taken from the sheet '{names[0]}' of {path.name}.")
     return sheets[names[0]]
+
+
+def _cell_text(cell: object) -> str:
+    """The number 1.234 gains a zero, so that its point is never taken for a thousands mark."""
+    text = str(cell)
+    return (
+        f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    )

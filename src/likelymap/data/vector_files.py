@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.names import find_name
@@ -55,6 +56,12 @@ def _inside_zip(path: Path) -> str:
             f"{path.name} should hold one vector file, but holds: {listing(members or names)}. "
             "Unzip it and name the file you want."
         )
+    if members[0].lower().endswith(".shp") and f"{members[0][:-1]}x".lower() not in map(
+        str.lower, names
+    ):
+        raise InputError(
+            f"{path.name} lacks the .shx file of {members[0]}. Zip all of the shapefile's files."
+        )
     return f"/vsizip/{path.resolve()}/{members[0]}"
 
 
@@ -64,6 +71,8 @@ def read_area(source: Any) -> Any:
         if not Path(source).exists():
             raise InputError(f"The study area file {source} does not exist. Check its path.")
         source = read_vectors(Path(source))
+    if not hasattr(source, "geometry"):
+        raise InputError("Give the study area as a file of polygons, or as a GeoDataFrame.")
     shapes = source.geometry.dropna()
     shapes = shapes[shapes.geom_type.isin(["Polygon", "MultiPolygon"])]
     if shapes.empty:
@@ -78,6 +87,10 @@ def area_on_grid(shapes: Any, grid: Grid) -> Any:
         west, south, east, north = shapes.total_bounds
         shapes = shapes.segmentize(np.hypot(east - west, north - south) / 500).to_crs(grid.crs)
     west, south, east, north = grid.bounds
-    if shapes.cx[west:east, south:north].empty:
+    if grid.is_lon_lat:  # the grid may count longitudes from 0, and the polygons from -180
+        turned = [shapes.translate(turn) for turn in (0, -360, 360)]
+        shapes = pd.concat(turned, ignore_index=True)
+    shapes = shapes.cx[west:east, south:north]
+    if shapes.empty:
         raise InputError("The study area lies off the layers. Check its coordinate system.")
     return shapes
