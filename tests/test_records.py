@@ -80,6 +80,19 @@ def test_encodings(save, encoding):
     assert list(lm.read_records(save(CLEAN, encoding)).column("site")) == SITES
 
 
+def test_a_named_encoding_is_obeyed(save):
+    path = save("site,lon,lat\nŁódź,19.5,51.8\n", "cp1250")
+    assert list(lm.read_records(path, encoding="cp1250").column("site")) == ["Łódź"]
+    with pytest.raises(InputError, match="Check --encoding"):
+        lm.read_records(path, encoding="polish")
+
+
+def test_a_shapefiles_table_alone_is_refused(tmp_path):
+    POINTS.to_file(tmp_path / "sites.shp")
+    with pytest.raises(InputError, match=r"sites\.dbf"):
+        lm.read_records(tmp_path / "sites.dbf")
+
+
 def test_workbook_with_title_notes_and_numbers_as_text(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame([["About the survey"]]).to_excel(book, sheet_name="notes", index=False)
@@ -178,6 +191,5 @@ def test_repeats_in_a_cell_and_records_on_nodata(site, response, used):
     table = pd.read_csv(site.records)
     at_sea = pd.DataFrame({"x": [500_050], "y": [5_299_950], "zinc": [1.5]})
     table = pd.concat([table, table.head(2), at_sea])
-    method = "forest" if response else "bioclim"
-    counts = lm.fit(table, site.layers, response=response, method=method).summary["records"]
+    counts = lm.fit(table, site.layers, response=response, method="forest").summary["records"]
     assert (counts["read"], counts["used"]) == (203, used)

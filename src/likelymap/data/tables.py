@@ -35,9 +35,9 @@ def read_table(
             cells = _read_workbook(path, is_header, sheet, notes)
         else:
             cells = _split(read_text(path, encoding), path, is_header)
-    except (OSError, csv.Error) as error:
+    except (OSError, csv.Error, clevercsv.Error) as error:
         raise InputError(
-            f"{path} cannot be read ({error}). Close it in other programs, or save it again."
+            f"{path} cannot be read ({error}). Close it in other programs, or save it as CSV."
         ) from None
     cells.index += 1
     cells = cells[(cells != "").any(axis=1)]
@@ -59,7 +59,12 @@ def read_table(
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    if encoding:
+        try:
+            return path.read_text(encoding).removeprefix("\N{BYTE ORDER MARK}")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+    candidates = ["utf_8", "utf_16", "cp1252"]
     text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=candidates).best()
     if text is None:
         raise InputError(
