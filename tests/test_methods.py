@@ -17,7 +17,12 @@ from tests.helpers import read_raster
 
 
 @parametrize_with_checks(
-    [lm.Forest("quantity", n_estimators=10), lm.Forest("classes", n_estimators=10)]
+    [
+        lm.Forest("quantity", n_estimators=10),
+        lm.Forest("classes", n_estimators=10),
+        lm.Garp(5),
+        lm.Garp(5, task="quantity"),
+    ]
 )
 def test_scikit_learn_accepts_our_estimators(estimator, check):
     check(estimator)

@@ -18,6 +18,7 @@ FOLDER = Path(__file__).parent
 MODELS = {
     "forest_presences": (None, "forest", {"n_estimators": 3}),
     "forest_classes": ("cover", "forest", {"n_estimators": 3}),
+    "garp_presences": (None, "garp", {"runs": 3}),
     "foreign_quantity": ("zinc", GradientBoostingRegressor(n_estimators=3), {}),
 }
 

@@ -7,6 +7,7 @@ import typer
 
 from likelymap import __version__
 from likelymap.cli.demo import demo
+from likelymap.cli.gms import gms
 from likelymap.cli.predict import predict
 from likelymap.cli.run import run
 
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 for command in (demo, run, predict):
     app.command()(command)
+app.add_typer(gms)
 
 
 def _show_version(asked: bool) -> None:

@@ -26,7 +26,7 @@ def run(
         ),
     ] = None,
     method: Annotated[
-        list[str] | None, Option(metavar="NAME", help="auto (the default) or forest.")
+        list[str] | None, Option(metavar="NAME", help="auto (the default), forest or garp.")
     ] = None,
     settings: Annotated[
         list[str] | None,

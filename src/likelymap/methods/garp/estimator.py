@@ -24,7 +24,6 @@ from likelymap.methods.settings import check_choice, check_number
 
 # A rule's score is drawn towards the prior as if by this many further records.
 SHRINKING = 1.0
-LAYER_SHARE = 0.5
 
 
 class Garp(Method):
@@ -53,6 +52,9 @@ class Garp(Method):
         A list ends at ``max_rules``, or when its next rule's z would be below ``significance``.
     max_features
         The share of the layers that each of several runs sees.
+    smoothing
+        How far the search blurs presences across bins, so that rules cannot pick out the gaps
+        between a few records. At 1 it is about a kernel density's usual bandwidth.
     scaling, bins, ranges
         "quantile" cuts each layer into ``bins``; "byte" into the manual's 254 equal steps, between
         its least and greatest value or the pair that ``ranges`` gives for its name.
@@ -75,7 +77,7 @@ class Garp(Method):
     --------
     >>> rain = pd.DataFrame({"rain": np.arange(50.0)})
     >>> Garp(runs=1, rule_types="range").fit(rain, rain["rain"] >= 40).rules_["rule"][0]
-    'IF rain is below 40 THEN absent'
+    'IF rain is 40 or more THEN present'
     """
 
     def __init__(
@@ -89,8 +91,9 @@ class Garp(Method):
         patience: int = 6,
         newcomers: float = 0.15,
         max_rules: int = 12,
-        significance: float = 1.0,
-        max_features: float = LAYER_SHARE,
+        significance: float = 0.5,
+        max_features: float = 0.8,
+        smoothing: float = 0.75,
         scaling: str = "quantile",
         bins: int = 48,
         ranges: Mapping[str, tuple[float, float]] | None = None,
@@ -112,6 +115,7 @@ class Garp(Method):
         self.max_rules = max_rules
         self.significance = significance
         self.max_features = max_features
+        self.smoothing = smoothing
         self.scaling = scaling
         self.bins = bins
         self.ranges = ranges
@@ -130,10 +134,15 @@ class Garp(Method):
     @classmethod
     def classic(cls, **settings: Any) -> Self:
         """One list on byte-scaled layers and 2,500 presampled rows, as in the manual."""
-        manual = {"runs": 1, "scaling": "byte", "presample": 2500, "vote": "conclusion"}
-        return cls(
-            **manual | {"max_rules": 50, "significance": 2.7, "max_features": 1.0} | settings
-        )
+        manual: dict[str, Any] = {
+            "runs": 1,
+            "scaling": "byte",
+            "presample": 2500,
+            "vote": "conclusion",
+            "smoothing": 0,
+        }
+        manual |= {"max_rules": 50, "significance": 2.7, "max_features": 1.0}
+        return cls(**manual | settings)
 
     @property
     def _predicts_quantity(self) -> bool:
@@ -144,7 +153,7 @@ class Garp(Method):
             check_number(self, name, 1, 100_000, whole=True)
         for name in ("bins", "abundance_classes"):
             check_number(self, name, 2, MOST_BINS, whole=True)
-        for name in ("newcomers", "max_features"):
+        for name in ("newcomers", "max_features", "smoothing"):
             check_number(self, name, 0, 1)
         check_number(self, "significance", 0, np.inf)
         if self.presample is not None:
@@ -202,13 +211,18 @@ class Garp(Method):
                     "The starting rules were made for other layers or classes. Make them again."
                 )
             scaling = start.lists_.scaling
+        binned = scaling.binned(cells)
+        blurs = np.zeros((len(sizes), len(cells)))
+        if self.task == Task.PRESENCE_ONLY and len(sizes) == 2:
+            blurs[1] = self.smoothing * binned.std(axis=1) * sizes[1] ** -0.2 * ~scaling.is_set
         runs = Runs(
             scaling,
-            scaling.binned(cells),
+            binned,
             scaling.standardised(cells),
             plan,
             self.population,
             self.max_rules,
+            blurs,
         )
         seeds = None if start is None else (start.lists_.rules, start.lists_.terms)
         is_whole = self.runs == 1 or start is not None

@@ -80,10 +80,9 @@ def exhibits(table: pd.DataFrame, rarest: int) -> list[Exhibit]:
     return [
         Exhibit(
             "The strongest rules",
-            "Coverage is the share of all training rows that a rule matches. Prior and posterior are "
-            "the shares with its conclusion among all rows and among those matched. Significance (z) "
-            "allows neither for clustering nor for the search, so use it only to rank rules."
-            + caution,
+            "Coverage is the share of training rows that a rule matches. Prior and posterior are "
+            "its conclusion's share of all rows, and of those matched. Significance (z) "
+            "allows for neither clustering nor the search, so use it only to rank rules." + caution,
             strongest[shown],
             files={"rules": table},
         ),
@@ -101,7 +100,9 @@ def _describe(scaling: Scaling, rule: np.ndarray, terms: np.ndarray) -> tuple[st
     layers = np.flatnonzero(rule[HEAD::2] != UNUSED)
     if rule[KIND] == LOGIT:
         return _describe_logit(scaling, layers, terms)
-    conditions = [_condition(scaling, layer, *rule[HEAD + 2 * layer :][:2]) for layer in layers]
+    conditions = [
+        _condition(scaling, layer, *rule[HEAD + 2 * layer :][:2]) for layer in layers.tolist()
+    ]
     text = " AND ".join(conditions)
     return (f"NOT ({text})" if rule[KIND] == NEGATED else text), ""
 

@@ -56,7 +56,7 @@ def list_open_rows(sample: Sample) -> int:
     for label in range(len(sample.weights)):
         for row in range(64 * sample.class_words[label], 64 * sample.class_words[label + 1]):
             sample.open_rows[count] = row
-            count += np.int64(sample.remaining[row >> 6] >> np.uint64(row & 63)) & 1
+            count += int(sample.remaining[row >> 6] >> np.uint64(row & 63) & np.uint64(1) != 0)
         sample.open_starts[label + 1] = count
         classes += count > sample.open_starts[label]
     return classes

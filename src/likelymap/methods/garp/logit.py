@@ -1,5 +1,7 @@
 """Fit a logit rule: ridge logistic regression on its layers and their squares."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -87,9 +89,9 @@ def ridge_logistic(
 
 
 @_vectorised
-def _logistic(logit: float) -> float:
+def _logistic(logit: Any) -> np.float32:
     """Good to 1e-5. Unlike a call to exp, this is compiled into vector instructions."""
-    small = min(max(-logit, np.float32(-16)), np.float32(16)) * np.float32(1 / 64)
+    small: Any = min(max(-logit, np.float32(-16)), np.float32(16)) * np.float32(1 / 64)
     odds = np.float32(1)
     for order in (6, 5, 4, 3, 2, 1):
         odds = np.float32(1) + odds * small * np.float32(1 / order)

@@ -10,6 +10,8 @@ from likelymap.methods.garp.genes import HEAD, UNUSED
 from likelymap.methods.garp.scaling import Scaling
 from likelymap.methods.garp.search import Archive, Found, Plan, search
 
+BLURRED_ROWS = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
@@ -21,6 +23,7 @@ class Runs:
     plan: Plan
     population: int
     most_rules: int
+    blurs: np.ndarray  # classes x layers: the spread, in bins, of the noise added to a row
 
     def run(
         self,
@@ -33,9 +36,8 @@ class Runs:
         """Search the ``drawn`` rows of each class, which together weigh its ``totals``."""
         columns = np.concatenate([np.arange(HEAD), (HEAD + 2 * layers[:, None] + [0, 1]).ravel()])
         rules, terms = _blank(self.population + 1, len(columns))
-        archive = Archive(
-            rules, terms, *np.zeros((2, self.population)), np.full(self.population, -1)
-        )
+        scores = np.zeros(self.population)
+        archive = Archive(rules, terms, scores, scores.copy(), np.full(self.population, -1))
         if seeds is not None:
             count = min(len(seeds[0]), self.population)
             rules[:count], terms[:count] = (part[:count, columns] for part in seeds)
@@ -46,12 +48,25 @@ class Runs:
             np.zeros(self.most_rules, int),
         )
         counter = np.array([random.integers(1 << 62), 0])
-        length = search(self._sample(drawn, totals, layers), self.plan, archive, counter, found)
+        length = search(
+            self._sample(drawn, totals, layers, random), self.plan, archive, counter, found
+        )
         rules, terms = _blank(length, HEAD + 2 * len(self.binned))
         rules[:, columns], terms[:, columns] = found.rules[:length], found.terms[:length]
         return Found(rules, terms, found.fitness[:length], found.generations[:length])
 
-    def _sample(self, drawn: list[np.ndarray], totals: np.ndarray, layers: np.ndarray) -> Sample:
+    def _sample(
+        self,
+        drawn: list[np.ndarray],
+        totals: np.ndarray,
+        layers: np.ndarray,
+        random: np.random.Generator,
+    ) -> Sample:
+        is_blurred = self.blurs.max(axis=1) > 0
+        drawn = [
+            np.resize(rows, max(len(rows), BLURRED_ROWS * blurred))
+            for rows, blurred in zip(drawn, is_blurred, strict=True)
+        ]
         sizes = np.array([len(rows) for rows in drawn])
         class_words = np.concatenate([[0], np.cumsum(-(-sizes // 64))])
         words = class_words[-1] + -class_words[-1] % WORDS
@@ -60,9 +75,19 @@ class Runs:
             rows[first : first + len(members)] = members
         counts = np.array([len(self.scaling.bins[layer]) for layer in layers])
         shape = len(layers), counts.max() + 1, words
+        bins, standard = (
+            table.take(rows, axis=1)[layers] for table in (self.binned, self.standardised)
+        )
+        for label in np.flatnonzero(is_blurred):
+            own = bins[:, 64 * class_words[label] :][:, : sizes[label]]
+            moved = own + 0.5 + self.blurs[label, layers, None] * random.standard_normal(own.shape)
+            # What falls off either end is reflected back, so that the end bins do not swell.
+            own[:] = np.clip(
+                counts[:, None] - abs(counts[:, None] - abs(moved)), 0, counts[:, None] - 1
+            )
         return Sample(
-            self.binned.take(rows, axis=1)[layers],
-            self.standardised.take(rows, axis=1)[layers],
+            bins,
+            standard,
             counts,
             self.scaling.is_set[layers],
             class_words,

@@ -20,8 +20,8 @@ def presample(
     """
     filled = [pool for pool in pools if len(pool)]
     sizes = np.diff(np.arange(len(filled) + 1) * max(total, len(filled)) // len(filled))
-    sizes = iter(sizes if replace else np.minimum(sizes, min(map(len, filled))))
-    return [random.choice(pool, next(sizes), replace) if len(pool) else pool for pool in pools]
+    shares = iter(sizes if replace else np.minimum(sizes, min(map(len, filled))))
+    return [random.choice(pool, next(shares), replace) if len(pool) else pool for pool in pools]
 
 
 def draw_rows(

@@ -51,7 +51,7 @@ def _enclose(
     )
     low, high, members = 255, 0, 0
     for _ in range(min(size, count)):
-        value = np.int64(sample.bins[layer, sample.open_rows[start + first]])
+        value = sample.bins[layer, sample.open_rows[start + first]] + 0
         low, high, members = min(low, value), max(high, value), members | 1 << (value & 63)
         first = first + 1 if first + 1 < count else 0
     place = HEAD + 2 * layer

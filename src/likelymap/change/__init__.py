@@ -1,0 +1,1 @@
+"""Land change: transitions, their allocation, and comparing maps."""
