@@ -1,0 +1,234 @@
+"""likelymap gms"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer, echo
+
+from likelymap.cli import options
+from likelymap.cli.console import say, working
+from likelymap.defaults import SEED
+from likelymap.errors import InputError
+
+if TYPE_CHECKING:
+    from likelymap.exchange.gms.text import Source
+
+gms = Typer(
+    name="gms",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="The steps of the GARP Modelling System, run in the working directory.",
+)
+
+Data = Annotated[
+    Path | None,
+    Option("-data", metavar="DIR", help="The folder of parameters and layers, as Datadir."),
+]
+File = Annotated[
+    Path | None, Option("-file", metavar="FILE", help="Read this in place of standard input.")
+]
+RulesFile = Annotated[
+    Path | None, Option("-file", metavar="FILE", help="Other rules than 'rules', such as prelim.")
+]
+
+
+def _input(file: Path | None, folder: Path | None) -> "Source":
+    from likelymap.exchange.gms.files import find
+    from likelymap.exchange.gms.text import Source
+
+    if file is not None:
+        return Source.of(find(file, folder))
+    if sys.stdin.isatty():
+        raise InputError("There is nothing to read. Pipe it in, or name it with -file.")
+    return Source("standard input", sys.stdin.buffer.read())
+
+
+def _output(content: bytes) -> None:
+    # Bytes bypass the text layer, which on Windows would turn byte 10 into two.
+    echo(content, nl=False)
+
+
+def _tell(notes: list[str], quiet: bool) -> None:
+    if not quiet:
+        say("\n".join(notes), error=True)
+
+
+@gms.command()
+def rasteriz(
+    file: File = None,
+    every: Annotated[bool, Option("-all", help="A layer for every variable.")] = False,
+    layer: Annotated[
+        int,
+        Option(
+            "-layer",
+            metavar="N",
+            min=1,
+            max=3,
+            help="1 reads points, 2 describes an ARC grid, 3 reads one.",
+        ),
+    ] = 1,
+    variable: Annotated[
+        int, Option("-variable", metavar="N", help="Make this variable's layer.")
+    ] = 0,
+    data: Data = None,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Turn points or an ARC grid into layer00, or into all layers."""
+    with working(threads, quiet):
+        from likelymap.exchange.gms.arc_grids import ArcGrid
+        from likelymap.exchange.gms.coverages import rasterize_points
+        from likelymap.exchange.gms.parameters import read_parameters
+
+        if every and (layer > 1 or variable):
+            raise InputError("-all is for points, and takes every variable. Leave it out.")
+        if layer == 2:
+            _output("\n".join([*ArcGrid.read(_input(file, data)).describe(), ""]).encode())
+            return
+        parameters = read_parameters(data)
+        source = _input(file, parameters.folder)
+        chosen = (every and list(parameters.variables.values())) or [parameters.variable(variable)]
+        if layer == 3:
+            _tell(ArcGrid.read(source).rasterize(parameters, chosen[0]), quiet)
+        else:
+            _tell(rasterize_points(source, parameters, chosen), quiet)
+
+
+@gms.command()
+def presampl(
+    proportional: Annotated[
+        bool, Option("-prop", help="Keep the classes' proportions, in place of equal shares.")
+    ] = False,
+    no_replace: Annotated[bool, Option("-noreplace", help="Draw no record twice.")] = False,
+    resamples: Annotated[
+        int | None, Option("-resamples", metavar="N", help="Rows in each file; 2,500 by default.")
+    ] = None,
+    data: Data = None,
+    seed: options.Seed = SEED,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Draw train and test from the layers. No record goes into both."""
+    with working(threads, quiet):
+        from likelymap.exchange.gms.parameters import MOST_RESAMPLES, read_parameters
+        from likelymap.exchange.gms.samples import write_samples
+
+        if resamples is not None and not 2 <= resamples <= MOST_RESAMPLES:
+            raise InputError(f"-resamples must be from 2 to {MOST_RESAMPLES:,}, not {resamples}.")
+        parameters = read_parameters(data)
+        parameters.proportional |= proportional
+        parameters.replace &= not no_replace
+        parameters.resamples = resamples or parameters.resamples
+        _tell(write_samples(parameters, seed), quiet)
+
+
+def _fit(data: Path | None, seed: int, threads: int | None, quiet: bool, is_initial: bool) -> None:
+    with working(threads, quiet):
+        from likelymap.exchange.gms.fitting import write_rules
+        from likelymap.exchange.gms.parameters import read_parameters
+
+        _tell(write_rules(read_parameters(data), seed, is_initial), quiet)
+
+
+@gms.command()
+def initial(
+    data: Data = None,
+    seed: options.Seed = SEED,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Make first rules from train, and write prelim."""
+    _fit(data, seed, threads, quiet, is_initial=True)
+
+
+@gms.command()
+def explain(
+    data: Data = None,
+    seed: options.Seed = SEED,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Improve prelim by a genetic search, and write rules."""
+    _fit(data, seed, threads, quiet, is_initial=False)
+
+
+@gms.command()
+def predict(
+    file: RulesFile = None,
+    data: Data = None,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Apply the rules to the layers, and send a byte per cell to standard output.
+
+    Example: likelymap gms predict | likelymap gms image -pnm
+    """
+    with working(threads, quiet) as workers:
+        from likelymap.exchange.gms.parameters import read_parameters
+        from likelymap.exchange.gms.rules import Rules
+
+        if sys.stdout.isatty():
+            raise InputError("predict writes bytes, not text. Add: | likelymap gms image")
+        layer = Rules.load(file).map(read_parameters(data), workers)
+    _output(layer.tobytes())  # once the progress bar has let go of standard output
+
+
+@gms.command()
+def verify(
+    file: File = None,
+    data: Data = None,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Count how often the rules are right.
+
+    Example: likelymap gms verify -file test
+    """
+    with working(threads, quiet):
+        from likelymap.exchange.gms import verification
+        from likelymap.exchange.gms.parameters import read_parameters
+        from likelymap.exchange.gms.rules import Rules
+
+        parameters = read_parameters(data)
+        lines = verification.verify(Rules.load(), _input(file, parameters.folder), parameters)
+    say("\n".join(lines))
+
+
+@gms.command()
+def image(
+    pnm: Annotated[bool, Option("-pnm", help="Write the grey image predI.pgm.")] = False,
+    file: File = None,
+    data: Data = None,
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Draw the output of predict in characters, or as an image."""
+    with working(threads, quiet):
+        from likelymap.exchange.gms.files import as_layer
+        from likelymap.exchange.gms.images import character_map, write_image
+        from likelymap.exchange.gms.parameters import read_parameters
+
+        parameters = read_parameters(data)
+        layer = as_layer(_input(file, parameters.folder), parameters)
+        drawing, notes = (
+            (b"", write_image(layer, parameters)) if pnm else character_map(layer, parameters)
+        )
+    _output(drawing)
+    _tell(notes, quiet)
+
+
+@gms.command()
+def translat(
+    file: RulesFile = None,
+    data: Annotated[Path | None, Option("-data", hidden=True)] = None,  # scripts pass it to all
+    threads: options.Threads = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Print the rules in real units. The first that matches a cell decides it."""
+    with working(threads, quiet):
+        from likelymap.exchange.gms.rules import Rules
+        from likelymap.exchange.gms.translation import translate
+
+        lines = translate(Rules.load(file))
+    say("\n".join(lines))

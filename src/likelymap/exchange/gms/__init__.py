@@ -1,0 +1,1 @@
+"""The files and steps of the GARP Modelling System (GMS)."""

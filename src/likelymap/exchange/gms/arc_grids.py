@@ -1,0 +1,103 @@
+"""ARC ASCII grids."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from likelymap.errors import InputError
+from likelymap.exchange.gms.coverages import describe_layer
+from likelymap.exchange.gms.files import replace_files
+from likelymap.exchange.gms.parameters import MOST_CELLS, TOLERANCE, Axis, Parameters, check_size
+from likelymap.exchange.gms.text import Line, Numbers, Source
+from likelymap.exchange.gms.variables import Variable
+
+KEYWORDS = {"ncols", "nrows", "cellsize", "nodata_value"} | {
+    f"{axis}ll{point}" for axis in "xy" for point in ("corner", "center")
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ArcGrid:
+    columns: Axis
+    rows: Axis
+    missing: float | None
+    cells: Numbers  # NaN where missing
+
+    @classmethod
+    def read(cls, source: Source) -> "ArcGrid":
+        header: dict[str, Line] = {}
+        lines, line = source.lines(), Line(source.name, 1, "")
+        for line in lines:
+            if line.words[0].lower() not in KEYWORDS:
+                lines = chain([line], lines)
+                break
+            if len(line.words) != 2:
+                raise line.fault(f"{line.words[0]} takes one number.")
+            header[line.words[0].lower()] = line
+
+        def entry(*keywords: str) -> tuple[Line, str]:
+            for keyword in keywords:
+                if keyword in header:
+                    return header[keyword], header[keyword].words[1]
+            raise line.fault(f"an ARC grid needs a {keywords[0]} line before this. Add it.")
+
+        width, height = (Line.whole(*entry(key), 1, MOST_CELLS) for key in ("ncols", "nrows"))
+        check_size(width, height, header["nrows"])
+        step = Line.value(*entry("cellsize"))
+        if step <= 0:
+            raise header["cellsize"].fault("cellsize must be above 0.")
+        west, south = (
+            Line.value(*entry(f"{axis}llcorner", f"{axis}llcenter"))
+            - (f"{axis}llcorner" not in header) * step / 2
+            for axis in "xy"
+        )
+        missing = None
+        if "nodata_value" in header:
+            missing = Line.value(*entry("nodata_value"), may_be_gap=True)
+        cells = Numbers.run(source.name, lines)
+        if len(cells.values) != width * height:
+            raise Line(source.name, cells.lines.max(initial=line.number), "").fault(
+                f"the grid ends with {len(cells.values):,} values for {width * height:,} cells. "
+                "Export it again."
+            )
+        cells.values[cells.values == missing] = np.nan
+        if np.isnan(cells.values).all():
+            raise InputError(f"Every cell of {source.name} is missing. Export it again.")
+        return cls(
+            Axis(west, step, width), Axis(south + height * step, -step, height), missing, cells
+        )
+
+    @property
+    def extent(self) -> list[str]:
+        return [
+            f"{keyword} {axis.first:.15g} {axis.last:.15g} {abs(axis.step):.15g}"
+            for keyword, axis in (("Columns", self.columns), ("Rows", self.rows))
+        ]
+
+    def describe(self) -> list[str]:
+        """Lines to paste into a parameters file."""
+        values = self.cells.values
+        has_code = self.missing is not None and not np.isnan(self.missing)
+        return [
+            f"# Min is {np.nanmin(values)}, max is {np.nanmax(values)}",
+            f"# {self.columns.count} columns, {self.rows.count} rows",
+            *self.extent,
+            *([f"Missingval {self.missing}"] if has_code else []),
+        ]
+
+    def rasterize(self, parameters: Parameters, variable: Variable) -> list[str]:
+        layer = variable.to_bytes(variable.checked(self.cells, parameters.missing))
+        layer = layer.reshape(self.rows.count, -1)
+        pairs = ((self.rows, parameters.rows), (self.columns, parameters.columns))
+        for dimension, (own, wanted) in enumerate(pairs):
+            shift = np.sort([own.first, own.last]) - np.sort([wanted.first, wanted.last])
+            if own.count != wanted.count or np.abs(shift / own.step).max() > TOLERANCE:
+                raise InputError(
+                    f"{self.cells.source} is on another grid than the parameters. Resample it, "
+                    f"or use its own: {' and '.join(self.extent)}."
+                )
+            if own.step * wanted.step < 0:  # cells must land where points at their place would
+                layer = np.flip(layer, dimension)
+        replace_files({variable.file_name: layer.tobytes()})
+        return [describe_layer(variable, layer)]

@@ -1,0 +1,50 @@
+"""How the rules fare on a test file."""
+
+import numpy as np
+import pandas as pd
+
+from likelymap.errors import InputError
+from likelymap.exchange.gms.parameters import Parameters
+from likelymap.exchange.gms.rules import Rules, as_labels
+from likelymap.exchange.gms.samples import Sample
+from likelymap.exchange.gms.text import Source
+from likelymap.exchange.gms.variables import EMPTY
+
+
+def verify(rules: Rules, source: Source, parameters: Parameters) -> list[str]:
+    variables, response = rules.matching(parameters), parameters.variable(0)
+    if response.class_names != rules.response.class_names:
+        raise InputError("The rules were made for another Variable 0. Make them again.")
+    sample = Sample.read(source, parameters, variables)
+    observed = as_labels(response, sample.layers[0])
+    predicted = rules.conclude(variables, [sample.layers[one.index] for one in variables])
+
+    labels = np.union1d(observed, rules.garp.classes_)
+    names = [rules.name_of(label) for label in labels]
+    counts = [np.bincount(predicted[observed == label], minlength=256) for label in labels]
+    table = pd.DataFrame(np.array(counts)[:, [*labels, EMPTY]], names, [*names, "unpredicted"])
+    correct, matched = np.sum(observed == predicted), np.sum(predicted != EMPTY)
+    lines = [
+        "Observed (rows) against predicted (columns)",
+        table.to_string(),
+        "",
+        f"Rows: {len(observed)} ({sample.is_distinct.sum()} distinct)",
+        f"Accuracy on matched rows: {_share(correct, matched)}",
+        f"Overall accuracy: {_share(correct, len(observed))}",
+        f"Unpredicted: {len(observed) - matched}",
+    ]
+    if rules.has_background:
+        lines.append("Background is not absence: some of it is suitable, and counts as an error.")
+    lines += [
+        f"No row is {name}, so that class is untested."
+        for name in table.index[table.sum(axis=1) == 0]
+    ]
+    if shared := set(map(tuple, sample.places)) & set(map(tuple, rules.places)):
+        lines.append(
+            f"The rules were fitted on {len(shared)} of these places, which flatters them."
+        )
+    return lines
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.3f} ({part} of {whole})" if whole else "none, as no rule matched"
