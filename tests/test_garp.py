@@ -167,7 +167,7 @@ def test_one_presence_works_and_is_not_called_evidence():
     table = landscape(500)
     garp = lm.Garp(10).fit(table, np.arange(500) == 7)
     assert np.mean(garp.predict_proba(table)[:, 1] > garp.predict_proba(table[7:8])[0, 1]) < 0.02
-    assert "not evidence" in garp.exhibits([])[0].text
+    assert "not evidence" in garp.exhibits([], None)[0].text
 
 
 def test_quantile_bins_are_even_and_their_edges_short():

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from likelymap.methods.contract import Context as Context
     from likelymap.methods.forest import Forest as Forest
     from likelymap.methods.garp.estimator import Garp as Garp
+    from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
     from likelymap.study.fitting import fit as fit
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
@@ -35,6 +36,7 @@ _HOMES = {
     "Layers": "data.layers",
     "Model": "study.model",
     "Records": "data.records",
+    "WeightsOfEvidence": "methods.weights.estimator",
     "fit": "study.fitting",
     "load": "study.model",
     "open_layers": "data.layers",

@@ -19,6 +19,7 @@ MODELS = {
     "forest_presences": (None, "forest", {"n_estimators": 3}),
     "forest_classes": ("cover", "forest", {"n_estimators": 3}),
     "garp_presences": (None, "garp", {"runs": 3}),
+    "weights_presences": (None, "weights", {}),
     "foreign_quantity": ("zinc", GradientBoostingRegressor(n_estimators=3), {}),
 }
 

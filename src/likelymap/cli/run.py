@@ -26,7 +26,8 @@ def run(
         ),
     ] = None,
     method: Annotated[
-        list[str] | None, Option(metavar="NAME", help="auto (the default), forest or garp.")
+        list[str] | None,
+        Option(metavar="NAME", help="auto (the default), forest, garp or weights."),
     ] = None,
     settings: Annotated[
         list[str] | None,

@@ -10,6 +10,8 @@ from likelymap.data.grid import LON_LAT, Grid
 SPHERE_RADIUS = 6_371_010.0
 # A projection that stretches nothing on the grid by more than this is taken as flat.
 FLAT_TOLERANCE = 0.01
+# Within this, cells keep their nominal area, as in a GIS and in published tables.
+AREA_TOLERANCE = 0.03
 LATTICE = 129
 
 
@@ -48,8 +50,7 @@ class Earth:
             for side, step in ((across, grid.transform.a), (down, grid.transform.e))
         ]
         self.is_flat = bool(np.all(np.abs(np.subtract(stretch, 1)) <= FLAT_TOLERANCE))
-        # A projection on a sphere that claims the ellipsoid's datum is out by up to 0.7%.
-        if np.any(np.abs(areas[on_globe] / self._cell_area - 1) > FLAT_TOLERANCE):
+        if np.any(np.abs(areas[on_globe] / self._cell_area - 1) > AREA_TOLERANCE):
             self._lattice = np.where(on_globe, areas, np.median(areas[on_globe]))
 
     def _axes(self) -> tuple[float, float]:

@@ -22,6 +22,8 @@ from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.vector_files import area_on_grid, read_area
 from likelymap.errors import InputError, listing
+from likelymap.kernels.cells import count_known
+from likelymap.kernels.compiling import plain_array
 
 TILE = 256
 # What one window may take in memory, before it is made narrower.
@@ -34,7 +36,10 @@ class Layers:
     Make them with :func:`open_layers`. Nothing is read until a window is asked for.
     """
 
-    def __init__(self, layers: Sequence[Layer], area: Any = None) -> None:
+    def __init__(
+        self, layers: Sequence[Layer], area: Any = None, allows_gaps: bool = False
+    ) -> None:
+        self.allows_gaps = allows_gaps
         self.layers = tuple(layers)
         self.names = [layer.name for layer in layers]
         self.categorical = [layer.name for layer in layers if layer.is_categorical]
@@ -108,7 +113,22 @@ class Layers:
 
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
         """Other layers, for the same study area."""
-        return Layers(layers, self._area)
+        return Layers(layers, self._area, self.allows_gaps)
+
+    def for_method(self, estimator: Any) -> "Layers":
+        """The same layers, with the study area that suits a method."""
+        return Layers(self.layers, self._area, getattr(estimator, "allows_gaps", False))
+
+    def in_study_area(self, values: np.ndarray) -> np.ndarray:
+        """Where, in layers x cells, every layer has data; or half, if gaps are allowed.
+
+        Any less, and one unmasked layer would bring in the sea.
+        """
+        counts = np.zeros(values[0].size, np.uint16)
+        count_known(plain_array(values).reshape(len(values), -1), counts)
+        return counts.reshape(values.shape[1:]) >= (
+            -(-len(values) // 2) if self.allows_gaps else len(values)
+        )
 
     def windows(self) -> list[Window]:
         """Windows that cover the grid, shaped so that each block of the files is read once."""

@@ -20,13 +20,12 @@ def blank_nodata(values: np.ndarray, code: float) -> None:
 
 
 @kernel
-def mark_complete(window: np.ndarray, complete: np.ndarray) -> None:
-    """Clear ``complete`` (rows x columns) wherever a layer of the window has no data."""
-    for layer in range(window.shape[0]):
-        for row in range(window.shape[1]):
-            values, flags = window[layer, row], complete[row]
-            for column in range(len(values)):
-                flags[column] &= values[column] == values[column]
+def count_known(cells: np.ndarray, counts: np.ndarray) -> None:
+    """Add to ``counts`` the number of layers that have data at each cell."""
+    for layer in range(len(cells)):
+        values = cells[layer]
+        for cell in range(len(values)):
+            counts[cell] += values[cell] == values[cell]
 
 
 @kernel

@@ -217,6 +217,7 @@ def _define_operator(instruction: str, *symbols: Callable[..., Any]) -> None:
 # Arithmetic is for vectors of floats, logic for vectors of integers.
 _define_operator("fadd", operator.add, operator.iadd)
 _define_operator("fsub", operator.sub)
+_define_operator("fmul", operator.mul)
 _define_operator("and_", operator.and_, operator.iand)
 _define_operator("or_", operator.or_, operator.ior)
 _define_operator("xor", operator.xor)

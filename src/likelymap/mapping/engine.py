@@ -15,7 +15,6 @@ from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
-from likelymap.kernels.cells import mark_complete
 
 # GDAL's own default is a twentieth of the machine's memory, which a large map would fill.
 BLOCK_CACHE_BYTES = 64 << 20
@@ -100,10 +99,3 @@ def over_windows(
         cleanup.callback(results.close)
         for result, window in zip(results, windows, strict=True):
             collect(window, result)
-
-
-def complete_cells(values: np.ndarray) -> np.ndarray:
-    """Where, in a window, every layer has data."""
-    complete = np.ones(values.shape[1:], bool)
-    mark_complete(values, complete)
-    return complete

@@ -1,14 +1,16 @@
 """How much of the study area each value of each layer covers."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.kernels.compiling import plain_array
 from likelymap.kernels.counting import EMPTY, sum_by_value
-from likelymap.mapping.engine import Workers, complete_cells, over_windows
+from likelymap.mapping.engine import Workers, over_windows
 
 MOST_VALUES = 1 << 16
 
@@ -23,6 +25,8 @@ class Histogram:
     values: np.ndarray
     areas: np.ndarray
     dropped_bits: int = 0
+    missing: float = 0.0  # the area where the layer has no data
+    cell_count: int = 0
 
     @classmethod
     def of(cls, values: np.ndarray, areas: np.ndarray, dropped_bits: int = 0) -> "Histogram":
@@ -35,29 +39,45 @@ class Histogram:
             dropped_bits += 1
         distinct, sums = keys[keys != EMPTY].view(np.float32), sums[keys != EMPTY]
         order = np.argsort(distinct)
-        return cls(distinct[order], sums[order], dropped_bits)
+        missing = float(np.sum(areas, where=np.isnan(values)))
+        return cls(
+            distinct[order], sums[order], dropped_bits, missing, int(np.count_nonzero(areas))
+        )
 
     def __add__(self, other: "Histogram") -> "Histogram":
-        return Histogram.of(
+        merged = Histogram.of(
             np.concatenate([self.values, other.values]),
             np.concatenate([self.areas, other.areas]),
             max(self.dropped_bits, other.dropped_bits),
         )
+        return replace(
+            merged,
+            missing=self.missing + other.missing,
+            cell_count=self.cell_count + other.cell_count,
+        )
 
 
-def count_areas(layers: Layers, workers: Workers) -> dict[str, Histogram]:
-    """Each layer's histogram in square metres, over the cells that have data in every layer."""
-    totals = [Histogram.of(np.empty(0), np.empty(0))] * len(layers)
+def count_areas(
+    layers: Layers,
+    workers: Workers,
+    measure: Callable[[pd.DataFrame], Sequence[np.ndarray]] | None = None,
+) -> list[Histogram]:
+    """Histograms over the study area, in square metres: of each layer, or of each thing that
+    ``measure`` returns for a table of cells."""
+    totals: list[Histogram] = []
 
     def work(window: Window, values: np.ndarray) -> list[Histogram]:
-        areas = (layers.earth.cell_areas(window) * complete_cells(values)).ravel()
+        inside = layers.in_study_area(values).ravel()
+        areas = np.broadcast_to(layers.earth.cell_areas(window), values.shape[1:]).ravel()[inside]
+        cells = values.reshape(len(values), -1).compress(inside, axis=1)
+        dropped = [total.dropped_bits for total in totals]
         return [
-            Histogram.of(band.ravel(), areas, total.dropped_bits)
-            for band, total in zip(values, totals, strict=True)
+            Histogram.of(band, areas, dropped[index] if dropped else 0)
+            for index, band in enumerate(measure(layers.table(cells)) if measure else cells)
         ]
 
     def collect(_: Window, parts: list[Histogram]) -> None:
-        totals[:] = [total + part for total, part in zip(totals, parts, strict=True)]
+        totals[:] = list(map(Histogram.__add__, totals, parts)) or parts
 
     over_windows(layers, work, collect, workers, "Counting areas")
-    return dict(zip(layers.names, totals, strict=True))
+    return totals

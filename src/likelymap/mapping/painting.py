@@ -14,7 +14,7 @@ from likelymap.data.layers import Layers
 from likelymap.errors import InputError
 from likelymap.kernels.cells import STRIP, gather, list_cells, scatter
 from likelymap.kernels.compiling import plain_array
-from likelymap.mapping.engine import Workers, complete_cells, over_windows
+from likelymap.mapping.engine import Workers, over_windows
 from likelymap.mapping.writer import MapFile, create_map
 
 # A window is painted in parts of about this many cells, whatever shape the files gave it.
@@ -43,7 +43,7 @@ class Painted:
 def paint_maps(
     layers: Layers, painter: Painter, files: Sequence[MapFile], folder: Path, workers: Workers
 ) -> Painted:
-    """Write the maps into a folder. A cell is painted where every layer has data."""
+    """Write the maps into a folder. Cells outside the study area get no data."""
     grid = layers.grid
     step = -(-max(grid.width, grid.height) // PREVIEW_SIZE)
     shape = -(-grid.height // step), -(-grid.width // step)
@@ -54,7 +54,7 @@ def paint_maps(
     )
 
     def work(window: Window, values: np.ndarray) -> tuple[list[np.ndarray], Painted]:
-        complete = complete_cells(values)
+        complete = layers.in_study_area(values)
         blocks = _paint_window(layers, painter, files, values, complete)
         areas = layers.earth.cell_areas(window)
         part = Painted(grid, {}, {}, _total(complete, areas), int(np.count_nonzero(complete)))

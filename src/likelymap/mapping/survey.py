@@ -8,7 +8,7 @@ from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.kernels.drawing import draw_cells
-from likelymap.mapping.engine import Workers, complete_cells, over_windows
+from likelymap.mapping.engine import Workers, over_windows
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def survey_layers(
 ) -> tuple[np.ndarray, list[Sample]]:
     """The layers' values at ``cells`` (NaN at -1), and a random sample for each of ``sizes``.
 
-    Samples hold only cells with data in every layer. They are in random order, so the start of one
+    Samples hold only cells of the study area. They are in random order, so the start of one
     is a sample too.
     """
     grid, earth = layers.grid, layers.earth
@@ -65,7 +65,7 @@ def survey_layers(
         inside = columns < window.width
         at_cells[:, order[slice(*span)][inside]] = values[:, rows[inside], columns[inside]]
 
-        complete = complete_cells(values)
+        complete = layers.in_study_area(values)
         shares = np.broadcast_to(earth.cell_areas(window) / largest, complete.shape)
         places, tickets = np.empty(complete.size, np.int64), np.empty(complete.size)
         offers = []

@@ -1,6 +1,7 @@
 """Ranges of a layer's values, for every method that works on classes."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -21,7 +22,10 @@ class Bins:
 
     @classmethod
     def at(cls, edges: object) -> "Bins":
-        cuts = np.unique(np.asarray(edges, np.float32))
+        try:
+            cuts = np.unique(np.asarray(edges, np.float32))
+        except (TypeError, ValueError):
+            raise InputError(f"Breaks must be a list of numbers, not {edges!r}.") from None
         if not np.isfinite(cuts).all():
             raise InputError("Breaks must be finite numbers.")
         return cls(cuts)
@@ -37,6 +41,23 @@ class Bins:
         if not width > 0 or (high - low) / width > MOST_BINS:
             raise InputError(f"A width of {width:g} does not suit values from {low:g} to {high:g}.")
         return cls.at(low + width * np.arange(1, np.ceil((high - low) / width)))
+
+    @classmethod
+    def by_increment(cls, low: float, high: float, step: float) -> "Bins":
+        """Edges at the multiples of a step that lie above ``low``, and at or below ``high``."""
+        if not isinstance(step, Real) or not step > 0 or (high - low) / step > MOST_BINS:
+            raise InputError(
+                f"An increment of {step} does not suit values from {low:g} to {high:g}."
+            )
+        edges = (step * np.arange(np.floor(low / step), np.floor(high / step) + 2)).astype(
+            np.float32
+        )
+        return cls.at(edges[(edges > low) & (edges <= high)])
+
+    @classmethod
+    def of_classes(cls, count: int) -> "Bins":
+        """For a class layer's positions: a first bin for unseen classes, and then one for each."""
+        return cls.at(np.arange(count))
 
     @classmethod
     def by_quantile(cls, values: np.ndarray, weights: np.ndarray, count: int) -> "Bins":

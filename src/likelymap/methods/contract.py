@@ -15,26 +15,30 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from likelymap.data.earth import Earth
+from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.histograms import Histogram
+from likelymap.mapping.engine import Workers
+from likelymap.mapping.histograms import Histogram, count_areas
 from likelymap.methods.schema import Schema
 
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
 State = dict[str, Any]
 
 
-class CountedOnce:
-    """Counts the study area's histograms when a method first asks, and shares them among folds."""
+class StudyArea:
+    """Counts the layers' histograms when a method first asks, and shares them among folds."""
 
-    def __init__(self, count: Callable[[], dict[str, Histogram]]) -> None:
-        self._count, self._lock = count, threading.Lock()
+    def __init__(self, layers: Layers, workers: Workers) -> None:
+        self.layers, self.workers, self._lock = layers, workers, threading.Lock()
         self._histograms: dict[str, Histogram] | None = None
 
-    def __call__(self) -> dict[str, Histogram]:
+    @property
+    def histograms(self) -> dict[str, Histogram]:
         with self._lock:
             if self._histograms is None:
-                self._histograms = self._count()
+                counted = count_areas(self.layers, self.workers)
+                self._histograms = dict(zip(self.layers.names, counted, strict=True))
             return self._histograms
 
 
@@ -47,7 +51,10 @@ class Context:
     y: np.ndarray
     attributes: pd.DataFrame  # the records' own columns; empty cells for background rows
     earth: Earth
-    count_areas: Callable[[], dict[str, Histogram]]
+    repeats: np.ndarray  # how many records each row stands for: presences in one cell are one row
+    background: pd.DataFrame  # all the background rows, also those of other folds
+    study_area: "StudyArea"
+    is_whole: bool = True  # false in a training fold, where explanations can be skipped
 
     @property
     def positions(self) -> np.ndarray:
@@ -57,11 +64,39 @@ class Context:
     @property
     def histograms(self) -> dict[str, Histogram]:
         """For each layer, the true area under each of its values, over the whole study area."""
-        return self.count_areas()
+        return self.study_area.histograms
+
+    @property
+    def cell_area(self) -> float:
+        """The mean true area of the study area's cells."""
+        histogram = next(iter(self.histograms.values()))
+        return float(histogram.areas.sum() + histogram.missing) / histogram.cell_count
+
+    def tabulate(self, measure: Callable[[pd.DataFrame], Sequence[np.ndarray]]) -> list[Histogram]:
+        """Histograms of other things that follow from a table of cells. This reads every cell."""
+        return count_areas(self.study_area.layers, self.study_area.workers, measure)
 
     def take(self, rows: np.ndarray) -> "Context":
         attributes = self.attributes.iloc[rows].reset_index(drop=True)
-        return replace(self, x=self.x[rows], y=self.y[rows], attributes=attributes)
+        is_whole = self.is_whole and len(rows) == len(self.x)
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            attributes=attributes,
+            repeats=self.repeats[rows],
+            is_whole=is_whole,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A table's columns as "lines" over its index, or as stacked "bars" for its rows."""
+
+    table: pd.DataFrame
+    axis: str
+    kind: str = "lines"
+    margins: np.ndarray | None = None  # half of each bar's interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +107,7 @@ class Exhibit:
     text: str
     shown: pd.DataFrame | None = None
     files: dict[str, pd.DataFrame] = field(default_factory=dict)
+    chart: Chart | None = None
 
 
 class Method(BaseEstimator):
@@ -86,6 +122,8 @@ class Method(BaseEstimator):
     """
 
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
+    allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
+    counts_areas: ClassVar[bool] = False  # it knows the classes of the whole study area
 
     @classmethod
     def for_task(cls, task: Task) -> Self:
@@ -113,20 +151,40 @@ class Method(BaseEstimator):
 
     def fit(self, X: Any, y: Any, context: Context | None = None) -> Self:
         """Learn from a table whose class layers are pandas categoricals."""
-        self._set_schema(Schema.of(X))
-        cells = self.schema_.cells(X)
-        observed = column_or_1d(y, warn=True)
+        cells, observed = self.start(X, y, context)
+        self._learn(cells, observed, context)
+        return self
+
+    def start(
+        self, X: Any, y: Any, context: Context | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Take note of the table's columns and classes, and return it as ``_learn`` takes it."""
+        schema = Schema.of(X)
+        if self.counts_areas and context is not None and context.task == Task.PRESENCE_ONLY:
+            # Some classes are too small for any background row to fall in.
+            codes = {name: context.histograms[name].values for name in schema.classes}
+            schema = replace(
+                schema, classes={name: codes[name].astype(int).tolist() for name in codes}
+            )
+        self._set_schema(schema)
+        cells, observed = schema.cells(X), column_or_1d(y, warn=True)
         check_consistent_length(cells.T, observed)
         self._refuse_missing(cells)
         if observed.dtype.kind == "f" and not np.isfinite(observed).all():
             raise InputError("y holds NaN or infinity. Drop those rows first.")
         if self._predicts_quantity:
-            observed = observed.astype(float)
-        else:
-            check_classification_targets(observed)
-            self.classes_, observed = np.unique(observed, return_inverse=True)
-        self._learn(cells, observed, context)
-        return self
+            return cells, observed.astype(float)
+        if observed.dtype.kind in "biu" and (observed.min(), observed.max()) == (0, 1):
+            self.classes_ = np.array([0, 1], observed.dtype)  # the usual case needs no sorting
+            return cells, observed.astype(np.uint8)
+        check_classification_targets(observed)
+        self.classes_, observed = np.unique(observed, return_inverse=True)
+        if Task.CLASSES not in self.tasks and len(self.classes_) != 2:
+            raise InputError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} "
+                "class(es). Give 1 for a presence, and 0 for background or absence."
+            )
+        return cells, observed
 
     def predict(self, X: Any) -> np.ndarray:
         if self._predicts_quantity:
@@ -139,7 +197,10 @@ class Method(BaseEstimator):
         """Rows x classes. With background in place of absences, these are relative scores."""
         scores = self._scores(self._cells(X))
         if len(self.classes_) == 2:
-            return np.stack([1 - scores[:, 0], scores[:, 0]]).T
+            both = np.empty((2, len(scores)))
+            both[1] = scores[:, 0]
+            np.subtract(1, both[1], out=both[0])
+            return both.T
         return scores
 
     def score(self, X: Any, y: Any) -> float:
@@ -147,7 +208,7 @@ class Method(BaseEstimator):
         measure = r2_score if self._predicts_quantity else accuracy_score
         return float(measure(y, self.predict(X)))
 
-    def exhibits(self, classes: Sequence[str]) -> list[Exhibit]:
+    def exhibits(self, classes: Sequence[str], held_out: pd.DataFrame) -> list[Exhibit]:
         """Why the method says what it says. ``classes`` names the response's, if it has any."""
         return []
 
@@ -162,6 +223,8 @@ class Method(BaseEstimator):
         return cells
 
     def _refuse_missing(self, cells: np.ndarray) -> None:
+        if self.allows_gaps:
+            return
         # A sum is the cheapest way to meet any NaN or infinity.
         with np.errstate(invalid="ignore", over="ignore"):
             suspects = np.flatnonzero(~np.isfinite(cells.sum(axis=1)))
@@ -189,7 +252,7 @@ class Method(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        tags.target_tags.required, tags.input_tags.allow_nan = True, self.allows_gaps
         if self._predicts_quantity:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         else:

@@ -13,11 +13,13 @@ from likelymap.methods.contract import Method, State
 from likelymap.methods.foreign import Foreign, unsavable
 from likelymap.methods.forest import Forest
 from likelymap.methods.garp.estimator import Garp
+from likelymap.methods.weights.estimator import WeightsOfEvidence
 
 # The names are part of the model file.
 METHODS: dict[str, type[Method]] = {
     "forest": Forest,
     "garp": Garp,
+    "weights": WeightsOfEvidence,
 }
 AUTOMATIC = "forest"
 STORED = {**METHODS, "foreign": Foreign}
@@ -40,9 +42,12 @@ def choose_method(
         raise InputError(f"The method must be a name or a scikit-learn estimator, not {method!r}.")
 
     known = [key for key in estimator.get_params() if key != "task"]
-    estimator.set_params(
-        **{find_name(key, known, "setting", name): settings[key] for key in settings}
-    )
+    for key, value in settings.items():
+        setting, _, layer = key.partition(".")  # ranges.slope gives the setting for one layer
+        setting = find_name(setting, known, "setting", name)
+        earlier = estimator.get_params()[setting]
+        value = (earlier if isinstance(earlier, dict) else {}) | {layer: value} if layer else value
+        estimator.set_params(**{setting: value})
     _check_task(name, estimator, task)
     return name, estimator if has_fit_parameter(estimator, "context") else Foreign(
         estimator, task.value

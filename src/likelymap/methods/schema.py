@@ -27,9 +27,7 @@ class Schema:
         if X.empty or X.columns.has_duplicates:
             raise InputError("The table needs at least one row, and columns with distinct names.")
         classes = {
-            str(name): column.astype("category")
-            .cat.remove_unused_categories()
-            .cat.categories.tolist()
+            str(name): _classes_in(column)
             for name, column in X.items()
             if not pd.api.types.is_numeric_dtype(column)
         }
@@ -63,7 +61,15 @@ class Schema:
             if name in self.classes:
                 given = column.astype("category").array
                 positions = pd.Index(self.classes[name]).get_indexer(given.categories)
-                np.append(positions, np.nan).astype(dtype).take(given.codes, out=row, mode="wrap")
+                if (
+                    np.array_equal(positions, np.arange(len(positions)))
+                    and given.codes.min(initial=0) >= 0
+                ):
+                    row[:] = given.codes
+                else:
+                    np.append(positions, np.nan).astype(dtype).take(
+                        given.codes, out=row, mode="wrap"
+                    )
             else:
                 row[:] = column.to_numpy(dtype, na_value=np.nan)
         return cells
@@ -79,6 +85,15 @@ class Schema:
         return cls(
             names, {name: list(levels) for name, levels in classes.items()}, tuple(state["ordered"])
         )
+
+
+def _classes_in(column: pd.Series) -> list[Any]:
+    labels = column.astype("category").array
+    occurs = np.zeros(len(labels.categories) + 1, bool)
+    occurs[labels.codes[:: max(1, len(labels) // 10_000)]] = True
+    if not occurs[:-1].all():  # a glance usually finds them all
+        occurs[labels.codes] = True
+    return labels.categories[occurs[:-1]].tolist()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
 """Checks on a method's settings, with messages that name the setting and what it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
+from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 
 
@@ -21,3 +22,13 @@ def check_choice(method: Any, **choices: Sequence[Any]) -> None:
     for name, allowed in choices.items():
         if (value := getattr(method, name)) not in allowed:
             raise InputError(f"The setting {name} takes one of {listing(allowed)}, not {value!r}.")
+
+
+def for_each_layer(setting: Any, names: Sequence[str], default: Any) -> dict[str, Any]:
+    """A setting that is given for all layers alike, or as a dict for some of them."""
+    if not isinstance(setting, Mapping):
+        return dict.fromkeys(names, setting)
+    given = {
+        find_name(name, names, "layer", "the layers"): value for name, value in setting.items()
+    }
+    return dict.fromkeys(names, default) | given

@@ -75,7 +75,7 @@ def map_figure(
         axes.imshow((255 * veil).astype(np.uint8), **style)
     if points is not None:
         _draw_points(axes, points, "white")
-    return _png(figure)
+    return as_png(figure)
 
 
 def folds_figure(grid: Grid, values: np.ndarray, points: pd.DataFrame) -> str:
@@ -91,7 +91,7 @@ def folds_figure(grid: Grid, values: np.ndarray, points: pd.DataFrame) -> str:
     points = _thinned(points)
     colours = np.array(class_colours(points["fold"].max()))
     _draw_points(axes, points, colours[points["fold"] - 1], size=2.0)
-    return _png(figure)
+    return as_png(figure)
 
 
 def roc_figure(held_out: pd.DataFrame, has_background: bool) -> str:
@@ -114,7 +114,7 @@ def roc_figure(held_out: pd.DataFrame, has_background: bool) -> str:
     axes.set_xlabel(f"Share of the {'area' if has_background else 'absences'} flagged")
     axes.set_ylabel("Share of held-out presences found")
     axes.axline((0, 0), slope=1, color="grey", linewidth=0.8, linestyle="--")
-    return _png(figure)
+    return as_png(figure)
 
 
 def scatter_figure(held_out: pd.DataFrame) -> str:
@@ -126,7 +126,7 @@ def scatter_figure(held_out: pd.DataFrame) -> str:
     limits = min(*axes.get_xlim(), *axes.get_ylim()), max(*axes.get_xlim(), *axes.get_ylim())
     axes.set(xlim=limits, ylim=limits, xlabel="Predicted while held out", ylabel="Observed")
     axes.plot(limits, limits, color="grey", linewidth=0.8, linestyle="--")
-    return _png(figure)
+    return as_png(figure)
 
 
 def _map_axes(grid: Grid) -> tuple[Figure, Axes, tuple[float, float, float, float]]:
@@ -164,7 +164,7 @@ def _draw_points(axes: Axes, points: pd.DataFrame, colours: Any, size: float = 1
     axes.scatter(points["x"], points["y"], area, colours, edgecolors="black", linewidths=0.3)
 
 
-def _png(figure: Figure) -> str:
+def as_png(figure: Figure) -> str:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=120, pil_kwargs={"compress_level": 3})
     return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()

@@ -9,6 +9,7 @@ import pandas as pd
 from likelymap.mapping.painting import Painted
 from likelymap.methods.contract import Exhibit
 from likelymap.report import figures, wording
+from likelymap.report.charts import chart_figure
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("likelymap.report"),
@@ -38,7 +39,7 @@ def write_report(
         confusion=pd.crosstab(held_out["observed"], held_out["predicted"], dropna=False)
         if classes
         else None,
-        exhibits=exhibits,
+        exhibits=[(part, part.chart and chart_figure(part.chart)) for part in exhibits],
         further_maps=[
             (figures.map_figure(painted.grid, painted.previews[name]), caption)
             for name, caption in captions.items()

@@ -76,6 +76,7 @@ def fit(
     records = records if isinstance(records, Records) else read_records(records)
     records, target = prepare_records(records, layers, response, task)
     name, estimator = choose_method(method, target.task, settings or {}, seed)
+    layers = layers.for_method(estimator)
     given = gather_training(records, target, layers, background, seed, workers)
     # The user's own estimator sees the table as it came, and so equals a fit made by hand.
     training, rows = (
@@ -92,13 +93,13 @@ def fit(
             estimator, table, observed, context, dealt.of_row, seed, workers
         )
         helped = max(validation.importance.values()) > 0
-        area = Applicability(validation.importance if helped else None).fit(
-            table, folds=dealt.of_row
-        )
+        whole = table.notna().all(axis=1).to_numpy()
+        area = Applicability(validation.importance if helped else None)
+        area.fit(table[whole], folds=dealt.of_row[whole])
 
     summary = _summarise(name, training, layers, dealt, validation, area, seed)
     held_out = _held_out(training, dealt, validation.predicted).set_axis(rows).sort_index()
-    presences = np.flatnonzero(observed == 1) if target.task == Task.PRESENCE_ONLY else None
+    presences = np.flatnonzero(observed[whole] == 1) if target.task == Task.PRESENCE_ONLY else None
     return Model(summary, validation.predictor, area, held_out.reset_index(drop=True), presences)
 
 

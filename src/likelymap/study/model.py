@@ -22,6 +22,7 @@ from likelymap.mapping.writer import MapFile
 from likelymap.methods.contract import State
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.registry import method_from_state, method_to_state
+from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.study.maps import Maps
 from likelymap.study.model_file import read_model_file, write_model_file
 
@@ -93,6 +94,7 @@ class Model:
                 f"are: {listing(given.names, 40)}. Add the missing ones, or rename files to match."
             )
         categorical = self.summary["categorical"]
+        given = given.for_method(self.predictor.estimator)
         return given.with_layers(
             [
                 replace(by_name[plain(name)], name=name, is_categorical=name in categorical)
@@ -121,15 +123,7 @@ class Model:
             "method": method_to_state(self.predictor.estimator),
             "applicability": self.applicability.to_state(),
             "presences": self.presences,
-            "held_out": [
-                {
-                    "name": name,
-                    "values": (
-                        column.cat.codes if column.dtype == "category" else column
-                    ).to_numpy(),
-                }
-                for name, column in held_out.items()
-            ],
+            "held_out": table_to_state(held_out),
         }
         path = Path(path)
         check_free(path.parent, [path.name], overwrite)
@@ -145,9 +139,7 @@ def load(path: str | Path) -> Model:
 def _from_state(state: State) -> Model:
     summary = state["summary"]
     task, classes = Task(summary["task"]), list(summary["classes"])
-    held_out = pd.DataFrame({column["name"]: column["values"] for column in state["held_out"]})
-    for name in ("observed", "predicted") if classes else ():
-        held_out[name] = pd.Categorical.from_codes(held_out[name], classes)
+    held_out = table_from_state(state["held_out"])
     class_count = 0 if task == Task.QUANTITY else len(classes) or 2
     predictor = Predictor(method_from_state(state["method"]), task, class_count)
     area = Applicability.from_state(state["applicability"])

@@ -42,7 +42,7 @@ def write_results(
     layers, files = model.match(layers), model.maps.files(outputs)
     names = [*(f"{file.name}.tif" for file in files), REPORT, SUMMARY]
     method = model.predictor.estimator
-    exhibits = method.exhibits(list(model.summary["classes"]))
+    exhibits = method.exhibits(list(model.summary["classes"]), model.held_out)
     tables = {f"{name}.csv": table for part in exhibits for name, table in part.files.items()}
     tables = tables | {HELD_OUT: model.held_out} if is_training_area else {}
     names += [MODEL, *tables] if is_training_area else []

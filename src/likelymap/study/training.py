@@ -12,9 +12,8 @@ from likelymap.data.records import Records
 from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Workers
-from likelymap.mapping.histograms import count_areas
 from likelymap.mapping.survey import Sample, survey_layers
-from likelymap.methods.contract import Context, CountedOnce
+from likelymap.methods.contract import Context, StudyArea
 
 FEWEST_SITES = 10
 FEWEST_PER_CLASS = 3
@@ -69,6 +68,7 @@ def gather_training(
         layers, cells, [AREA_SAMPLE, background if has_background else 0], seed, workers
     )
     records, notes = _drop_nodata(records, layers, values)
+    before_repeats = records.used
     if has_background:
         records = records.drop(_repeats(records, cells), "in a cell that already has a presence")
     used = np.flatnonzero(records.used)
@@ -78,15 +78,22 @@ def gather_training(
     observed = np.append(response.values[used], np.zeros(len(drawn.cells)))
     x, y = grid.centres(drawn.cells)
     attributes = records.table.iloc[used].reset_index(drop=True).reindex(range(len(observed)))
+    table = layers.table(np.concatenate([values[:, used], drawn.values], axis=1))
+    sharing = (
+        pd.Series(cells[before_repeats]).value_counts()[cells[used]]
+        if has_background
+        else np.ones(len(used))
+    )
     context = Context(
         response.task,
         np.append(records.x[used], x),
         np.append(records.y[used], y),
         attributes,
         layers.earth,
-        CountedOnce(lambda: count_areas(layers, workers)),
+        np.append(sharing, np.ones(len(drawn.cells))).astype(int),
+        table[len(used) :],
+        StudyArea(layers, workers),
     )
-    table = layers.table(np.concatenate([values[:, used], drawn.values], axis=1))
     if not has_background and (repeats := len(used) - len(np.unique(cells[used]))):
         notes.append(f"{repeats:,} records share a cell with another. They were kept, in one fold.")
     return Training(
@@ -102,7 +109,8 @@ def gather_training(
 
 
 def _drop_nodata(records: Records, layers: Layers, values: np.ndarray) -> tuple[Records, list[str]]:
-    gaps = np.isnan(values) & records.used
+    lost = ~layers.in_study_area(values)
+    gaps = np.isnan(values) & records.used & lost
     reason = "on a cell with no data" + (
         "" if layers.area is None else ", or outside the study area"
     )
@@ -110,7 +118,7 @@ def _drop_nodata(records: Records, layers: Layers, values: np.ndarray) -> tuple[
     counts = pd.Series((gaps & ~gaps.all(axis=0)).sum(axis=1), layers.names).sort_values()[::-1]
     culprits = [f"{name} ({count:,})" for name, count in counts.items() if count]
     notes = [f"Records were lost to gaps that only some layers have: {listing(culprits)}."]
-    records = records.drop(gaps.any(axis=0), reason)
+    records = records.drop(lost, reason)
     if not records.used.any():
         raise InputError(
             f"No record of {records.name} lies on a cell that has data in every layer "
@@ -170,7 +178,7 @@ def _check_enough(
 
 def _examine_layers(table: pd.DataFrame, area: Sample, layers: Layers) -> list[str]:
     counts = table.nunique()
-    if (counts == 1).all():
+    if (counts <= 1).all():
         raise InputError(
             "Every layer has one and the same value at all the records, so nothing can be learnt. "
             "Use layers that vary among them."
@@ -182,6 +190,11 @@ def _examine_layers(table: pd.DataFrame, area: Sample, layers: Layers) -> list[s
                 "limit. Merge classes, or do not pass it to --categorical."
             )
     notes = []
+    if gapped := np.isnan(area.values).any(axis=0).mean():
+        notes.append(
+            f"In {gapped:.1%} of the area some layers have no data. The rest decide there, and it "
+            "counts as outside the area of applicability."
+        )
     if constant := list(counts.index[counts == 1]):
         notes.append(
             f"These layers have one value at all records and say nothing: {listing(constant)}."
@@ -190,8 +203,8 @@ def _examine_layers(table: pd.DataFrame, area: Sample, layers: Layers) -> list[s
         name
         for name, values in zip(layers.names, area.values, strict=True)
         if name not in layers.categorical
-        and np.all(values == np.rint(values))
-        and 2 < len(np.unique(values)) <= MAY_BE_CLASSES
+        and not np.any(values % 1 > 0)
+        and 2 < len(np.unique(values[~np.isnan(values)])) <= MAY_BE_CLASSES
     ]
     if suspects:
         notes.append(

@@ -334,7 +334,7 @@ class Garp(Method):
             self.lists_, conclusions, self.matched_, self.sizes_, self.shares_ @ self.worth_
         )
 
-    def exhibits(self, classes: Sequence[str]) -> list[Exhibit]:
+    def exhibits(self, classes: Sequence[str], held_out: pd.DataFrame) -> list[Exhibit]:
         return exhibits(self.rule_table(classes or self.conclusions_), int(self.sizes_.min()))
 
     def map_captions(self) -> dict[str, str]:

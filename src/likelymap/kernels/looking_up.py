@@ -1,0 +1,72 @@
+"""Count cells by bin, and combine the values that their bins have in tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likelymap.kernels.compiling import inlined, kernel
+from likelymap.kernels.ranking import rank_values
+from likelymap.kernels.vectors import load, store
+
+BATCH = 1024
+OUTPUT_LANES = 4
+
+
+class Slots(NamedTuple):
+    """Every layer's bins as rows of one table. Each layer's last row is for no data."""
+
+    keys: np.ndarray
+    level_starts: np.ndarray
+    first_levels: np.ndarray  # per layer, and one past the end
+    first_rows: np.ndarray  # likewise
+
+
+@inlined
+def _find_rows(slots: Slots, layer: int, values: np.ndarray, rows: np.ndarray) -> None:
+    levels = slots.level_starts[slots.first_levels[layer] : slots.first_levels[layer + 1]]
+    rank_values(slots.keys, levels, values, rows)
+    first, missing = slots.first_rows[layer], slots.first_rows[layer + 1] - 1
+    for cell in range(len(values)):
+        rows[cell] = first + rows[cell] if values[cell] == values[cell] else missing
+
+
+@kernel
+def count_cells(slots: Slots, cells: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> None:
+    """Add each cell to ``counts`` (rows x labels), once for every layer."""
+    rows = np.empty(BATCH, np.uint32)
+    for start in range(0, cells.shape[1], BATCH):
+        part = labels[start : start + BATCH]
+        for layer in range(len(cells)):
+            _find_rows(slots, layer, cells[layer, start : start + BATCH], rows)
+            for cell in range(len(part)):
+                counts[rows[cell], part[cell]] += 1
+
+
+@kernel
+def combine_rows(
+    slots: Slots, table: np.ndarray, multiply: bool, cells: np.ndarray, results: np.ndarray
+) -> None:
+    """The sum or product over layers of each cell's rows of ``table``, as cells x outputs.
+
+    There is one output, or a multiple of four.
+    """
+    rows, outputs = np.empty(BATCH, np.uint32), table.shape[1]
+    for start in range(0, cells.shape[1], BATCH):
+        part = results[start : start + BATCH]
+        flat = part.reshape(-1)
+        for place in range(len(flat)):
+            flat[place] = multiply
+        for layer in range(len(cells)):
+            _find_rows(slots, layer, cells[layer, start : start + BATCH], rows)
+            if outputs == 1:
+                for cell in range(len(part)):
+                    before, found = load(part, cell, 1), load(table, rows[cell], 1)
+                    store(part, cell, before * found if multiply else before + found)
+                continue
+            for output in range(0, outputs, OUTPUT_LANES):
+                for cell in range(len(part)):
+                    so_far = load(part, cell * outputs + output, OUTPUT_LANES)
+                    more = load(table, rows[cell] * outputs + output, OUTPUT_LANES)
+                    store(
+                        part, cell * outputs + output, so_far * more if multiply else so_far + more
+                    )

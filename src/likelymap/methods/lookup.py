@@ -1,0 +1,69 @@
+"""The bins of all layers together: to count cells by, and to look their values up in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from likelymap.kernels.compiling import plain_array
+from likelymap.kernels.looking_up import OUTPUT_LANES, Slots, combine_rows, count_cells
+from likelymap.kernels.ranking import search_tree
+from likelymap.kernels.vectors import aligned_copy
+from likelymap.methods.binning import Bins
+
+
+class Lookup:
+    """Cells are layers x cells. A layer's table has a row per bin, and a last one for no data."""
+
+    def __init__(self, bins: Sequence[Bins]) -> None:
+        # The search counts keys below a value, and a value on an edge belongs above it.
+        trees = [search_tree(np.nextafter(one.edges, np.float32(-np.inf))) for one in bins]
+        first_keys = np.cumsum([0] + [len(keys) for keys, _ in trees])
+        self._slots = Slots(
+            aligned_copy(np.concatenate([keys for keys, _ in trees])),
+            np.concatenate(
+                [starts + first for (_, starts), first in zip(trees, first_keys, strict=False)]
+            ),
+            np.cumsum([0] + [len(starts) for _, starts in trees]),
+            np.cumsum([0] + [len(one) + 1 for one in bins]),
+        )
+
+    def count(
+        self, cells: np.ndarray, labels: np.ndarray, label_count: int = 2
+    ) -> list[np.ndarray]:
+        """For each layer, how many cells have each label (from 0) in each row of its table."""
+        labels = plain_array(labels, np.uint8)
+        if labels.shape != cells.shape[1:] or labels.max(initial=0) >= label_count:
+            raise ValueError("each cell needs a label below the label count")
+        counts = np.zeros((self._slots.first_rows[-1], label_count), np.int64)
+        count_cells(self._slots, self._checked(cells), labels, counts)
+        return np.split(counts, self._slots.first_rows[1:-1])
+
+    def sum(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
+        """Per cell, or cells x outputs for tables with columns: the sum over layers."""
+        return self._combine(cells, tables, False)
+
+    def product(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
+        return self._combine(cells, tables, True)
+
+    def _combine(
+        self, cells: np.ndarray, tables: Sequence[np.ndarray], multiply: bool
+    ) -> np.ndarray:
+        if not np.array_equal(list(map(len, tables)), np.diff(self._slots.first_rows)):
+            raise ValueError("the tables do not match the bins")
+        table = np.concatenate(tables).astype(float)
+        columns = table.reshape(len(table), -1)
+        width = columns.shape[1]
+        padded = np.pad(columns, ((0, 0), (0, 0 if width == 1 else -width % OUTPUT_LANES)))
+        results = np.empty((cells.shape[1], padded.shape[1]))
+        combine_rows(self._slots, plain_array(padded), multiply, self._checked(cells), results)
+        return results[:, 0] if table.ndim == 1 else results[:, :width]
+
+    def _checked(self, cells: np.ndarray) -> np.ndarray:
+        if len(cells) != len(self._slots.first_rows) - 1:
+            raise ValueError("the cells do not match the bins")
+        return plain_array(cells, np.float32)
+
+
+def look_up(bins: Bins, table: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """One layer's row of its table for each value."""
+    return Lookup([bins]).sum(values[None], [table])
