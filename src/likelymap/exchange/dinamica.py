@@ -1,0 +1,203 @@
+"""Dinamica EGO's weights, matrices and patch tables, as plain DataFrames.
+
+Columns are matched by position, since their spelling varies between versions.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.errors import InputError
+from likelymap.exchange.dinamica_tables import numbered_lines, numbered_table, refusal
+from likelymap.exchange.dinamica_tables import read_dinamica_table as read_dinamica_table
+from likelymap.exchange.dinamica_tables import write_dinamica_table as write_dinamica_table
+
+# Our name for each column, and Dinamica's.
+TRANSITION = {"from": "From*", "to": "To*"}
+MATRIX = TRANSITION | {"rate": "Rate"}
+SHARES = TRANSITION | {"share": "Percent"}
+PATCHES = TRANSITION | {
+    "mean_size": "Mean_Patch_Size",
+    "size_variance": "Patch_Size_Variance",
+    "isometry": "Patch_Isometry",
+}
+WEIGHTS = TRANSITION | {
+    "variable": "Variable*",
+    "low": "Range_Lower_Limit*",
+    "high": "Range_Upper_Limit*",
+    "weight": "Weight",
+}
+GROUP = ["from", "to", "variable"]
+# The columns that cannot be negative, and the most that each can be.
+LARGEST = {"rate": 1, "share": 1, "mean_size": np.inf, "size_variance": np.inf, "isometry": np.inf}
+REPORT_WIDTH = 10
+# Dinamica's files hold no infinities, so an open range ends at the largest value of a layer.
+FARTHEST = float(np.finfo(np.float32).max)
+
+
+def read_weights(path: str | Path) -> pd.DataFrame:
+    """``from, to, variable, low, high, weight`` from a .dcf, a weights CSV or a weights report.
+
+    A range includes ``low`` but not ``high``; class v is the range from v to v + 1. In a CSV without
+    upper limits, each range ends where the next starts, and the last is open.
+    """
+    is_table = Path(path).suffix.lower() == ".csv"
+    table = numbered_table(path) if is_table else _read_blocks(path)
+    if table.shape[1] == REPORT_WIDTH:
+        table = table.iloc[:, [0, 1, 2, 3, 4, 7]]
+    is_open = table.shape[1] == len(WEIGHTS) - 1
+    table = _checked(table, [name for name in WEIGHTS if name != "high" or not is_open], path)
+    if is_open:
+        table.insert(4, "high", table.groupby(GROUP)["low"].shift(-1, fill_value=np.inf))
+    overlaps = table["low"] < table.groupby(GROUP)["high"].shift()
+    _refuse_any(
+        overlaps | (table["high"] <= table["low"]),
+        path,
+        "a variable's ranges must rise and not overlap. Sort them, and remove repeats",
+    )
+    return table.reset_index(drop=True)
+
+
+def write_weights(table: pd.DataFrame, path: str | Path) -> None:
+    """Write ``from, to, variable, low, high, weight``: as CSV if the name ends so, else as .dcf."""
+    # Dinamica needs each variable's rows together, and rising.
+    order = np.lexsort([table["low"], table.groupby(GROUP, sort=False).ngroup()])
+    table = table.iloc[order]
+    table = table.assign(**{end: table[end].clip(-FARTHEST, FARTHEST) for end in ("low", "high")})
+    if Path(path).suffix.lower() == ".csv":
+        _write(table, WEIGHTS, path)
+        return
+    blocks = []
+    for (start, end, variable), rows in table.groupby(GROUP, sort=False):
+        ranges = map("{}:{}".format, map(_text, rows["low"]), map(_text, rows["high"]))
+        blocks.append("    ".join([f":{variable}", *ranges]) + "\n")
+        blocks.append("    ".join([f"{start:.0f},{end:.0f}", *map(_text, rows["weight"])]) + "\n\n")
+    Path(path).write_text("".join(blocks), encoding="utf-8", newline="\n")
+
+
+def read_matrix(path: str | Path) -> pd.DataFrame:
+    """``from, to, rate``. Also reads the old form, whose key 1.002 means class 1 to class 2."""
+    table = numbered_table(path)
+    if table.shape[1] == 2:
+        table = _checked(table, ["key", "rate"], path)
+        keys = 1000 * table["key"]
+        _refuse_any(
+            ((keys - keys.round()).abs() > 0.01) | (keys.round() % 1000 == 0).all(),
+            path,
+            "give the columns From, To and Rate, or keys such as 1.002 for class 1 to class 2",
+        )
+        start, end = divmod(keys.round(), 1000)
+        table = pd.DataFrame({"from": start, "to": end, "rate": table["rate"]})
+    return _by_transition(table, MATRIX, path)
+
+
+def write_matrix(table: pd.DataFrame, path: str | Path) -> None:
+    """Write ``from, to, rate``, leaving out the diagonal and zero rates as Dinamica does."""
+    _write(table[(table["from"] != table["to"]) & (table["rate"] != 0)], MATRIX, path)
+
+
+def read_patches(path: str | Path) -> pd.DataFrame:
+    """``from, to, mean_size, size_variance, isometry``, with sizes in hectares."""
+    return _by_transition(numbered_table(path), PATCHES, path)
+
+
+def write_patches(table: pd.DataFrame, path: str | Path) -> None:
+    """Write ``from, to, mean_size, size_variance, isometry``."""
+    _write(table, PATCHES, path)
+
+
+def read_expander_shares(path: str | Path) -> pd.DataFrame:
+    """``from, to, share``: how much of each transition, from 0 to 1, grows from existing edges."""
+    return _by_transition(numbered_table(path), SHARES, path)
+
+
+def write_expander_shares(table: pd.DataFrame, path: str | Path) -> None:
+    """Write ``from, to, share``."""
+    _write(table, SHARES, path)
+
+
+def _read_blocks(path: str | Path) -> pd.DataFrame:
+    rows: list[list[Any]] = []
+    numbers: list[int] = []
+    lines = iter(numbered_lines(path))
+    for line, text in lines:
+        heading = re.fullmatch(r":([^:]+?)((?:\s+[^\s:]+:[^\s:]+)+)", text)
+        if heading is None:
+            raise refusal(
+                path, line, "expected a variable and its ranges, as in :map/slope 0:5 5:9"
+            )
+        ranges = [pair.split(":") for pair in heading[2].split()]
+        limits = pd.DataFrame(ranges, [line] * len(ranges))
+        _checked(limits, ["low", "high"], path)
+        line, text = next(lines, (line + 1, ""))
+        values = re.fullmatch(r"(-?\d+)\s*,\s*(-?\d+)\s+(.*)", text)
+        if values is None or len(weights := values[3].split()) != len(ranges):
+            raise refusal(
+                path, line, f"expected a transition such as 1,2 and then {len(ranges)} weights"
+            )
+        for pair, weight in zip(ranges, weights, strict=True):
+            rows.append([values[1], values[2], heading[1], *pair, weight])
+            numbers.append(line)
+    if not rows:
+        raise InputError(f"{path} is empty. Export the weights from Dinamica again.")
+    return pd.DataFrame(rows, numbers)
+
+
+def _by_transition(table: pd.DataFrame, columns: dict[str, str], path: str | Path) -> pd.DataFrame:
+    table = _checked(table, list(columns), path)
+    _refuse_any(table.duplicated(["from", "to"]), path, "this transition is repeated. Keep one row")
+    return table.reset_index(drop=True)
+
+
+def _checked(table: pd.DataFrame, names: Sequence[str], path: str | Path) -> pd.DataFrame:
+    """The table under our names, with every number possible for its column."""
+    if table.shape[1] != len(names):
+        raise refusal(
+            path,
+            1,
+            f"there are {table.shape[1]} columns, where {', '.join(names)} were expected. "
+            "Check that it is the right file",
+        )
+    columns = {}
+    for name, (_, column) in zip(names, table.items(), strict=True):
+        numbers = [_number(value, name, path, line) for line, value in column.items()]
+        kind = str if name == "variable" else int if name in TRANSITION else float
+        columns[name] = np.array(numbers, kind)
+    return pd.DataFrame(columns, table.index)
+
+
+def _number(value: Any, name: str, path: str | Path, line: Any) -> Any:
+    if name == "variable":
+        return value
+    try:
+        number = float(value)
+    except ValueError:
+        number = np.nan
+    if name in TRANSITION:
+        is_possible, wanted = number.is_integer() and abs(number) < 1 << 31, "a class code"
+    elif name in LARGEST:
+        is_possible = 0 <= number <= min(LARGEST[name], FARTHEST)
+        wanted = "a number from 0 to 1" if LARGEST[name] == 1 else "a number of 0 or more"
+    else:
+        is_possible, wanted = np.isfinite(number), "a finite number"
+    if not is_possible:
+        raise refusal(path, line, f"'{name}' must be {wanted}, not '{value}'. Correct it")
+    return number
+
+
+def _refuse_any(is_wrong: pd.Series, path: str | Path, problem: str) -> None:
+    if is_wrong.any():
+        raise refusal(path, is_wrong.index[is_wrong][0], problem)
+
+
+def _write(table: pd.DataFrame, columns: dict[str, str], path: str | Path) -> None:
+    chosen = table[list(columns)].astype(dict.fromkeys(TRANSITION, int))
+    write_dinamica_table(chosen.rename(columns=columns), path)
+
+
+def _text(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
