@@ -43,7 +43,7 @@ def multi_step(rates: pd.DataFrame, steps: int) -> pd.DataFrame:
         return rates
     np.fill_diagonal(matrix, staying)
     eigenvalues = np.linalg.eigvals(matrix)
-    # Complex pairs do have a real root. With a zero, a class would have to vanish in the first step.
+    # Complex pairs do have a real root. With a zero, a class would vanish in the first step.
     if np.any((np.abs(eigenvalues.imag) < ROUNDING) & (eigenvalues.real < ROUNDING)):
         raise InputError(
             f"The change cannot be split into {steps} equal steps, because its matrix has no "

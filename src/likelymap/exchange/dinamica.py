@@ -42,7 +42,7 @@ FARTHEST = float(np.finfo(np.float32).max)
 def read_weights(path: str | Path) -> pd.DataFrame:
     """``from, to, variable, low, high, weight`` from a .dcf, a weights CSV or a weights report.
 
-    A range includes ``low`` but not ``high``; class v is the range from v to v + 1. In a CSV without
+    A range includes ``low`` but not ``high``; class v is the range v to v + 1. In a CSV without
     upper limits, each range ends where the next starts, and the last is open.
     """
     is_table = Path(path).suffix.lower() == ".csv"
