@@ -13,15 +13,19 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from likelymap.applicability.estimator import Applicability as Applicability
+    from likelymap.change.comparison import compare_change as compare_change
     from likelymap.data.layers import Layers as Layers
     from likelymap.data.layers import open_layers as open_layers
     from likelymap.data.records import Records as Records
     from likelymap.data.records import read_records as read_records
     from likelymap.errors import InputError as InputError
+    from likelymap.methods.belief.estimator import DempsterShafer as DempsterShafer
+    from likelymap.methods.belief.rules import combine_masses as combine_masses
     from likelymap.methods.contract import Context as Context
     from likelymap.methods.forest import Forest as Forest
     from likelymap.methods.garp.estimator import Garp as Garp
     from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
+    from likelymap.study.combining import combine as combine
     from likelymap.study.fitting import fit as fit
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
@@ -30,6 +34,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Applicability": "applicability.estimator",
     "Context": "methods.contract",
+    "DempsterShafer": "methods.belief.estimator",
     "Forest": "methods.forest",
     "Garp": "methods.garp.estimator",
     "InputError": "errors",
@@ -37,6 +42,9 @@ _HOMES = {
     "Model": "study.model",
     "Records": "data.records",
     "WeightsOfEvidence": "methods.weights.estimator",
+    "combine": "study.combining",
+    "combine_masses": "methods.belief.rules",
+    "compare_change": "change.comparison",
     "fit": "study.fitting",
     "load": "study.model",
     "open_layers": "data.layers",

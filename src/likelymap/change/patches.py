@@ -36,8 +36,8 @@ def estimate_patches(
     """Measure the patches of each (from, to) between two class maps. NaN is no data.
 
     A patch is a group of cells with one transition that touch at sides or corners. It is the
-    expander's if it touches the new class on the first map, and otherwise the patcher's. Where there
-    are none to measure, the tables give single cells.
+    expander's if it touches the new class on the first map, and otherwise the patcher's. Where
+    there are none to measure, the tables give single cells.
     """
     shares, expander, patcher = [], [], []
     for start, end in transitions:

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from likelymap import __version__
+from likelymap.cli.combine import combine
+from likelymap.cli.change import change
 from likelymap.cli.demo import demo
 from likelymap.cli.gms import gms
 from likelymap.cli.predict import predict
@@ -18,8 +20,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, predict):
+for command in (demo, run, predict, combine):
     app.command()(command)
+app.add_typer(change)
 app.add_typer(gms)
 
 

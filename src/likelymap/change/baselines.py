@@ -1,0 +1,49 @@
+"""What a model of land change has to beat: chance, and nearness to the new class alone."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from likelymap.data.grid import Grid
+
+
+def distance_to(cells: np.ndarray, grid: Grid) -> np.ndarray:
+    """In cell heights, to the nearest true cell. With none, all are as far as any can be."""
+    _, south, _, north = grid.bounds
+    narrowing = np.cos(np.radians((south + north) / 2)) if grid.is_lon_lat else 1
+    width = abs(narrowing * grid.transform.a / grid.transform.e)
+    if not cells.any():
+        return np.full(cells.shape, np.hypot(grid.height, width * grid.width), np.float32)
+    return ndimage.distance_transform_edt(~cells, (1, width)).astype(np.float32)
+
+
+def distance_to_new_class(
+    before: np.ndarray, transitions: Iterable[tuple[int, int]], grid: Grid
+) -> np.ndarray:
+    """From each cell to the nearest class that it may become; NaN if it may become none."""
+    distances, transitions = np.full_like(before, np.nan), list(transitions)
+    for start in {start for start, _ in transitions}:
+        targets = np.isin(before, [end for other, end in transitions if other == start])
+        np.copyto(distances, distance_to(targets, grid), where=before == start)
+    return distances
+
+
+def baseline_map(
+    before: np.ndarray,
+    quantities: pd.Series,
+    random: np.random.Generator,
+    cost: Callable[[int], np.ndarray] | None = None,
+) -> np.ndarray:
+    """Change as many cells as ``quantities`` gives for each (from, to), largest first.
+
+    They are the cells where the new class's ``cost`` is least, with ties drawn at random.
+    """
+    after = before.copy()
+    for (start, end), count in quantities.sort_values(ascending=False, kind="stable").items():
+        free = random.permutation(np.flatnonzero((before == start) & (after == start)))
+        if cost:
+            free = free[np.argsort(cost(end).ravel()[free], kind="stable")]
+        after.flat[free[:count]] = end
+    return after

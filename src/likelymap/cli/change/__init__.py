@@ -1,0 +1,14 @@
+"""likelymap change: a file per command."""
+
+from typer import Typer
+
+from likelymap.cli.change.compare import compare
+
+change = Typer(
+    name="change",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Model land change between class maps.",
+)
+for command in (compare,):
+    change.command()(command)

@@ -1,0 +1,70 @@
+"""likelymap change compare"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from likelymap.cli import options
+from likelymap.cli.console import say, working
+from likelymap.defaults import SEED
+from likelymap.errors import InputError
+
+
+def compare(
+    before: Annotated[str, Argument(metavar="BEFORE", help="The class map at the start.")],
+    observed: Annotated[str, Argument(metavar="OBSERVED", help="The real class map, later.")],
+    simulated: Annotated[
+        str,
+        Argument(metavar="SIMULATED", help="The simulated map, or a folder from change simulate."),
+    ],
+    output: options.Folder,
+    # An option takes one value, so the other files after --probability arrive here.
+    further: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    probability: Annotated[
+        list[str] | None,
+        Option(metavar="FILE...", help="Maps to draw TOC curves for, or a folder from change fit."),
+    ] = None,
+    seed: options.Seed = SEED,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Score a simulated map against the real one, beside chance and distance alone.
+
+    Example: likelymap change compare 1991.tif 1999.tif simulation/ -o comparison/
+    """
+    with working(threads, quiet):
+        from likelymap.change.comparison import compare_change
+        from likelymap.change.comparison_report import verdict_sentence
+        from likelymap.report.wording import number
+
+        if further and not probability:
+            raise InputError(
+                f"Three maps are compared, and {further[0]} is a fourth. "
+                "If it is a probability map, put --probability before it."
+            )
+        summary = compare_change(
+            before,
+            observed,
+            simulated,
+            output,
+            probability=[*(probability or ()), *(further or ())],
+            seed=seed,
+            overwrite=overwrite,
+        ).summary
+    if not quiet:
+        lines = [
+            verdict_sentence(summary),
+            "",
+            "Changed: {observed:,} cells observed, {simulated:,} simulated".format(
+                **summary["changed"]
+            ),
+            *(
+                f"AUC:     {number(area['auc'])} for {area['map']} "
+                f"(distance alone {number(area['distance_auc'])})"
+                for area in summary["toc"]
+            ),
+            *(f"Note:    {note}" for note in summary["notes"]),
+            f"Report:  {output / 'report.html'}",
+        ]
+        say("\n".join(lines))
