@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from affine import Affine
+from scipy.spatial import KDTree
 from sklearn.metrics import roc_auc_score
 
 import likelymap as lm
@@ -66,7 +67,8 @@ def test_plum_island_baselines_match_the_reference(data, tmp_path):
     [area] = summary["toc"]
     assert (area["cells"], area["changed"]) == (49_013, 1926)
     assert area["auc"] == pytest.approx(0.6310, abs=5e-5)
-    assert area["distance_auc"] == pytest.approx(0.6310, abs=5e-3)
+    distances, _ = KDTree(np.argwhere(before == 2)).query(np.argwhere(before == 1))
+    assert area["distance_auc"] == pytest.approx(roc_auc_score(built[before == 1], -distances))
 
 
 def test_the_command_takes_a_simulation_folder(tmp_path):
@@ -103,7 +105,7 @@ def test_unfit_maps_are_refused(tmp_path):
     before, observed, simulated = write_maps(tmp_path, [[1, 2]], [[2, 2]], [[1, 2, 2]])
     command = "change", "compare", "-o", tmp_path / "out", before, observed, simulated
     assert "3 x 1 cells, not 2 x 1" in refusal(*command)
-    write_raster(simulated, np.uint8([[1, 2]]), TRANSFORM * Affine.translation(1, 0))
+    write_raster(simulated, np.uint8([[1, 2]]), TRANSFORM @ Affine.translation(1, 0))
     assert "corners" in refusal(*command)
     write_raster(simulated, np.float32([[0.1, 0.7]]))
     assert "not a class map" in refusal(*command)

@@ -1,6 +1,5 @@
 """The results folder of a map comparison, and its wording."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from likelymap.mapping.painting import PREVIEW_SIZE
 from likelymap.mapping.staging import staged
 from likelymap.report import figures, wording
 from likelymap.report.page import TEMPLATES
-from likelymap.report.tables import write_table
+from likelymap.report.tables import write_summary, write_table
 from likelymap.study.results import REPORT, SUMMARY
 
 TABLES = ("figure_of_merit", "fuzzy_similarity", "toc", "transitions")
@@ -78,8 +77,7 @@ def write_comparison(
         for name in TABLES:
             write_table(tables[name], stage / f"{name}.csv")
         (stage / REPORT).write_text(page, encoding="utf-8")
-        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-        (stage / SUMMARY).write_text(text + "\n", encoding="utf-8")
+        write_summary(summary, stage / SUMMARY)
 
 
 def _outcome_figure(grid: Grid, outcomes: np.ndarray) -> str:
