@@ -13,7 +13,6 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from likelymap.applicability.estimator import Applicability as Applicability
-    from likelymap.change.comparison import compare_change as compare_change
     from likelymap.data.layers import Layers as Layers
     from likelymap.data.layers import open_layers as open_layers
     from likelymap.data.records import Records as Records
