@@ -58,7 +58,7 @@ def peer_step(classes, probabilities, shape):
     np.fill_diagonal(matrix, 1 - matrix.sum(axis=1))
     maps = xr.DataArray(
         np.stack(list(probabilities.values())),
-        {"transition": [f"{start}->{end}" for start, end in probabilities]},
+        {"transition": [f"probability_{start}_to_{end}" for start, end in probabilities]},
         ("transition", "y", "x"),
     )
     model = simulate.Model(

@@ -63,6 +63,7 @@ def test_plum_island_baselines_match_the_reference(data, tmp_path):
     maps = write_maps(tmp_path, before, built, built)
     summary = lm.compare_change(*maps, probability=probability).summary
     assert summary["scores"]["simulated"]["figure_of_merit"] == 1
+    assert summary["verdict"] == "better than both"
     assert summary["scores"]["random"]["figure_of_merit"] == pytest.approx(0.0200, abs=5e-5)
     [area] = summary["toc"]
     assert (area["cells"], area["changed"]) == (49_013, 1926)
@@ -79,7 +80,7 @@ def test_the_command_takes_a_simulation_folder(tmp_path):
     second = write_raster(tmp_path / "fit" / "other.tif", chances, names=["<i>mine"])
     output = tmp_path / "out"
     command = "change", "compare", before, observed, tmp_path, "-o", output
-    assert "better than chance" in likelymap(*command, "--probability", first, second).stdout
+    assert "not place change clearly" in likelymap(*command, "--probability", first, second).stdout
     assert [area["auc"] for area in read_summary(output)["toc"]] == [1, 0, 1]
     assert pd.read_csv(output / "figure_of_merit.csv")["figure_of_merit"].tolist() == pytest.approx(
         [1, 0.2, 0]

@@ -21,7 +21,7 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.staging import check_free
 
 # At the peak, which is the sorting for a TOC curve.
-BYTES_PER_CELL = 100
+BYTES_PER_CELL = 150
 MOST_CLASSES = 256
 MOST_CURVE_POINTS = 1000
 TRANSITION_NAME = re.compile(r"probability_(-?\d+)_to_(-?\d+)")
@@ -215,10 +215,14 @@ def _compare(
 def _verdict(scores: dict[str, dict[str, Any]], changes: pd.DataFrame) -> str:
     if not changes.to_numpy().any():
         return "no change"
-    ours, chance, distance = (score["figure_of_merit"] for score in scores.values())
-    if ours <= chance or np.isclose(ours, chance):
+    # A lead within twice the counting noise of the baseline's hits is too likely to be luck.
+    beats_chance, beats_distance = (
+        scores["simulated"]["hits"] > hits + 2 * hits**0.5
+        for hits in (scores["random"]["hits"], scores["distance"]["hits"])
+    )
+    if not beats_chance:
         return "no better than random"
-    return "better than both" if ours > distance else "no better than distance"
+    return "better than both" if beats_distance else "no better than distance"
 
 
 def _curves(

@@ -31,9 +31,9 @@ VERDICTS = {
     "better than both": ("skill", "places change better than chance and than distance alone"),
     "no better than distance": (
         "unproven",
-        "beats chance, but not distance to the new class alone",
+        "beats chance, but is not clearly better than distance alone",
     ),
-    "no better than random": ("no-skill", "places change no better than chance"),
+    "no better than random": ("no-skill", "does not place change clearly better than chance"),
     "no change": ("unproven", "cannot be scored, because neither later map shows any change"),
 }
 

@@ -39,7 +39,9 @@ def estimate_patches(
     expander's if it touches the new class on the first map, and otherwise the patcher's. Where
     there are none to measure, the tables give single cells.
     """
-    shares, expander, patcher = [], [], []
+    shares = []
+    expander: list[tuple[float, ...]] = []
+    patcher: list[tuple[float, ...]] = []
     for start, end in transitions:
         changed = (before == start) & (after == end)
         labels, count = ndimage.label(changed, NEIGHBOURS)

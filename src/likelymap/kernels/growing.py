@@ -146,10 +146,10 @@ def grow_patches(
                 for x in range(max(column - 1, 0), min(column + 2, width)):
                     if after[y, x] == start and before[y, x] == start and probability[y, x] > 0:
                         touching[y, x] += 1
-                        links = np.int64(touching[y, x])
+                        count = np.intp(touching[y, x]).item()
                         draws += 1
-                        wait = -np.log(1 - mixed(stream, draws)) / (probability[y, x] * pull[links])
-                        heapq.heappush(edge, (now + wait, y, x, links))
+                        wait = -np.log(1 - mixed(stream, draws)) / (probability[y, x] * pull[count])
+                        heapq.heappush(edge, (now + wait, y, x, count))
         for _, row, column, _ in edge:
             touching[row, column] = 0
     return placed, pairs
