@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from likelymap import __version__
-from likelymap.cli.combine import combine
 from likelymap.cli.change import change
+from likelymap.cli.combine import combine
 from likelymap.cli.demo import demo
 from likelymap.cli.gms import gms
 from likelymap.cli.predict import predict
