@@ -13,6 +13,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from likelymap.applicability.estimator import Applicability as Applicability
+    from likelymap.change.fitting import fit_change as fit_change
+    from likelymap.change.model import load_change as load_change
+    from likelymap.change.simulating import simulate_change as simulate_change
     from likelymap.data.layers import Layers as Layers
     from likelymap.data.layers import open_layers as open_layers
     from likelymap.data.records import Records as Records
@@ -45,9 +48,12 @@ _HOMES = {
     "combine_masses": "methods.belief.rules",
     "compare_change": "change.comparison",
     "fit": "study.fitting",
+    "fit_change": "change.fitting",
     "load": "study.model",
+    "load_change": "change.model",
     "open_layers": "data.layers",
     "read_records": "data.records",
+    "simulate_change": "change.simulating",
 }
 __all__ = list(_HOMES)
 

@@ -3,6 +3,8 @@
 from typer import Typer
 
 from likelymap.cli.change.compare import compare
+from likelymap.cli.change.fit import fit
+from likelymap.cli.change.simulate import simulate
 
 change = Typer(
     name="change",
@@ -10,5 +12,5 @@ change = Typer(
     rich_markup_mode=None,
     help="Model land change between class maps.",
 )
-for command in (compare,):
+for command in (fit, simulate, compare):
     change.command()(command)

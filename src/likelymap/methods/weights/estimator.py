@@ -137,6 +137,22 @@ class WeightsOfEvidence(Method):
             raise InputError(f"{name} takes breaks or one of {listing(RANGE_KINDS)}, not '{kind}'.")
         return kind
 
+    def start_domain(
+        self, X: Any, y: Any, classes: Mapping[str, list[int]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As ``start``, for a sample that may have missed some of the domain's ``classes``."""
+        _, observed = self.start(X, y)
+        self._check_settings()
+        self._set_schema(replace(self.schema_, classes=dict(classes)))
+        return self.schema_.cells(X), observed
+
+    def increment_for(self, name: str, values: np.ndarray) -> float | None:
+        """The step of a layer's "dinamica" ranges, or None if it has another kind."""
+        if not isinstance(kind := self._kind(name), str) or kind != "dinamica":
+            return None
+        step = for_each_layer(self.increment, self.schema_.names, None)[name]
+        return float(10 ** np.floor(np.log10(np.ptp(values) / 30 or 1))) if step is None else step
+
     def fine_bins(self, name: str, values: np.ndarray, areas: np.ndarray) -> Bins:
         """The bins to count a layer in, given its values; ranges are then made by merging them."""
         kind = self._kind(name)
@@ -148,10 +164,8 @@ class WeightsOfEvidence(Method):
             return Bins.at([])
         if kind in ("ascending", "descending", "categorical"):
             return Bins.at(values)
-        if kind != "dinamica":
+        if (step := self.increment_for(name, values)) is None:
             return Bins.by_quantile(values, areas, FINE_BINS)
-        step = for_each_layer(self.increment, self.schema_.names, None)[name]
-        step = 10 ** np.floor(np.log10(np.ptp(values) / 30 or 1)) if step is None else step
         return Bins.by_increment(values.min(), values.max(), step)
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:

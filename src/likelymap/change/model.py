@@ -1,0 +1,146 @@
+"""A fitted land-change model: each transition's odds, and how they become probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, softmax
+
+from likelymap.applicability.estimator import Applicability
+from likelymap.data.layers import Layers, open_layers
+from likelymap.data.names import find_name
+from likelymap.errors import InputError
+from likelymap.mapping.staging import check_free, staged
+from likelymap.methods.contract import State
+from likelymap.methods.registry import method_from_state, method_to_state
+from likelymap.methods.tables import table_from_state, table_to_state
+from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.study.model_file import read_model_file, write_model_file
+from likelymap.study.results import MODEL
+
+# A forest can give no vote at all, and the log odds must stay finite.
+LEAST_SCORE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    start: int
+    end: int
+    estimator: Any  # None where there were no other cells to tell the changed ones from
+    shift: float = 0.0  # added to the log odds, to give the observed rate
+
+    @property
+    def name(self) -> str:
+        return f"probability_{self.start}_to_{self.end}"
+
+    def logits(self, table: pd.DataFrame) -> np.ndarray:
+        method = self.estimator
+        if method is None:
+            return np.full(len(table), self.shift)
+        if isinstance(method, WeightsOfEvidence):
+            return method.posterior_.logits(method.schema_.cells(table)) + self.shift
+        return log_odds(method.predict_proba(table)[:, 1]) + self.shift
+
+
+def log_odds(scores: np.ndarray) -> np.ndarray:
+    return logit(np.clip(scores, LEAST_SCORE, 1 - LEAST_SCORE))
+
+
+def polytomous(logits: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """Transitions out of one class x cells: exp(S) over 1 plus the sum of every exp(S)."""
+    return softmax(np.vstack([np.zeros(len(logits[0])), *logits]), axis=0)[1:]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChangeModel:
+    """What :func:`fit_change` returns.
+
+    Attributes
+    ----------
+    summary
+        Each transition's counts, scores and verdict, and the notes, as plain data.
+    tables
+        ``counts``, the ``single_step`` and ``multi_step`` rates, the ``expander`` and ``patcher``
+        patches and the expander's ``shares``; for weights of evidence also
+        ``weights`` and ``correlation``.
+    """
+
+    summary: dict[str, Any]
+    transitions: list[Transition]
+    areas: dict[int, Applicability]  # for each starting class whose layers vary
+    tables: dict[str, pd.DataFrame]
+
+    def __repr__(self) -> str:
+        return f"ChangeModel({self.summary['method']}, {len(self.transitions)} transitions)"
+
+    @property
+    def starts(self) -> list[int]:
+        return sorted({transition.start for transition in self.transitions})
+
+    def probabilities(self, start: int, table: pd.DataFrame) -> dict[Transition, np.ndarray]:
+        """For cells of one class, the probability of each transition out of it."""
+        mine = [transition for transition in self.transitions if transition.start == start]
+        return dict(zip(mine, polytomous([one.logits(table) for one in mine]), strict=True))
+
+    def match(self, layers: Any) -> Layers:
+        """The model's layers among those given, under its names and in its order."""
+        given, place = open_layers(layers), "those given, but the model needs it"
+        matched = given.with_layers(
+            [
+                replace(
+                    given.find(find_name(name, given.names, "layer", place)),
+                    name=name,
+                    is_categorical=name in self.summary["categorical"],
+                )
+                for name in self.summary["layers"]
+            ]
+        )
+        fitted = (one.estimator for one in self.transitions if one.estimator is not None)
+        return matched.for_method(next(fitted, None))
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the model as a zip of JSON and arrays."""
+        state = {
+            "summary": self.summary,
+            "transitions": [
+                [
+                    one.start,
+                    one.end,
+                    None if one.estimator is None else method_to_state(one.estimator),
+                    one.shift,
+                ]
+                for one in self.transitions
+            ],
+            "areas": [[start, area.to_state()] for start, area in self.areas.items()],
+            "tables": {name: table_to_state(table) for name, table in self.tables.items()},
+        }
+        path = Path(path)
+        check_free(path.parent, [path.name], overwrite)
+        with staged(path.parent) as stage:
+            write_model_file(stage / path.name, state)
+
+
+def load_change(path: str | Path) -> ChangeModel:
+    """Open a land-change model file, or the folder that holds one. Opening runs no code."""
+    path = Path(path) / MODEL if Path(path).is_dir() else Path(path)
+    model = read_model_file(path, _from_state)
+    if model is None:
+        raise InputError(f"{path} is not a land-change model. Make one with likelymap change fit.")
+    return model
+
+
+def _from_state(state: State) -> ChangeModel | None:
+    if "transitions" not in state:
+        return None
+    return ChangeModel(
+        state["summary"],
+        [
+            Transition(int(start), int(end), method and method_from_state(method), float(shift))
+            for start, end, method, shift in state["transitions"]
+        ],
+        {int(start): Applicability.from_state(area) for start, area in state["areas"]},
+        {name: table_from_state(table) for name, table in state["tables"].items()},
+    )

@@ -1,0 +1,69 @@
+"""Land maps and the layers that explain their change, read together on the land maps' grid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from likelymap.data.layer import Layer
+from likelymap.data.layers import Layers, open_layers
+from likelymap.errors import InputError, listing
+
+
+class Stack(Layers):
+    """The land maps come first. The study area is where the first holds one of ``starts``."""
+
+    def __init__(self, maps: Sequence[Layer], drivers: Layers, starts: Sequence[int] = ()) -> None:
+        # No layer's name starts with a space, so these cannot clash.
+        named = [
+            replace(land, name=f" land {index}", is_categorical=False)
+            for index, land in enumerate(maps)
+        ]
+        grid = Layers(maps).grid
+        Layers([*maps, *drivers.layers]).grid  # noqa: B018  refuses a layer that lies elsewhere
+        self.drivers = drivers.with_layers(drivers.layers)
+        self.drivers.grid = grid
+        super().__init__([*named, *drivers.layers], drivers._area, drivers.allows_gaps)
+        self.grid, self.maps, self.starts = grid, list(maps), list(starts)
+
+    def in_study_area(self, values: np.ndarray) -> np.ndarray:
+        is_start = np.isin(values[0], self.starts)
+        return is_start & self.drivers.in_study_area(values[len(self.maps) :])
+
+
+def open_land_maps(*sources: Any) -> list[Layer]:
+    """One map of class codes from each source, all on one grid."""
+    maps = []
+    for source in sources:
+        found = open_layers(source)
+        if len(found) > 1:
+            raise InputError(
+                f"A land map is one raster of class codes, and {source} holds "
+                f"{listing(found.names)}. Name a file with one band."
+            )
+        maps.append(replace(found.layers[0], is_categorical=True))
+        if not maps[0].grid.matches(maps[-1].grid):
+            raise InputError(
+                f"{maps[0].name} and {maps[-1].name} are on different grids, and resampling would "
+                "invent change. Export both with the same extent, cell size and coordinate system."
+            )
+    return maps
+
+
+def without_land_maps(layers: Layers, maps: Sequence[Layer]) -> tuple[Layers, list[str]]:
+    """A folder of layers often holds the land maps too, and the later one is the answer."""
+    own = [
+        layer
+        for layer in layers.layers
+        if any(
+            layer.band == land.band and layer.files[0].samefile(land.files[0])
+            for land in maps
+            if layer.files and land.files
+        )
+    ]
+    if len(own) == len(layers):
+        raise InputError("The only layers are the land maps. Add layers that may explain change.")
+    notes = [f"The land maps are not used as layers: {listing(layer.name for layer in own)}."]
+    kept = layers.with_layers([layer for layer in layers.layers if layer not in own])
+    return kept, notes if own else []
