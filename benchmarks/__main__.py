@@ -10,7 +10,17 @@ from pathlib import Path
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
-NAMES = ["forest_map", "dissimilarity", "commands", "garp", "weights", "allocation", "accuracy"]
+NAMES = [
+    "forest_map",
+    "dissimilarity",
+    "commands",
+    "garp",
+    "weights",
+    "allocation",
+    "land_change",
+    "belief",
+    "accuracy",
+]
 
 for name in sys.argv[1:] or NAMES:
     benchmark = import_module(f"benchmarks.{name}")

@@ -13,9 +13,6 @@ from tests.helpers import likelymap, refusal
 EXAMPLES = Path(__file__).parents[1] / "examples" / "gms"
 GRID = "Columns 0 3 1\nRows 2 0 1\n"
 ARC = "ncols 3\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\nNODATA_value -9\n0 5 10\n-9 2 1\n"
-needs_last_rule = pytest.mark.xfail(
-    reason="the search gives no rule to the class that is left over", raises=AssertionError
-)
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +53,6 @@ def fit(*flags):
 
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
-@needs_last_rule
 def test_the_example_scripts_recover_the_simulated_density():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
@@ -127,7 +123,6 @@ def test_no_record_is_in_both_train_and_test(flags, rows, presences):
     assert np.array_equal(train, np.loadtxt("train"))
 
 
-@needs_last_rule
 def test_presence_and_absence():
     survey(lambda x, y: int(x >= 20))
     predicted, notes = fit()
@@ -149,7 +144,6 @@ def test_presence_and_absence():
         assert edge[1] in ("\\1%d", "THEN", "AND")
 
 
-@needs_last_rule
 def test_presences_alone_are_set_against_background():
     survey(lambda x, y: 1 if x >= 24 and y % 2 else -9)
     predicted, _ = fit("-prop")
@@ -158,7 +152,6 @@ def test_presences_alone_are_set_against_background():
     assert "background" in gms("verify", "-file", "test").stdout
 
 
-@needs_last_rule
 def test_abundance_is_cut_into_four_ranges():
     survey(lambda x, y: x + 0.5, "count 0 30 r")
     predicted, _ = fit()
@@ -166,7 +159,6 @@ def test_abundance_is_cut_into_four_ranges():
     assert np.mean(predicted[1:] == expected) > 0.85
 
 
-@needs_last_rule
 def test_a_single_presence_works_with_a_warning():
     survey(lambda x, y: 1 if (x, y) == (25, 9) else -9)
     predicted, notes = fit()

@@ -21,6 +21,7 @@ from tests.helpers import read_raster
         lm.Forest("quantity", n_estimators=10),
         lm.Forest("classes", n_estimators=10),
         lm.Garp(5),
+        lm.DempsterShafer(),
         lm.WeightsOfEvidence(),
         lm.Garp(5, task="quantity"),
     ]

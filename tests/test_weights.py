@@ -45,8 +45,8 @@ def test_cloncurry_tables_are_the_published_ones(data, layer, kind):
     np.testing.assert_allclose(
         ours.loc[sound, list(PUBLISHED)], theirs.loc[sound, list(PUBLISHED.values())], atol=1e-9
     )
-    favourable = ours[ours["weight"] == ours["weight"][0]]["class"].iloc[-1]
-    assert kind == "categorical" or favourable in ("at most 1600", "at least 6")
+    if kind != "categorical":  # the cut is at the largest studentised contrast
+        assert np.sum(ours["weight"] == ours["weight"][0]) == theirs["STUDC"].idxmax() + 1
 
 
 def test_cloncurry_posterior_is_the_published_one(data, tmp_path):

@@ -20,6 +20,7 @@ MODELS = {
     "forest_classes": ("cover", "forest", {"n_estimators": 3}),
     "garp_presences": (None, "garp", {"runs": 3}),
     "weights_presences": (None, "weights", {}),
+    "belief_presences": (None, "belief", {}),
     "foreign_quantity": ("zinc", GradientBoostingRegressor(n_estimators=3), {}),
 }
 

@@ -27,7 +27,7 @@ def run(
     ] = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="auto (the default), forest, garp or weights."),
+        Option(metavar="NAME", help="auto (the default), forest, garp, weights or belief."),
     ] = None,
     settings: Annotated[
         list[str] | None,

@@ -17,7 +17,7 @@ from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.layer import Layer
-from likelymap.data.names import find_name, natural_order, split_names
+from likelymap.data.names import find_name, natural_order, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.vector_files import area_on_grid, read_area
@@ -37,9 +37,18 @@ class Layers:
     """
 
     def __init__(
-        self, layers: Sequence[Layer], area: Any = None, allows_gaps: bool = False
+        self,
+        layers: Sequence[Layer],
+        area: Any = None,
+        needed_share: float = 1,
+        auxiliary: Sequence[str] = (),
     ) -> None:
-        self.allows_gaps = allows_gaps
+        """A cell is in the study area if ``needed_share`` of the layers have data, and at least
+        one.
+
+        ``auxiliary`` layers do not count in that, and are 0 where they have no data.
+        """
+        self._needed_share, self._auxiliary = needed_share, list(auxiliary)
         self.layers = tuple(layers)
         self.names = [layer.name for layer in layers]
         self.categorical = [layer.name for layer in layers if layer.is_categorical]
@@ -113,21 +122,29 @@ class Layers:
 
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
         """Other layers, for the same study area."""
-        return Layers(layers, self._area, self.allows_gaps)
+        return Layers(layers, self._area, self._needed_share, self._auxiliary)
 
     def for_method(self, estimator: Any) -> "Layers":
-        """The same layers, with the study area that suits a method."""
-        return Layers(self.layers, self._area, getattr(estimator, "allows_gaps", False))
+        """The same layers, with the study area that suits a method.
+
+        One that allows gaps needs half the layers: any less, and one unmasked layer would bring in
+        the sea.
+        """
+        share = 0.5 if getattr(estimator, "allows_gaps", False) else 1
+        return Layers(self.layers, self._area, share, getattr(estimator, "auxiliary_layers", ()))
+
+    @property
+    def _is_auxiliary(self) -> np.ndarray:
+        return np.isin(list(map(plain, self.names)), list(map(plain, self._auxiliary)))
 
     def in_study_area(self, values: np.ndarray) -> np.ndarray:
-        """Where, in layers x cells, every layer has data; or half, if gaps are allowed.
-
-        Any less, and one unmasked layer would bring in the sea.
-        """
-        counts = np.zeros(values[0].size, np.uint16)
-        count_known(plain_array(values).reshape(len(values), -1), counts)
-        return counts.reshape(values.shape[1:]) >= (
-            -(-len(values) // 2) if self.allows_gaps else len(values)
+        """Which cells are, given their values as layers x cells in any shape."""
+        cells = plain_array(values).reshape(len(values), -1)
+        cells = cells[~self._is_auxiliary] if self._auxiliary else cells
+        counts = np.zeros(cells.shape[1], np.uint16)
+        count_known(cells, counts)
+        return counts.reshape(values.shape[1:]) >= max(
+            1, int(np.ceil(self._needed_share * len(cells)))
         )
 
     def windows(self) -> list[Window]:
@@ -148,6 +165,8 @@ class Layers:
 
     def table(self, cells: np.ndarray) -> pd.DataFrame:
         """Cells given as layers x cells, as the table that methods take."""
+        if self._auxiliary:
+            cells = np.where(np.isnan(cells) & self._is_auxiliary[:, None], 0, cells)
         table = pd.DataFrame(cells.T, columns=self.names, copy=False)
         for name in self.categorical:
             positions, codes = pd.factorize(table[name].to_numpy(), sort=True)

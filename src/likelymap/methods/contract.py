@@ -122,6 +122,7 @@ class Method(BaseEstimator):
     """
 
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
+    optional_maps: ClassVar[tuple[str, ...]] = ()  # made only when ``predict_bands`` is given names
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
     counts_areas: ClassVar[bool] = False  # it knows the classes of the whole study area
 

@@ -1,5 +1,6 @@
 """One way to ask any fitted estimator for its scores, whatever the task."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +53,13 @@ class Predictor:
             scores[:, self.estimator.classes_] = known
         return scores if self.task == Task.CLASSES else scores[:, 1]
 
-    def bands(self, table: pd.DataFrame) -> dict[str, Any]:
-        """The method's further maps, by name."""
+    @property
+    def optional_maps(self) -> tuple[str, ...]:
+        return tuple(getattr(self.estimator, "optional_maps", ()))
+
+    def bands(self, table: pd.DataFrame, names: Collection[str] | None = None) -> dict[str, Any]:
+        """The method's further maps by name: its usual ones, or at least those named."""
         offer = getattr(self.estimator, "predict_bands", None)
+        if offer and self.optional_maps:
+            return dict(offer(table, names))
         return dict(offer(table)) if offer else {}

@@ -9,6 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 from likelymap.data.names import find_name
 from likelymap.data.response import Task
 from likelymap.errors import InputError, listing
+from likelymap.methods.belief.estimator import DempsterShafer
 from likelymap.methods.contract import Method, State
 from likelymap.methods.foreign import Foreign, unsavable
 from likelymap.methods.forest import Forest
@@ -18,6 +19,7 @@ from likelymap.methods.weights.estimator import WeightsOfEvidence
 # The names are part of the model file.
 METHODS: dict[str, type[Method]] = {
     "forest": Forest,
+    "belief": DempsterShafer,
     "garp": Garp,
     "weights": WeightsOfEvidence,
 }

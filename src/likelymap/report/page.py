@@ -1,5 +1,6 @@
 """The report: one HTML file that needs nothing else."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,16 +40,41 @@ def write_report(
         confusion=pd.crosstab(held_out["observed"], held_out["predicted"], dropna=False)
         if classes
         else None,
-        exhibits=[(part, part.chart and chart_figure(part.chart)) for part in exhibits],
-        further_maps=[
-            (figures.map_figure(painted.grid, painted.previews[name]), caption)
-            for name, caption in captions.items()
-            if name in painted.previews
-        ],
+        **_explanations(painted, exhibits, captions),
         has_records="x" in held_out,
         in_metres=painted.grid.crs is not None or painted.grid.is_lon_lat,
     )
     path.write_text(page, encoding="utf-8")
+
+
+def write_map_page(
+    path: Path,
+    title: str,
+    lead: str,
+    summary: dict[str, Any],
+    painted: Painted | None = None,
+    captions: dict[str, str] | None = None,
+    exhibits: Sequence[Exhibit] = (),
+) -> None:
+    """A simpler report: a lead sentence, then maps and exhibits."""
+    parts = _explanations(painted, exhibits, captions or {})
+    page = TEMPLATES.get_template("maps.html").render(
+        title=title, lead=lead, summary=summary, **parts
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _explanations(
+    painted: Painted | None, exhibits: Sequence[Exhibit], captions: dict[str, str]
+) -> dict[str, Any]:
+    return {
+        "exhibits": [(part, part.chart and chart_figure(part.chart)) for part in exhibits],
+        "further_maps": [
+            (figures.map_figure(painted.grid, painted.previews[name]), caption)
+            for name, caption in captions.items()
+            if painted and name in painted.previews
+        ],
+    }
 
 
 def _draw(summary: dict[str, Any], held_out: pd.DataFrame, painted: Painted) -> dict[str, str]:

@@ -1,10 +1,17 @@
-"""CSV files that are safe to open in a spreadsheet."""
+"""The summary, and CSV files that are safe to open in a spreadsheet."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from likelymap.data.numbers import looks_numeric
+
+
+def write_summary(summary: dict[str, Any], path: Path) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -128,7 +128,7 @@ def _summarise(
     scores = pooled_scores(response.task, training.observed, validation.predicted)
     verdict = judge(response.task, training.observed, validation.predicted, folds.blocks)
     used = int(records.used.sum())
-    notes = [*training.notes, *folds.notes]
+    notes = [*training.notes, *folds.notes, *getattr(validation.predictor.estimator, "notes_", ())]
     if response.task == Task.PRESENCE_ONLY:
         notes.insert(0, "With presences alone, the map is a relative score, not a probability.")
     if area.weights is None:

@@ -28,7 +28,7 @@ class Maps:
     around_presences: Applicability | None
 
     def files(self, outputs: str | Iterable[str] | None = None) -> list[MapFile]:
-        """The maps asked for, or all of them."""
+        """The maps asked for; "usual" stands for those made by default."""
         task, classes = self.summary["task"], self.summary["classes"]
         subject = self.summary["response"]
         meaning = {
@@ -47,15 +47,23 @@ class Maps:
             files.append(MapFile("probability", list(classes)))
         if self.around_presences is not None:
             files.append(MapFile("dissimilarity_presences", ["dissimilarity to the presences"]))
-        for name, bands in self.predictor.bands(self.example_cell()).items():
+        cell, optional = self.example_cell(), self.predictor.optional_maps
+        for name, bands in (
+            self.predictor.bands(cell) | self.predictor.bands(cell, optional)
+        ).items():
             if not re.fullmatch(r"\w[\w-]*", name) or name.lower() in STANDARD_MAPS:
                 raise InputError(
                     f"A method's map cannot be called '{name}'. Use another plain word."
                 )
             files.append(MapFile(name, list(map(str, getattr(bands, "columns", [name])))))
         offered = {file.name: file for file in files}
-        wanted = [find_name(name, offered, "map", "this model") for name in split_names(outputs)]
-        return [offered[name] for name in dict.fromkeys(wanted)] or files
+        wanted = [
+            find_name(name, [*offered, "usual"], "map", "this model")
+            for name in split_names(outputs)
+        ]
+        if "usual" in wanted or not wanted:
+            wanted = [name for name in offered if name not in optional or name in wanted]
+        return [offered[name] for name in dict.fromkeys(wanted)]
 
     def example_cell(self) -> pd.DataFrame:
         """An ordinary row, to learn from its results what the method offers."""
@@ -67,8 +75,9 @@ class Maps:
 
     def paint(self, table: pd.DataFrame, names: set[str]) -> dict[str, np.ndarray]:
         """The named maps' values at the cells. Nothing is computed that they do not need."""
-        maps = {}
-        if names & FROM_SCORES:
+        # A method's own maps may bring the prediction with them at no extra cost.
+        maps = self.predictor.bands(table, names) if names - STANDARD_MAPS else {}
+        if names & FROM_SCORES and "prediction" not in maps:
             maps["prediction"] = scores = self.predictor.scores(table)
             if classes := self.summary["classes"]:
                 codes = np.array(list(classes.values()))
@@ -80,6 +89,4 @@ class Maps:
             maps["prediction_applicable"] = np.where(maps["applicable"], maps["prediction"], np.nan)
         if self.around_presences is not None and "dissimilarity_presences" in names:
             maps["dissimilarity_presences"] = self.around_presences.dissimilarity(table)
-        if names - STANDARD_MAPS:
-            maps |= self.predictor.bands(table)
         return maps

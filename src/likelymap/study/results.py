@@ -10,7 +10,7 @@ from likelymap.data.raster_files import is_own_map
 from likelymap.mapping.engine import Workers
 from likelymap.mapping.staging import check_free, staged
 from likelymap.report.page import write_report
-from likelymap.report.tables import write_table
+from likelymap.report.tables import write_summary, write_table
 from likelymap.study.model import Model
 
 SUMMARY, REPORT, MODEL, HELD_OUT = "summary.json", "report.html", "model.likelymap", "held_out.csv"
@@ -64,8 +64,7 @@ def write_results(
         write_report(
             stage / REPORT, summary, model.held_out, painted, exhibits, method.map_captions()
         )
-        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-        (stage / SUMMARY).write_text(text + "\n", encoding="utf-8")
+        write_summary(summary, stage / SUMMARY)
     for name in outdated:
         (folder / name).unlink(missing_ok=True)
     return summary

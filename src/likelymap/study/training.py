@@ -190,7 +190,7 @@ def _examine_layers(table: pd.DataFrame, area: Sample, layers: Layers) -> list[s
                 "limit. Merge classes, or do not pass it to --categorical."
             )
     notes = []
-    if gapped := np.isnan(area.values).any(axis=0).mean():
+    if gapped := layers.table(area.values).isna().any(axis=1).mean():
         notes.append(
             f"In {gapped:.1%} of the area some layers have no data. The rest decide there, and it "
             "counts as outside the area of applicability."

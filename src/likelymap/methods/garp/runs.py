@@ -1,12 +1,13 @@
 """One run: draw its rows and layers, and search them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from likelymap.kernels.vectors import aligned_zeros
 from likelymap.methods.garp.fitness import WORDS, Sample
-from likelymap.methods.garp.genes import HEAD, UNUSED
+from likelymap.methods.garp.genes import CONCLUSION, HEAD, KIND, RANGE, UNUSED
 from likelymap.methods.garp.scaling import Scaling
 from likelymap.methods.garp.search import Archive, Found, Plan, search
 
@@ -48,12 +49,42 @@ class Runs:
             np.zeros(self.most_rules, int),
         )
         counter = np.array([random.integers(1 << 62), 0])
-        length = search(
-            self._sample(drawn, totals, layers, random), self.plan, archive, counter, found
-        )
+        sample = self._sample(drawn, totals, layers, random)
+        length = search(sample, self.plan, archive, counter, found)
+        if length < self.most_rules and self._close(sample, totals, found.rules[length]):
+            length += 1
         rules, terms = _blank(length, HEAD + 2 * len(self.binned))
         rules[:, columns], terms[:, columns] = found.rules[:length], found.terms[:length]
         return Found(rules, terms, found.fitness[:length], found.generations[:length])
+
+    def _close(self, sample: Sample, totals: np.ndarray, rule: np.ndarray) -> bool:
+        """Write an envelope round the rows left over, if they clearly lean to one class.
+
+        Rules are bred to part the remaining rows, so the class that is left last gets none.
+        """
+        is_open = np.unpackbits(sample.remaining.view(np.uint8), bitorder="little")
+        rows = [
+            first + np.flatnonzero(is_open[first:last])
+            for first, last in pairwise(64 * sample.class_words)
+        ]
+        left, prior = sample.weights * list(map(len, rows)), totals / totals.sum()
+        z = (left - left.sum() * prior) / np.sqrt(
+            np.maximum(left.sum() * prior * (1 - prior), 1e-9)
+        )
+        label = int(z.argmax())
+        if RANGE not in self.plan.kinds or z[label] <= self.plan.significance:
+            return False
+        rule[KIND], rule[CONCLUSION] = RANGE, label
+        for layer, bins in enumerate(sample.bins[:, rows[label]].astype(np.int64)):
+            ends = (
+                (0, np.bitwise_or.reduce(1 << bins))
+                if sample.is_set[layer]
+                else (bins.min(), bins.max())
+            )
+            count = int(sample.bin_counts[layer])
+            if ends != (0, (1 << count) - 1 if sample.is_set[layer] else count - 1):
+                rule[HEAD + 2 * layer :][:2] = ends
+        return bool(np.any(rule[HEAD::2] != UNUSED))
 
     def _sample(
         self,

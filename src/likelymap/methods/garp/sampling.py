@@ -1,11 +1,14 @@
 """Which rows a run sees, and which runs are kept."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from likelymap.methods.garp.genes import CONCLUSION
-from likelymap.methods.garp.rule_lists import RuleLists
+
+if TYPE_CHECKING:  # presampling alone need not load scikit-learn
+    from likelymap.methods.garp.rule_lists import RuleLists
 
 # The most rows of a class in one of many runs, and in a single run.
 ROWS_PER_CLASS, ROWS_PER_CLASS_ALONE = 768, 16_384
@@ -39,7 +42,7 @@ def draw_rows(
 
 
 def best_subset(
-    lists: RuleLists, cells: np.ndarray, background: np.ndarray, held_out: Sequence[np.ndarray]
+    lists: "RuleLists", cells: np.ndarray, background: np.ndarray, held_out: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Of the fifth of the lists with least omission, the middle half by commission."""
     omission, commission = np.empty((2, len(lists)))

@@ -1,0 +1,1 @@
+"""Dempster-Shafer evidence on the frame {SITE, NO SITE}, after Ducke's GRASS modules."""
