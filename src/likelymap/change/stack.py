@@ -24,7 +24,7 @@ class Stack(Layers):
         Layers([*maps, *drivers.layers]).grid  # noqa: B018  refuses a layer that lies elsewhere
         self.drivers = drivers.with_layers(drivers.layers)
         self.drivers.grid = grid
-        super().__init__([*named, *drivers.layers], drivers._area, drivers.allows_gaps)
+        super().__init__([*named, *drivers.layers], drivers._area, auxiliary=drivers._auxiliary)
         self.grid, self.maps, self.starts = grid, list(maps), list(starts)
 
     def in_study_area(self, values: np.ndarray) -> np.ndarray:
