@@ -8,8 +8,8 @@ from likelymap.change.patches import Patches, estimate_patches
 from likelymap.data.layers import Layers
 
 # A larger map is judged from evenly spread squares that hold about this many cells together.
-MOST_CELLS = 4_000_000
-SIDE = 500
+MOST_CELLS = 1_000_000
+SIDE = 250
 HECTARE = 10_000
 
 

@@ -1,5 +1,6 @@
 """The results folder of a land-change fit."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,6 +46,7 @@ CORRELATION_REPORT = TRANSITION | {
 }
 WEIGHTS_FILES = ("weights_report.csv", "correlation_report.csv", "weights.dcf", "ranges.dcf")
 MOST_CHARTED = 40
+DRAWN_SIZE = 500
 
 
 def write_fit(
@@ -121,10 +123,13 @@ def _write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
 
 
 def _write_report(model: ChangeModel, painted: Painted, path: Path) -> None:
-    outside, tables = painted.previews["applicable"] == 0, model.tables
+    # Drawing takes much memory for each cell, and would otherwise be the peak of the whole fit.
+    step = -(-max(painted.previews["applicable"].shape) // DRAWN_SIZE)
+    previews = {name: values[::step, ::step] for name, values in painted.previews.items()}
+    outside, tables = previews["applicable"] == 0, model.tables
     sections = []
     for transition, described in zip(model.transitions, model.summary["transitions"], strict=True):
-        preview, charts = painted.previews[transition.name], {}
+        preview, charts = previews[transition.name], {}
         if "weights" in tables:
             ranges = tables["weights"]
             mine = ranges[(ranges["from"] == transition.start) & (ranges["to"] == transition.end)]
@@ -132,6 +137,7 @@ def _write_report(model: ChangeModel, painted: Painted, path: Path) -> None:
                 charts[name] = _chart(rows, name in model.summary["categorical"])
         drawn = map_figure(painted.grid, preview, veiled=outside & ~np.isnan(preview))
         sections.append((described, drawn, charts))
+        gc.collect()  # figures refer to themselves, and would pile up
     rates = (
         tables["single_step"]
         .merge(tables["counts"])
