@@ -1,0 +1,1 @@
+"""Autocorrelation in series and in space."""
