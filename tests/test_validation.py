@@ -26,7 +26,12 @@ def test_knndm_agrees_with_cast(data, name):
     train, targets = (pd.read_csv(folder / case[key]) for key in ("train", "predpoints"))
     x, y = train["x"].to_numpy(), train["y"].to_numpy()
     earth = Earth(Grid(Affine(1, 0, x[0], 0, -1, y[0]), 1, 1, CRS.from_epsg(case["epsg"])))
-    matching = DistanceMatching(x, y, earth.positions(targets["x"], targets["y"]), earth)
+    matching = DistanceMatching(
+        np.column_stack([x, y]),
+        earth.positions(x, y),
+        earth.positions(targets["x"], targets["y"]),
+        earth,
+    )
     expected = pd.read_csv(folder / "knndm" / "expected_train.csv")["fold"].to_numpy()
     assert matching.mismatch(expected) == pytest.approx(case["expected"]["W"], rel=1e-5)
     assert matching.is_clustered == (case["expected"]["clusters"] != "random CV")

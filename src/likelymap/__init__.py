@@ -12,7 +12,12 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from likelymap.applicability.error_profile import ErrorProfile as ErrorProfile
     from likelymap.applicability.estimator import Applicability as Applicability
+    from likelymap.change.comparison import compare_change as compare_change
+    from likelymap.change.fitting import fit_change as fit_change
+    from likelymap.change.model import load_change as load_change
+    from likelymap.change.simulating import simulate_change as simulate_change
     from likelymap.data.layers import Layers as Layers
     from likelymap.data.layers import open_layers as open_layers
     from likelymap.data.records import Records as Records
@@ -25,11 +30,10 @@ if TYPE_CHECKING:
     from likelymap.methods.garp.estimator import Garp as Garp
     from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
     from likelymap.study.combining import combine as combine
-    from likelymap.applicability.error_profile import ErrorProfile as ErrorProfile
-    from likelymap.validation.splitter import SpatialFolds as SpatialFolds
     from likelymap.study.fitting import fit as fit
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
+    from likelymap.validation.splitter import SpatialFolds as SpatialFolds
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {

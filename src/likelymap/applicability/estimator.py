@@ -1,20 +1,32 @@
 """The dissimilarity index and the area of applicability (Meyer and Pebesma 2021)."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from likelymap.applicability.held_out import held_out_distances, mean_held_out_distance
+from likelymap.applicability.novelty import exdet, mess
 from likelymap.applicability.space import PredictorSpace
-from likelymap.data.names import find_name
+from likelymap.applicability.splits import Splits
+from likelymap.applicability.weights import layer_weights
 from likelymap.errors import InputError, listing
-from likelymap.kernels.nearest import build_tree, nearest_distances, summed_distances
+from likelymap.kernels.nearest import (
+    PointTree,
+    build_tree,
+    count_within,
+    nearest_distances,
+    nearest_rows,
+    summed_distances,
+)
 from likelymap.methods.contract import State
 from likelymap.methods.schema import Schema
+from likelymap.methods.settings import check_choice
 
 # The mean distance is exact up to this many rows, and beyond it is taken from this many to all.
 EXACT_MEAN_ROWS = 20_000
@@ -22,6 +34,8 @@ EXACT_MEAN_ROWS = 20_000
 TIE_TOLERANCE = 1e-6
 # Enough rows to sort into tight groups, and few enough to stay in the CPU's cache.
 ROWS_AT_ONCE = 20_000
+MOST_CANDIDATES = 4000
+REASONS = ("inside", "beyond its range", "new combination", "unseen class", "no data")
 
 
 class Applicability(BaseEstimator):
@@ -35,16 +49,24 @@ class Applicability(BaseEstimator):
     Parameters
     ----------
     weights
-        Each layer's importance, by name; equal by default. Negative weights count as zero.
+        Each layer's importance: a dict, a table of names and weights, or a fitted model. They are
+        equal by default, and negative ones count as zero.
+    distance
+        "euclidean" or "mahalanobis".
+    rule
+        "current" sets the threshold as CAST does today. "vignette" is its rule of 2020: the 95%
+        quantile, over the mean distance to other folds.
 
     Attributes
     ----------
     threshold_
         The largest dissimilarity inside the area.
     training_dissimilarity_
-        For each training row, to the nearest row of another fold.
+        For each training row, to the training rows of its fold; NaN if it was never tested.
     mean_distance_
-        The mean distance between training rows.
+        What distances are divided by.
+    quantiles_
+        Of the training dissimilarity.
 
     Examples
     --------
@@ -53,11 +75,20 @@ class Applicability(BaseEstimator):
     [0.0, 3.0]
     """
 
-    def __init__(self, weights: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self, weights: Any = None, *, distance: str = "euclidean", rule: str = "current"
+    ) -> None:
         self.weights = weights
+        self.distance = distance
+        self.rule = rule
 
     def fit(self, X: Any, y: Any = None, *, folds: Any = None) -> Self:
-        """Learn from the training rows. ``folds`` labels each row; by default each is its own."""
+        """Learn from the training rows.
+
+        ``folds`` is a label per row, columns of labels for repeats, (train, test) pairs, or a
+        splitter. By default each row is left out alone, with any exact copies of it.
+        """
+        check_choice(self, distance=["euclidean", "mahalanobis"], rule=["current", "vignette"])
         schema = Schema.of(X)
         cells = schema.cells(X, _precision(X))
         count = cells.shape[1]
@@ -69,49 +100,66 @@ class Applicability(BaseEstimator):
             raise InputError(
                 f"Training rows lack values for {listing(gaps)}. Drop those rows first."
             )
-        groups = np.arange(count) if folds is None else pd.factorize(np.asarray(folds))[0]
-        if len(groups) != count or groups.min() < 0 or groups.max() == 0:
-            raise InputError(f"Give a fold for each of the {count} rows, and at least two folds.")
+        self.weights_ = layer_weights(self.weights, schema.names)
+        weights = np.array(list(self.weights_.values()))
+        space = PredictorSpace.fit(schema, cells, weights, self.distance == "mahalanobis")
+        folds = np.unique(cells, axis=1, return_inverse=True)[1].ravel() if folds is None else folds
+        self._splits = splits = Splits.of(folds, X, y)
 
-        weights = self._weights(schema)
-        space = PredictorSpace.fit(schema, cells, weights)
         points = space.project(cells)
-        sampled = points[:, np.random.default_rng(0).permutation(count)[:EXACT_MEAN_ROWS]]
-        mean = summed_distances(build_tree(points), sampled).mean() / (count - 1)
-        self.mean_distance_ = float(mean * weights.max())  # the space's largest weight is 1
-        self.space_ = space.shrunk(mean)
-        self._index(self.space_.project(cells))
-        held_out = nearest_distances(self._tree, self.points_, (groups, groups)).astype(float)
-        self.training_dissimilarity_ = held_out
-        lower, upper = np.quantile(held_out, [0.25, 0.75])
-        self.threshold_ = float(min(upper + 1.5 * (upper - lower), held_out.max()))
+        if self.rule == "vignette":
+            mean = mean_held_out_distance(points, splits)
+        else:
+            sampled = points[:, np.random.default_rng(0).permutation(count)[:EXACT_MEAN_ROWS]]
+            mean = summed_distances(build_tree(points), sampled).mean() / (count - 1)
+        # In the space itself, the largest weight is 1.
+        self.mean_distance_ = float(mean * (weights.max() if self.distance == "euclidean" else 1))
+        self._index(space.shrunk(mean), cells)
+        pooled = held_out_distances(self.points_, splits).astype(float)
+        self.training_dissimilarity_ = self._per_row(pooled)
+        levels = [0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1.0]
+        self.quantiles_ = {f"{level:.0%}": float(np.quantile(pooled, level)) for level in levels}
+        lower, upper, most = (self.quantiles_[level] for level in ("25%", "75%", "100%"))
+        self.threshold_ = (
+            self.quantiles_["95%"]
+            if self.rule == "vignette"
+            else min(upper + 1.5 * (upper - lower), most)
+        )
         return self
 
-    def _weights(self, schema: Schema) -> np.ndarray:
-        if self.weights is None:
-            return np.ones(len(schema.names))
-        given = {
-            find_name(name, schema.names, "layer", "the table"): weight
-            for name, weight in dict(self.weights).items()
-        }
-        if lacking := [name for name in schema.names if not np.isfinite(given.get(name, np.nan))]:
-            raise InputError(
-                f"There is no weight for {listing(lacking)}. Give 0 to ignore a layer."
-            )
-        return np.maximum([float(given[name]) for name in schema.names], 0)
+    def _per_row(self, pooled: np.ndarray) -> np.ndarray:
+        tested = pd.Series(pooled, np.concatenate(self._splits.tests))
+        return tested.groupby(level=0).mean().reindex(range(self._splits.count)).to_numpy()
 
-    def _index(self, points: np.ndarray) -> None:
-        self.points_, self._tree = points, build_tree(points)
+    def _index(self, space: PredictorSpace, cells: np.ndarray) -> None:
+        self.space_, self.cells_, self.points_ = space, cells, space.project(cells)
+        self._tree = build_tree(self.points_)
+
+    def _cells(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.space_.schema.cells(X, _precision(X))
+
+    def _search(
+        self, cells: np.ndarray, search: Callable[[PointTree, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        starts = range(0, max(1, cells.shape[1]), ROWS_AT_ONCE)
+        parts = (self.space_.project(cells[:, start : start + ROWS_AT_ONCE]) for start in starts)
+        return np.concatenate([search(self._tree, part) for part in parts])
 
     def dissimilarity(self, X: Any) -> np.ndarray:
         """The dissimilarity index of each row; NaN where a layer has no value."""
-        check_is_fitted(self)
-        cells = self.space_.schema.cells(X, _precision(X))
-        index = np.empty(cells.shape[1], np.float32)
-        for start in range(0, len(index), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            index[rows] = nearest_distances(self._tree, self.space_.project(cells[:, rows]))
-        return index
+        return self._search(self._cells(X), nearest_distances)
+
+    def point_density(self, X: Any) -> np.ndarray:
+        """How many training rows lie within the threshold of each row; NaN likewise."""
+        radius = self.threshold_ * (1 - TIE_TOLERANCE)
+        return self._search(self._cells(X), lambda tree, part: count_within(tree, part, radius))
+
+    def training_density(self) -> np.ndarray:
+        """Each training row's point density among the training rows of its fold."""
+        return self._per_row(
+            held_out_distances(self.points_, self._splits, self.threshold_ * (1 - TIE_TOLERANCE))
+        )
 
     def applicable(self, X: Any, dissimilarity: np.ndarray | None = None) -> np.ndarray:
         """Whether each row is inside the area. Pass its ``dissimilarity`` if that is at hand."""
@@ -119,43 +167,125 @@ class Applicability(BaseEstimator):
         inside = index <= self.threshold_ * (1 + TIE_TOLERANCE)
         schema = self.space_.schema
         if schema.classes:
-            inside &= (Schema(list(schema.classes), schema.classes).cells(X) >= 0).all(axis=0)
+            classes = (
+                Schema(list(schema.classes), schema.classes).cells(X)
+                if schema.is_named
+                else self._cells(X)[self._is_class]
+            )
+            inside &= (classes >= 0).all(axis=0)
         return inside
+
+    @property
+    def _is_class(self) -> np.ndarray:
+        return np.isin(self.space_.schema.names, list(self.space_.schema.classes))
+
+    def why_outside(self, X: Any, inside: np.ndarray | None = None) -> pd.DataFrame:
+        """For each row the ``reason``, and the ``layer`` in which it is farthest from its nearest
+        training row, with weights. Both are categoricals; rows inside have no layer."""
+        inside = self.applicable(X) if inside is None else inside
+        outside, is_class = np.flatnonzero(~inside), self._is_class[:, None]
+        cells, known = self._cells(X)[:, outside], self.cells_
+        nearest = known[:, self._search(cells, nearest_rows)]
+        spreads = known.std(axis=1, keepdims=True)
+        # Two classes' columns differ by about 2 standard deviations each.
+        gaps = np.where(
+            is_class,
+            8**0.5 * (cells != nearest),
+            np.abs(cells - nearest) / np.where(spreads > 0, spreads, np.inf),
+        )
+        gaps = gaps * np.array(list(self.weights_.values()))[:, None]
+        is_beyond = (cells < known.min(axis=1, keepdims=True)) | (
+            cells > known.max(axis=1, keepdims=True)
+        )
+        reasons = np.where(np.isnan(cells), 4, np.where(is_beyond, np.where(is_class, 3, 1), 2))
+        culprits = np.where(reasons > 2, 1e300 * reasons, gaps).argmax(axis=0)
+        reason, layer = np.zeros(len(inside), int), np.full(len(inside), -1)
+        reason[outside], layer[outside] = reasons[culprits, np.arange(len(outside))], culprits
+        layers = pd.Categorical.from_codes(layer, self.space_.schema.names)
+        return pd.DataFrame({"reason": pd.Categorical.from_codes(reason, REASONS), "layer": layers})
+
+    def mess(self, X: Any) -> pd.DataFrame:
+        """The ``similarity``, negative outside a numeric layer's range, and the ``layer`` that sets
+        it."""
+        numeric = np.flatnonzero(~self._is_class)
+        similarity, culprit = mess(self.cells_[numeric], self._cells(X)[numeric])
+        layers = pd.Categorical.from_codes(
+            np.where(np.isnan(similarity), -1, numeric[culprit]), self.space_.schema.names
+        )
+        return pd.DataFrame({"similarity": similarity, "layer": layers})
+
+    def exdet(self, X: Any) -> np.ndarray:
+        """Below 0 outside a numeric layer's range, and above 1 for a new combination."""
+        return exdet(self.cells_[~self._is_class], self._cells(X)[~self._is_class])
+
+    def next_sites(self, X: pd.DataFrame, count: int) -> pd.DataFrame:
+        """Among rows that stand for the area, those whose sampling would bring in most of it.
+
+        Each is the best given those before it. Returns their positions in ``X`` as the index, and
+        the share of the area that each gains. There are fewer if all is covered sooner.
+        """
+        index, schema = self.dissimilarity(X), self.space_.schema
+        outside = np.flatnonzero(~self.applicable(X, index) & ~np.isnan(index))
+        rows = outside[:: -(-len(outside) // MOST_CANDIDATES) or 1]
+        cells = self._cells(X)[:, rows]
+        points = self.space_.project(cells).T
+        covers = cdist(points, points) <= self.threshold_ * (1 + TIE_TOLERANCE)
+        for name in schema.classes:  # only a site of an unseen class brings that class in
+            labels = pd.factorize(X[name].iloc[rows])[0]
+            covers &= (labels[:, None] == labels) | (cells[schema.names.index(name)] >= 0)
+        gains: dict[int, float] = {}
+        while len(gains) < count and covers.any():
+            best = int(covers.sum(axis=1).argmax())
+            gains[rows[best]] = covers[best].sum() * len(outside) / len(rows) / len(X)
+            covers = covers[:, ~covers[best]]
+        return pd.DataFrame({"gain": pd.Series(gains, dtype=float)})
 
     def relative_to(self, rows: np.ndarray) -> Self:
         """The same measure, but to the nearest of only some training rows."""
         narrowed = copy.copy(self)
-        narrowed._index(self.points_[:, rows])
+        narrowed._index(self.space_, self.cells_[:, rows])
         return narrowed
 
     def to_state(self) -> State:
+        space = self.space_
+        fitted = {name: getattr(self, f"{name}_") for name in _STORED}
+        settings = {"distance": self.distance, "rule": self.rule}
         return {
-            "weights": self.weights,
-            "schema": self.space_.schema.to_state(),
-            "centres": self.space_.centres,
-            "matrix": self.space_.matrix,
-            "points": self.points_,
-            "training_dissimilarity": self.training_dissimilarity_,
-            "mean_distance": self.mean_distance_,
-            "threshold": self.threshold_,
+            "settings": settings,
+            "schema": space.schema.to_state(),
+            "centres": space.centres,
+            "matrix": space.matrix,
+            **fitted,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        area = cls(state["weights"])
-        area.space_ = PredictorSpace(
+        area = cls(state["weights"], **state["settings"])
+        for name, kind in _STORED.items():
+            if not isinstance(state[name], kind):
+                raise TypeError(f"its {name} is of the wrong kind")
+            setattr(area, f"{name}_", state[name])
+        space = PredictorSpace(
             Schema.from_state(state["schema"]), state["centres"], state["matrix"]
         )
-        area.training_dissimilarity_ = state["training_dissimilarity"]
-        shape = area.space_.matrix.shape[1], len(area.training_dissimilarity_)
-        if state["points"].shape != shape or not np.isfinite(state["points"]).all():
+        cells = state["cells"]
+        if (
+            cells.shape != (len(space.centres), len(area.training_dissimilarity_))
+            or not np.isfinite(cells).all()
+        ):
             raise ValueError("the training rows do not match the predictor space")
-        area._index(state["points"])
-        area.mean_distance_, area.threshold_ = (
-            float(state["mean_distance"]),
-            float(state["threshold"]),
-        )
+        area._index(space, cells)
         return area
+
+
+_STORED = {
+    "weights": Mapping,
+    "cells": np.ndarray,
+    "training_dissimilarity": np.ndarray,
+    "quantiles": Mapping,
+    "mean_distance": float,
+    "threshold": float,
+}
 
 
 def _precision(X: Any) -> type:

@@ -10,6 +10,9 @@ from likelymap.kernels.projecting import LANES, NUMERIC, project
 from likelymap.kernels.vectors import aligned_zeros
 from likelymap.methods.schema import Encoding, Schema
 
+# As a share of the largest; an axis with less is a layer that the others determine.
+LEAST_VARIANCE = 1.49e-8
+
 
 @dataclass(frozen=True, eq=False)
 class PredictorSpace:
@@ -23,8 +26,13 @@ class PredictorSpace:
             raise ValueError("the predictor space does not match the layers")
 
     @classmethod
-    def fit(cls, schema: Schema, cells: np.ndarray, weights: np.ndarray) -> "PredictorSpace":
-        """Standardise, weight, and turn to principal axes, which changes no distance."""
+    def fit(
+        cls, schema: Schema, cells: np.ndarray, weights: np.ndarray, whiten: bool
+    ) -> "PredictorSpace":
+        """Standardise, weight, and turn to principal axes, which changes no distance.
+
+        To ``whiten`` those axes makes the distance Mahalanobis'.
+        """
         columns = Encoding.one_hot(schema).columns(cells).astype(float)
         varies = np.ptp(columns, axis=1) > 0
         spread = np.where(varies, columns.std(axis=1, ddof=1), np.inf)
@@ -35,8 +43,11 @@ class PredictorSpace:
                 "No layer both varies and has a weight above zero, so nothing can be dissimilar. "
                 "Give a varying layer a positive weight."
             )
-        _, axes = np.linalg.eigh(np.atleast_2d(np.cov(columns[used] * factors[used, None])))
-        matrix = np.zeros((len(columns), len(axes)))
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(columns[used] * factors[used, None])))
+        if whiten:
+            real = variances > LEAST_VARIANCE * variances.max()
+            axes = axes[:, real] / np.sqrt(variances[real])
+        matrix = np.zeros((len(columns), axes.shape[1]))
         matrix[used] = axes[:, ::-1] * factors[used, None]
         return cls(schema, cells.mean(axis=1, dtype=float), matrix)
 

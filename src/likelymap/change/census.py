@@ -11,7 +11,7 @@ from likelymap.change.stack import Stack
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
 from likelymap.mapping.engine import Workers, over_windows
-from likelymap.mapping.survey import Sample, _Draw
+from likelymap.mapping.survey import Draw, Sample
 from likelymap.study.training import MOST_LAYER_CLASSES
 
 MOST_CLASSES = 100
@@ -52,7 +52,7 @@ class Census:
         self._stream = int(np.random.default_rng(seed).integers(1 << 62))
         self._all: Counter[Pair] = Counter()
         self.usable: Counter[Pair] = Counter()  # the cells that have layers too
-        self._draws: dict[Pair, _Draw] = {}
+        self._draws: dict[Pair, Draw] = {}
         self._extremes: dict[int, np.ndarray] = {}
         self._classes: dict[tuple[int, str], set[int]] = defaultdict(set)
         over_windows(stack, self._work, self._collect, workers, "Counting change")
@@ -123,7 +123,7 @@ class Census:
             if part.usable == 0:
                 continue
             self.usable[part.pair] += part.usable
-            draw = _Draw(SAMPLED_CELLS, self._stream, len(part.extremes))
+            draw = Draw(SAMPLED_CELLS, self._stream, len(part.extremes))
             self._draws.setdefault(part.pair, draw).add(part.tickets, part.sample)
             so_far = self._extremes.get(start, part.extremes)
             self._extremes[start] = _extremes(np.hstack([so_far, part.extremes]))

@@ -81,7 +81,7 @@ def write_comparison(
 
 
 def _outcome_figure(grid: Grid, outcomes: np.ndarray) -> str:
-    figure, axes, extent = figures._map_axes(grid)
+    figure, axes, extent = figures.map_axes(grid)
     axes.imshow(
         outcomes,
         ListedColormap(list(LEGEND.values())),
@@ -95,7 +95,7 @@ def _outcome_figure(grid: Grid, outcomes: np.ndarray) -> str:
 
 
 def _toc_figure(area: dict[str, Any], curves: pd.DataFrame) -> str:
-    figure, axes = figures._plot_axes()
+    figure, axes = figures.plot_axes()
     cells, changed = area["cells"], area["changed"]
     axes.fill([0, changed, cells, cells - changed], [0, changed, changed, 0], color="#f0f0ec")
     for ranking, name, colour in zip(
@@ -111,7 +111,7 @@ def _toc_figure(area: dict[str, Any], curves: pd.DataFrame) -> str:
 
 
 def _similarity_figure(table: pd.DataFrame) -> str:
-    figure, axes = figures._plot_axes()
+    figure, axes = figures.plot_axes()
     for (name, label), colour in zip(RIVALS.items(), figures.DISTINCT_COLOURS, strict=False):
         rows = table[table["map"] == name]
         axes.plot(rows["window"], rows["exponential"], color=colour, label=label)

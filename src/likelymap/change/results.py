@@ -21,7 +21,7 @@ from likelymap.report.charts import chart_figure
 from likelymap.report.figures import map_figure
 from likelymap.report.page import TEMPLATES
 from likelymap.report.tables import write_summary, write_table
-from likelymap.study.results import MODEL, REPORT, SUMMARY, _earlier_maps
+from likelymap.study.results import MODEL, REPORT, SUMMARY, earlier_maps
 
 FIT_FILES = (SUMMARY, REPORT, MODEL)
 TRANSITION = {"from": "Transition_From", "to": "Transition_To"}
@@ -63,7 +63,7 @@ def write_fit(
         MapFile("dissimilarity", ["dissimilarity index"]),
         MapFile("applicable", ["inside the area of applicability"], "uint8"),
     ]
-    earlier = [*_earlier_maps(folder), *WEIGHTS_FILES]
+    earlier = [*earlier_maps(folder), *WEIGHTS_FILES]
     with staged(folder) as stage, threadpool_limits(1):
         _write_tables(model.tables, stage)
         names = [

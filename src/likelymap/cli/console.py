@@ -80,7 +80,7 @@ def print_results(summary: dict[str, Any], folder: Path) -> None:
         wording.applicability_sentence(summary),
         "",
         f"Map:     {wording.subject(summary)}, by {summary['method']}",
-        f"Scores:  {', '.join(scores)} ({wording.SCHEMES[validation['scheme']]} folds)",
+        f"Scores:  {', '.join(scores)} ({wording.scheme_name(validation['scheme'])} folds)",
         f"Records: {records['used']:,} used of {records['read']:,}",
         *(f"         {count:,} dropped: {reason}" for reason, count in records["dropped"].items()),
         *(f"Note:    {note}" for note in summary["notes"]),

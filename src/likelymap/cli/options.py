@@ -43,8 +43,30 @@ Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The records' text encoding, as in cp1250.")
 ]
 Outputs = Annotated[
-    list[str] | None, Option(metavar="A,B,C", help="Only these maps, as in prediction.")
+    list[str] | None, Option(metavar="A,B,C", help="Only these maps; also usual, or all.")
 ]
+Response = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="What to predict. Left out, the records are presences."),
+]
+FoldScheme = Annotated[
+    str,
+    Option(
+        "--folds",
+        metavar="NAME",
+        help=(
+            "knndm, random, loo, buffer, nndm, cluster, group, blocks, hexagons, predictors, "
+            "time, space-time, forward, or a column of the records."
+        ),
+    ),
+]
+FoldCount = Annotated[int, Option(metavar="N", help="How many folds.")]
+FoldSize = Annotated[
+    float | None,
+    Option(metavar="METRES", help="Of blocks or buffers; by default from a variogram."),
+]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="What group folds keep together.")]
+Time = Annotated[str | None, Option(metavar="COLUMN", help="The year or date, for folds in time.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Threads = Annotated[int | None, Option(metavar="N", help="All available cores by default.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]

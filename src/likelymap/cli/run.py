@@ -14,10 +14,7 @@ def run(
     records: options.RecordsFile,
     layers: options.LayerFiles,
     output: options.Folder,
-    response: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="What to predict. Left out, the records are presences."),
-    ] = None,
+    response: options.Response = None,
     task: Annotated[
         str | None,
         Option(
@@ -43,8 +40,20 @@ def run(
     crs: options.Crs = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
-    folds: Annotated[str, Option(metavar="NAME", help="knndm or random.")] = defaults.FOLD_SCHEME,
-    fold_count: Annotated[int, Option(metavar="N", help="How many folds.")] = defaults.FOLD_COUNT,
+    folds: options.FoldScheme = defaults.FOLD_SCHEME,
+    fold_count: options.FoldCount = defaults.FOLD_COUNT,
+    fold_size: options.FoldSize = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    select: Annotated[
+        bool, Option("--select", help="Choose layers by forward selection, in every fold.")
+    ] = False,
+    max_correlation: Annotated[
+        float | None, Option(metavar="R", help="Drop layers that are more alike than this.")
+    ] = None,
+    noise_test: Annotated[
+        int, Option(metavar="N", help="Repeat everything on N sets of unrelated layers.")
+    ] = 0,
     background: Annotated[
         int, Option(metavar="N", help="Background cells to draw for presences.")
     ] = defaults.BACKGROUND,
@@ -92,6 +101,12 @@ def run(
             task=task,
             folds=folds,
             fold_count=fold_count,
+            fold_size=fold_size,
+            group=group,
+            time=time,
+            select=select,
+            max_correlation=max_correlation,
+            noise_test=noise_test,
             background=background,
             seed=seed,
             threads=threads,

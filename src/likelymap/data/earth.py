@@ -32,7 +32,8 @@ class Earth:
 
     def _measure_projection(self) -> None:
         grid = self.grid
-        self._to_lon_lat = Transformer.from_crs(grid.crs, grid.crs.geodetic_crs, always_xy=True)  # type: ignore[union-attr]
+        # type: ignore[union-attr]
+        self._to_lon_lat = Transformer.from_crs(grid.crs, grid.crs.geodetic_crs, always_xy=True)
         steps = np.linspace(0, 1, LATTICE)
         rows, columns = np.meshgrid(steps * grid.height, steps * grid.width, indexing="ij")
 
@@ -122,3 +123,14 @@ def _interpolate(lattice: np.ndarray, shares: np.ndarray) -> np.ndarray:
     before, onward = np.divmod(shares * (LATTICE - 1), 1)
     index, onward = before.astype(int), onward[:, None]
     return lattice[index] * (1 - onward) + lattice[index + 1] * onward
+
+
+def ground_distances(earth: Earth | None, straight: np.ndarray) -> np.ndarray:
+    """Off the Earth, as in predictor space, a straight line is the distance."""
+    return straight if earth is None else earth.distances(straight)
+
+
+def straight_distances(earth: Earth | None, ground: float) -> float:
+    if earth is None or earth.is_flat:
+        return ground
+    return float(2 * SPHERE_RADIUS * np.sin(min(ground / (2 * SPHERE_RADIUS), np.pi / 2)))

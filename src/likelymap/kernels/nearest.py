@@ -15,6 +15,7 @@ from likelymap.kernels.vectors import (
     aligned_copy,
     aligned_zeros,
     broadcast,
+    count_bits,
     element,
     equal,
     less,
@@ -30,6 +31,7 @@ from likelymap.kernels.vectors import (
 )
 
 LANES = 64
+DISTANCE, PLACE, COUNT = range(3)
 
 
 class PointTree(NamedTuple):
@@ -41,6 +43,18 @@ class PointTree(NamedTuple):
     high: np.ndarray
     split_axes: np.ndarray
     split_values: np.ndarray
+
+
+class Lanes(NamedTuple):
+    """The queries that are walking the tree together."""
+
+    question: int
+    reach: np.float32  # the squared distance beyond which nothing matters
+    values: np.ndarray  # axes x lanes
+    point_groups: np.ndarray
+    groups: np.ndarray
+    best: np.ndarray  # squared distances
+    found: np.ndarray  # the nearest point's place in the tree, or the count
 
 
 def build_tree(points: np.ndarray) -> PointTree:
@@ -77,25 +91,48 @@ def build_tree(points: np.ndarray) -> PointTree:
     return tree
 
 
-def nearest_distances(
-    tree: PointTree, queries: np.ndarray, groups: tuple[np.ndarray, np.ndarray] | None = None
-) -> np.ndarray:
+Groups = tuple[np.ndarray, np.ndarray] | None
+
+
+def nearest_distances(tree: PointTree, queries: np.ndarray, groups: Groups = None) -> np.ndarray:
     """The distance from each query (axes x queries) to its nearest point; NaN for a NaN query.
 
     With ``groups``, a whole number for each point and for each query, a query ignores the points
     of its own group.
     """
+    return _ask(tree, queries, groups, DISTANCE, np.inf)
+
+
+def nearest_rows(tree: PointTree, queries: np.ndarray) -> np.ndarray:
+    """Which point is nearest to each query; the first for a NaN query."""
+    return tree.rows.ravel()[np.nan_to_num(_ask(tree, queries, None, PLACE, np.inf)).astype(int)]
+
+
+def count_within(
+    tree: PointTree, queries: np.ndarray, radius: float, groups: Groups = None
+) -> np.ndarray:
+    """How many points are nearer to each query than the radius; NaN for a NaN query."""
+    return _ask(tree, queries, groups, COUNT, radius)
+
+
+def _ask(
+    tree: PointTree, queries: np.ndarray, groups: Groups, question: int, radius: float
+) -> np.ndarray:
     point_groups, query_groups = (groups[0][tree.rows].ravel(), groups[1]) if groups else ((), ())
-    distances = np.empty(queries.shape[1], np.float32)
-    _search(
-        tree,
-        plain_array(queries, np.float32),
-        np.array(point_groups, np.int32),
-        np.array(query_groups, np.int32),
+    answers = np.empty(queries.shape[1], np.float32)
+    lanes = Lanes(
+        question,
+        np.float32(radius**2),
         aligned_zeros(len(queries) * LANES, np.float32),
-        distances,
+        np.array(point_groups, np.int32),
+        np.zeros(LANES, np.int32),
+        np.zeros(LANES, np.float32),
+        np.zeros(LANES, np.float32),
     )
-    return distances
+    _search(
+        tree, plain_array(queries, np.float32), np.array(query_groups, np.int32), lanes, answers
+    )
+    return answers
 
 
 def summed_distances(tree: PointTree, queries: np.ndarray) -> np.ndarray:
@@ -119,30 +156,23 @@ def _sum_distances(points: np.ndarray, queries: np.ndarray, sums: np.ndarray) ->
 
 @kernel
 def _search(
-    tree: PointTree,
-    queries: np.ndarray,
-    point_groups: np.ndarray,
-    query_groups: np.ndarray,
-    lanes: np.ndarray,
-    distances: np.ndarray,
+    tree: PointTree, queries: np.ndarray, groups: np.ndarray, lanes: Lanes, answers: np.ndarray
 ) -> None:
-    count = len(distances)
+    count = len(answers)
     leaves, order = np.empty(count, np.uint32), np.empty(count, np.uint32)
     _sort_by_leaf(tree, queries, leaves, np.empty(len(tree.low) + 1, np.uint32), order)
-    lane_groups = np.empty(LANES, np.int32)
-    best = np.empty(LANES, np.float32)
     for start in range(0, count, LANES):
         for lane in range(LANES):
             query = order[min(start + lane, count - 1)]
             for axis in range(len(queries)):
-                lanes[axis * LANES + lane] = queries[axis, query]
-            if len(query_groups):
-                lane_groups[lane] = query_groups[query]
-        home = leaves[order[min(start + LANES // 2, count - 1)]]
-        _walk(tree, home, lanes, point_groups, lane_groups, best)
-        store(best, 0, square_root(load(best, 0, LANES)))
+                lanes.values[axis * LANES + lane] = queries[axis, query]
+            if len(groups):
+                lanes.groups[lane] = groups[query]
+        _walk(tree, leaves[order[min(start + LANES // 2, count - 1)]], lanes)
+        if lanes.question == DISTANCE:
+            store(lanes.found, 0, square_root(load(lanes.best, 0, LANES)))
         for lane in range(min(LANES, count - start)):
-            distances[order[start + lane]] = best[lane]
+            answers[order[start + lane]] = lanes.found[lane]
 
 
 @inlined
@@ -175,31 +205,25 @@ def _sort_by_leaf(
 
 
 @inlined
-def _walk(
-    tree: PointTree,
-    home: int,
-    lanes: np.ndarray,
-    point_groups: np.ndarray,
-    lane_groups: np.ndarray,
-    best: np.ndarray,
-) -> None:
-    """Find each lane's least squared distance, starting at the home leaf and working outwards."""
-    unknown = broadcast(np.float32(np.inf), LANES)
+def _walk(tree: PointTree, home: int, lanes: Lanes) -> None:
+    """Visit the leaves that matter to any lane, starting at the home leaf and working outwards."""
+    nothing = broadcast(np.float32(0), LANES)
     for axis in range(tree.low.shape[1]):
-        values = load(lanes, axis * LANES, LANES)
-        unknown = select(equal(values, values), unknown, values)
-    store(best, 0, unknown)
+        values = load(lanes.values, axis * LANES, LANES)
+        nothing = select(equal(values, values), nothing, values)
+    store(lanes.found, 0, nothing)
+    store(lanes.best, 0, nothing + broadcast(lanes.reach, LANES))
     # ``turns`` numbers the nodes of a mirrored tree, whose left branch always leads towards home.
     first_leaf = len(tree.split_axes)
     turns, height = first_leaf, 0
     while True:
         node = turns ^ ((home - first_leaf) >> height)
-        near = less(_to_box(tree, node, lanes), load(best, 0, LANES))
+        near = less(_to_box(tree, node, lanes.values), load(lanes.best, 0, LANES))
         if near and height:
             step = min(height, 2)  # testing every other level prunes as much for less work
             turns, height = turns << step, height - step
             continue
-        _scan_leaf(tree.points, node - first_leaf, near, lanes, point_groups, lane_groups, best)
+        _scan_leaf(tree.points, node - first_leaf, near, lanes)
         while turns & 1:
             turns, height = turns >> 1, height + 1
         if turns == 0:
@@ -208,25 +232,24 @@ def _walk(
 
 
 @inlined
-def _scan_leaf(
-    points: np.ndarray,
-    leaf: int,
-    near: np.uint64,
-    lanes: np.ndarray,
-    point_groups: np.ndarray,
-    lane_groups: np.ndarray,
-    best: np.ndarray,
-) -> None:
+def _scan_leaf(points: np.ndarray, leaf: int, near: np.uint64, lanes: Lanes) -> None:
+    best = lanes.best
     while near:
         lane = np.uint32(lowest_bit(near))
         near &= near - np.uint64(1)
-        distances = _to_leaf(points, leaf, lanes, lane, LANES)
-        if len(point_groups):
+        distances = _to_leaf(points, leaf, lanes.values, lane, LANES)
+        if len(lanes.point_groups):
             own = equal(
-                load(point_groups, leaf * LANES, LANES), broadcast(lane_groups[lane], LANES)
+                load(lanes.point_groups, leaf * LANES, LANES), broadcast(lanes.groups[lane], LANES)
             )
             distances = select(own, broadcast(best[lane], LANES), distances)
-        best[lane] = min(best[lane], smallest(distances))
+        if lanes.question == COUNT:
+            lanes.found[lane] += count_bits(less(distances, broadcast(lanes.reach, LANES)))
+            continue
+        least = smallest(distances)
+        if lanes.question == PLACE and least < best[lane]:
+            lanes.found[lane] = leaf * LANES + lowest_bit(equal(distances, broadcast(least, LANES)))
+        best[lane] = min(best[lane], least)
 
 
 @inlined

@@ -10,6 +10,8 @@ from likelymap.data.layers import Layers
 from likelymap.kernels.drawing import draw_cells
 from likelymap.mapping.engine import Workers, over_windows
 
+LATTICE_CELLS = 150_000
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -17,7 +19,33 @@ class Sample:
     values: np.ndarray  # layers x cells
 
 
-class _Draw:
+class Lattice:
+    """Every ``step``-th cell each way: a copy of the layers small enough to keep in memory."""
+
+    def __init__(self, layers: Layers, size: int = LATTICE_CELLS) -> None:
+        grid = layers.grid
+        self._width = grid.width
+        self.step = int(np.ceil(np.sqrt(grid.width * grid.height / size)))
+        shape = len(layers), -(-grid.height // self.step), -(-grid.width // self.step)
+        self.values = np.full(shape, np.nan, np.float32)
+
+    def add(self, window: Window, values: np.ndarray) -> None:
+        thinned = values[
+            :, -window.row_off % self.step :: self.step, -window.col_off % self.step :: self.step
+        ]
+        top, left = -(-window.row_off // self.step), -(-window.col_off // self.step)
+        self.values[:, top : top + thinned.shape[1], left : left + thinned.shape[2]] = thinned
+
+    def with_cells(self, sample: Sample) -> "Lattice":
+        """Fill empty places from a sample, as a thin study area can slip between the lattice's
+        cells."""
+        rows, columns = (part // self.step for part in np.divmod(sample.cells, self._width))
+        empty = np.isnan(self.values[:, rows, columns]).any(axis=0)
+        self.values[:, rows[empty], columns[empty]] = sample.values[:, empty]
+        return self
+
+
+class Draw:
     """Keeps the cells with the lowest tickets: distinct cells, with chances in proportion to area.
 
     On a small map that can be fewer than were asked for, since small cells must stay rarer.
@@ -43,16 +71,21 @@ class _Draw:
 
 
 def survey_layers(
-    layers: Layers, cells: np.ndarray, sizes: Sequence[int], seed: int, workers: Workers
+    layers: Layers,
+    cells: np.ndarray,
+    sizes: Sequence[int],
+    seed: int,
+    workers: Workers,
+    lattice: Lattice | None = None,
 ) -> tuple[np.ndarray, list[Sample]]:
     """The layers' values at ``cells`` (NaN at -1), and a random sample for each of ``sizes``.
 
     Samples hold only cells of the study area. They are in random order, so the start of one
-    is a sample too.
+    is a sample too. A ``lattice`` is filled on the way.
     """
     grid, earth = layers.grid, layers.earth
     streams = np.random.default_rng(seed).integers(1 << 62, size=len(sizes)).tolist()
-    draws = [_Draw(size, stream, len(layers)) for size, stream in zip(sizes, streams, strict=True)]
+    draws = [Draw(size, stream, len(layers)) for size, stream in zip(sizes, streams, strict=True)]
     largest = earth.largest_cell
     order = np.argsort(cells)
     ordered = cells[order]
@@ -65,6 +98,8 @@ def survey_layers(
         inside = columns < window.width
         at_cells[:, order[slice(*span)][inside]] = values[:, rows[inside], columns[inside]]
 
+        if lattice:
+            lattice.add(window, values)
         complete = layers.in_study_area(values)
         shares = np.broadcast_to(earth.cell_areas(window) / largest, complete.shape)
         places, tickets = np.empty(complete.size, np.int64), np.empty(complete.size)

@@ -1,6 +1,6 @@
 """GeoTIFFs that any GIS opens: tiled, compressed, with CRS, nodata and band names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from rasterio.io import DatasetWriter
 
 from likelymap.data.grid import Grid
 from likelymap.data.layers import TILE
+from likelymap.data.names import find_name, split_names
 from likelymap.data.raster_files import OWN_TAG
 
 
@@ -28,6 +29,23 @@ class MapFile:
     @property
     def nodata(self) -> float:
         return 255 if self.storage == "uint8" else np.nan
+
+
+def choose_maps(
+    files: Sequence[MapFile], outputs: str | Iterable[str] | None, optional: Collection[str] = ()
+) -> list[MapFile]:
+    """The maps that ``outputs`` names. "usual", the default, is all but the optional; "all" is
+    all."""
+    offered = [file.name for file in files]
+    wanted = {
+        find_name(name, [*offered, "usual", "all"], "map", "these results")
+        for name in split_names(outputs) or ["usual"]
+    }
+    return [
+        file
+        for file in files
+        if wanted & {file.name, "all"} or ("usual" in wanted and file.name not in optional)
+    ]
 
 
 @contextmanager

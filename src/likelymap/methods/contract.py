@@ -32,14 +32,32 @@ class StudyArea:
     def __init__(self, layers: Layers, workers: Workers) -> None:
         self.layers, self.workers, self._lock = layers, workers, threading.Lock()
         self._histograms: dict[str, Histogram] | None = None
+        self._sample_of: tuple[StudyArea, pd.DataFrame] | None = None
 
     @property
     def histograms(self) -> dict[str, Histogram]:
         with self._lock:
             if self._histograms is None:
-                counted = count_areas(self.layers, self.workers)
+                counted = self._count()
                 self._histograms = dict(zip(self.layers.names, counted, strict=True))
             return self._histograms
+
+    def like(self, sample: pd.DataFrame) -> "StudyArea":
+        """An area of the same size, whose layers are spread as in a sample."""
+        other = StudyArea(self.layers, self.workers)
+        other._sample_of = self, sample
+        return other
+
+    def _count(self) -> list[Histogram]:
+        if self._sample_of is None:
+            return count_areas(self.layers, self.workers)
+        real, sample = self._sample_of
+        whole = next(iter(real.histograms.values()))
+        areas = np.full(len(sample), (whole.areas.sum() + whole.missing) / len(sample))
+        counted = (
+            Histogram.of(sample[name].astype(float).to_numpy(), areas) for name in self.layers.names
+        )
+        return [replace(histogram, cell_count=whole.cell_count) for histogram in counted]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +93,13 @@ class Context:
     def tabulate(self, measure: Callable[[pd.DataFrame], Sequence[np.ndarray]]) -> list[Histogram]:
         """Histograms of other things that follow from a table of cells. This reads every cell."""
         return count_areas(self.study_area.layers, self.study_area.workers, measure)
+
+    def for_table(self, table: pd.DataFrame, observed: np.ndarray) -> "Context":
+        """The same rows with other layers, whose background then stands for the study area."""
+        background = table[observed == 0]
+        return replace(
+            self, background=background, study_area=self.study_area.like(background), is_whole=False
+        )
 
     def take(self, rows: np.ndarray) -> "Context":
         attributes = self.attributes.iloc[rows].reset_index(drop=True)

@@ -34,6 +34,8 @@ class Forest(TreeMethod):
         absence, where leaves should be probabilities, and otherwise 2.
     min_samples_leaf, max_depth
         As in scikit-learn.
+    max_samples
+        The most rows drawn for a tree, which bounds the time and the size of the model.
 
     Examples
     --------
@@ -53,6 +55,7 @@ class Forest(TreeMethod):
         min_samples_split: int | None = None,
         min_samples_leaf: int = 1,
         max_depth: int | None = None,
+        max_samples: int = 20_000,
         random_state: int | None = SEED,
     ) -> None:
         self.task = task
@@ -61,6 +64,7 @@ class Forest(TreeMethod):
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
+        self.max_samples = max_samples
         self.random_state = random_state
 
     @classmethod
@@ -73,6 +77,7 @@ class Forest(TreeMethod):
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_number(self, "n_estimators", 1, 100_000, whole=True)
+        check_number(self, "max_samples", 100, 10**9, whole=True)
         is_many = not self._predicts_quantity and len(self.classes_) != 2
         targets = np.eye(len(self.classes_))[observed] if is_many else observed[:, None] * 1.0
         self.encoding_ = Encoding.by_response(self.schema_, cells, targets)
@@ -81,7 +86,7 @@ class Forest(TreeMethod):
         strata = [np.arange(len(observed))]
         if Task(self.task) == Task.PRESENCE_ONLY:
             strata = [np.flatnonzero(observed == label) for label in range(len(self.classes_))]
-        size = min(map(len, strata))
+        size = min(*map(len, strata), self.max_samples // len(strata))
         random = np.random.default_rng(self.random_state)
         # On 0 and 1, least squares picks the same splits as the Gini index, in less time.
         grower = (DecisionTreeClassifier if is_many else DecisionTreeRegressor)(

@@ -19,6 +19,7 @@ class Predictor:
     estimator: Any
     task: Task
     class_count: int
+    layers: list[str] | None = None  # if it was fitted on only some of a table's
 
     @classmethod
     def fit(
@@ -44,6 +45,7 @@ class Predictor:
 
     def scores(self, table: pd.DataFrame) -> np.ndarray:
         """Per row the quantity or the score for presence; for classes, a probability for each."""
+        table = table if self.layers is None else table[self.layers]
         if self.task == Task.QUANTITY:
             return np.asarray(self.estimator.predict(table), float).ravel()
         known = np.asarray(self.estimator.predict_proba(table))

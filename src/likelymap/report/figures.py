@@ -44,7 +44,7 @@ def map_figure(
     mark: float | None = None,
 ) -> str:
     """A map of values, or of class ``codes``, with veiled cells paled and hatched."""
-    figure, axes, extent = _map_axes(grid)
+    figure, axes, extent = map_axes(grid)
     style: dict[str, Any] = {
         "extent": extent,
         "interpolation": "nearest",
@@ -79,7 +79,7 @@ def map_figure(
 
 
 def folds_figure(grid: Grid, values: np.ndarray, points: pd.DataFrame) -> str:
-    figure, axes, extent = _map_axes(grid)
+    figure, axes, extent = map_axes(grid)
     land = np.where(np.isnan(values), np.nan, 0)
     axes.imshow(
         land,
@@ -95,7 +95,7 @@ def folds_figure(grid: Grid, values: np.ndarray, points: pd.DataFrame) -> str:
 
 
 def roc_figure(held_out: pd.DataFrame, has_background: bool) -> str:
-    figure, axes = _plot_axes()
+    figure, axes = plot_axes()
     presences, others = (
         np.sort(held_out["predicted"][held_out["observed"] == label]) for label in (1, 0)
     )
@@ -118,7 +118,7 @@ def roc_figure(held_out: pd.DataFrame, has_background: bool) -> str:
 
 
 def scatter_figure(held_out: pd.DataFrame) -> str:
-    figure, axes = _plot_axes()
+    figure, axes = plot_axes()
     shown = _thinned(held_out)
     axes.scatter(
         shown["predicted"], shown["observed"], 12, DISTINCT_COLOURS[0], alpha=0.5, linewidths=0
@@ -129,7 +129,7 @@ def scatter_figure(held_out: pd.DataFrame) -> str:
     return as_png(figure)
 
 
-def _map_axes(grid: Grid) -> tuple[Figure, Axes, tuple[float, float, float, float]]:
+def map_axes(grid: Grid) -> tuple[Figure, Axes, tuple[float, float, float, float]]:
     west, south, east, north = grid.bounds
     stretch = 1 / max(0.2, np.cos(np.radians((south + north) / 2))) if grid.is_lon_lat else 1
     shape = stretch * (north - south) / (east - west)
@@ -147,7 +147,7 @@ def _map_axes(grid: Grid) -> tuple[Figure, Axes, tuple[float, float, float, floa
     return figure, axes, (west, east, south, north)
 
 
-def _plot_axes() -> tuple[Figure, Axes]:
+def plot_axes() -> tuple[Figure, Axes]:
     figure = Figure(figsize=(4.4, 4.2))
     axes = figure.add_axes((0.18, 0.14, 0.78, 0.82))
     axes.spines[["top", "right"]].set_visible(False)

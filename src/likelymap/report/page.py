@@ -11,6 +11,7 @@ from likelymap.mapping.painting import Painted
 from likelymap.methods.contract import Exhibit
 from likelymap.report import figures, wording
 from likelymap.report.charts import chart_figure
+from likelymap.report.checks import validation_exhibits
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("likelymap.report"),
@@ -41,6 +42,7 @@ def write_report(
         if classes
         else None,
         **_explanations(painted, exhibits, captions),
+        checks=_explanations(None, validation_exhibits(summary), {})["exhibits"],
         has_records="x" in held_out,
         in_metres=painted.grid.crs is not None or painted.grid.is_lon_lat,
     )

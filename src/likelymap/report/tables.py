@@ -4,9 +4,20 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from likelymap.data.numbers import looks_numeric
+
+
+def as_plain_data(value: Any) -> Any:
+    """With Python's numbers in place of NumPy's, and None for what is undefined."""
+    if isinstance(value, dict):
+        return {key: as_plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(as_plain_data, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
 def write_summary(summary: dict[str, Any], path: Path) -> None:

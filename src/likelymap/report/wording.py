@@ -15,9 +15,16 @@ SCORES = {
     "log_loss": ("Log loss", "How surprised the probabilities were by the truth. Lower is better."),
     "rmse": ("RMSE", "The typical error, in the response's units, with large ones counting more."),
     "mae": ("MAE", "The mean size of an error, in the response's units."),
+    "re": ("RE", "The reduction of error, against predicting the training mean."),
+    "ce": ("CE", "The coefficient of efficiency, against the held-out mean. It is the stricter."),
     "r2": ("R²", "The share of variation explained. At 0, the mean would do as well."),
 }
-SCHEMES = {"knndm": "kNNDM", "random": "random"}
+SCHEMES = {
+    "knndm": "kNNDM",
+    "nndm": "NNDM",
+    "loo": "leave-one-out",
+    "predictors": "predictor-space",
+}
 DEMO_ERRORS = {
     "random_folds": "Random folds say",
     "spatial_folds": "Spatial folds say",
@@ -31,6 +38,10 @@ def number(value: float | None) -> str:
     if value is None:
         return "undefined"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def scheme_name(scheme: str) -> str:
+    return SCHEMES.get(scheme, scheme)
 
 
 def percent(share: float) -> str:
@@ -58,9 +69,15 @@ def verdict_sentence(summary: Summary) -> str:
         f"{validation['scores'][interval['score']]:.2f} (95% interval {interval['low']:.2f} to "
         f"{interval['high']:.2f}), where chance gives {interval['chance']:g}"
     )
+    p = validation.get("null_p")
+    unrelated = (
+        ""
+        if p is None
+        else f" Unrelated layers {'rarely' if p <= 0.05 else 'too often'} do as well (p = {p:.2g})."
+    )
     return {
-        "skill": f"The map has skill: {figures}.",
-        "unproven": f"The map's skill is unproven: {figures}. Records from more places would tell.",
+        "skill": f"The map has skill: {figures}.{unrelated}",
+        "unproven": f"The map's skill is unproven: {figures}.{unrelated} Sample more places.",
         "no skill": f"The map has no skill, so do not rely on it: {figures}.",
     }[validation["verdict"]]
 

@@ -11,12 +11,12 @@ import pandas as pd
 
 from likelymap import __version__
 from likelymap.data.layers import Layers
-from likelymap.data.names import find_name, split_names
+from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.painting import paint_maps
 from likelymap.mapping.staging import check_free, staged
-from likelymap.mapping.writer import MapFile
+from likelymap.mapping.writer import MapFile, choose_maps
 from likelymap.methods.belief.explaining import MAP_CAPTIONS
 from likelymap.methods.belief.rules import (
     OPTIONAL_MAPS,
@@ -85,8 +85,9 @@ def combine(
     )
     offered = ["prediction", *USUAL_MAPS, *OPTIONAL_MAPS]
     wanted = [
-        find_name(name, offered, "map", "combine") for name in split_names(outputs)
-    ] or offered[:5]
+        file.name
+        for file in choose_maps([MapFile(name, ()) for name in offered], outputs, OPTIONAL_MAPS)
+    ]
     in_total_conflict, lock = [0], threading.Lock()
 
     def maps_of(masses: np.ndarray) -> dict[str, Any]:

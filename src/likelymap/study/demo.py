@@ -41,24 +41,20 @@ def run_demo(folder: Path, seed: int, workers: Workers, overwrite: bool) -> dict
                 dataset.write(np.stack(list(bands.values())))
 
     layers = open_layers(folder / "layers.tif", categorical="geology")
-    spatial, flattering = (
-        fit(
-            folder / "survey.csv",
-            layers,
-            "cover",
-            folds=folds,
-            seed=seed,
-            threads=workers.threads,
-            progress=workers.progress,
-        )
-        for folds in ("knndm", "random")
+    spatial = fit(
+        folder / "survey.csv",
+        layers,
+        "cover",
+        seed=seed,
+        threads=workers.threads,
+        progress=workers.progress,
     )
     on_land = np.isfinite(landscape.cover)
     maps = spatial.maps.paint(layers.table(layers.read()[:, on_land]), {"prediction", "applicable"})
     # Held-out records carry measuring error, so the truth is given the same to compare fairly.
     squared = (maps["prediction"] - landscape.cover[on_land]) ** 2 + MEASURING_ERROR**2
     errors = {
-        "random_folds": flattering.summary["validation"]["scores"]["rmse"],
+        "random_folds": spatial.summary["validation"]["random_folds"]["rmse"],
         "spatial_folds": spatial.summary["validation"]["scores"]["rmse"],
         "true": float(np.sqrt(squared.mean())),
         "true_where_applicable": float(np.sqrt(squared[maps["applicable"]].mean())),

@@ -1,6 +1,7 @@
 """Fit a model, and find out how good it is and where it applies."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,23 @@ from threadpoolctl import threadpool_limits
 
 from likelymap import __version__, defaults
 from likelymap.applicability.estimator import Applicability
-from likelymap.data.layers import Layers, open_layers
+from likelymap.data.layers import open_layers
 from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task
-from likelymap.errors import InputError
+from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Progress, Workers
 from likelymap.methods.registry import choose_method
+from likelymap.report.tables import as_plain_data
+from likelymap.study.assessment import against_noise, assess, run_noise_test
 from likelymap.study.model import Model
+from likelymap.study.procedure import Procedure
 from likelymap.study.training import Training, gather_training, prepare_records
-from likelymap.validation.cross_validation import CrossValidation, cross_validate
-from likelymap.validation.folds import Folds, make_folds
-from likelymap.validation.scores import pooled_scores
-from likelymap.validation.verdict import judge
-
-# The cells that stand for the map when folds are matched to it.
-FOLD_TARGETS = 2000
+from likelymap.validation.cross_validation import CrossValidation
+from likelymap.validation.folds import Folds
+from likelymap.validation.prediction_intervals import calibrate_intervals
+from likelymap.validation.schemes import Plan
+from likelymap.validation.surrogates import Surrogates
+from likelymap.validation.verdict import SIGNIFICANT_P
 
 
 def fit(
@@ -37,6 +40,12 @@ def fit(
     categorical: str | Iterable[str] | None = None,
     folds: str = defaults.FOLD_SCHEME,
     fold_count: int = defaults.FOLD_COUNT,
+    fold_size: float | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    select: bool = False,
+    max_correlation: float | None = None,
+    noise_test: int = 0,
     background: int = defaults.BACKGROUND,
     seed: int = defaults.SEED,
     threads: int | None = None,
@@ -60,6 +69,14 @@ def fit(
         Layers whose values are class codes, if they were not opened as such.
     folds, fold_count
         "knndm" makes folds that resemble the mapping task; "random" flatters clustered records.
+        See :class:`SpatialFolds` for the others. A column of the records gives your own.
+    fold_size, group, time
+        The size of blocks or buffers in metres, and the columns that group and time folds use.
+    select, max_correlation
+        Choose layers by forward selection, and drop those more alike than this. Both are repeated
+        in every fold.
+    noise_test
+        Repeat the whole procedure on this many sets of unrelated layers.
     background
         How many background cells to draw for presences.
     seed
@@ -69,68 +86,104 @@ def fit(
     progress
         Called with a task's name, the steps done and the steps in all.
     """
-    if not 0 <= seed < 1 << 32:
-        raise InputError(f"The seed must be from 0 to 4,294,967,295, not {seed}.")
-    workers = Workers(threads, progress)
+    if not 0 <= seed < 1 << 32 or noise_test < 0:
+        raise InputError("The seed must be from 0 to 4,294,967,295, and the noise test 0 or more.")
+    if max_correlation is not None and not 0 < max_correlation < 1:
+        raise InputError(
+            f"The greatest correlation must lie between 0 and 1, not {max_correlation}."
+        )
+    workers, plan = Workers(threads, progress), Plan(folds, fold_count, fold_size, group, time)
     layers = open_layers(layers, categorical=categorical)
     records = records if isinstance(records, Records) else read_records(records)
     records, target = prepare_records(records, layers, response, task)
     name, estimator = choose_method(method, target.task, settings or {}, seed)
-    layers = layers.for_method(estimator)
-    given = gather_training(records, target, layers, background, seed, workers)
-    # The user's own estimator sees the table as it came, and so equals a fit made by hand.
-    training, rows = (
-        given.in_standard_order()
-        if isinstance(method, str)
-        else (given, np.arange(len(given.table)))
+    training = gather_training(
+        records, target, layers.for_method(estimator), background, seed, workers
     )
-    table, observed, context = training.table, training.observed, training.context
-
+    # The user's own estimator sees the table as it came, and so equals a fit made by hand.
+    training = training.in_standard_order() if isinstance(method, str) else training
     with threadpool_limits(1):
-        targets = training.area_positions[:FOLD_TARGETS]
-        dealt = make_folds(folds, fold_count, observed, context, targets, seed)
-        validation = cross_validate(
-            estimator, table, observed, context, dealt.of_row, seed, workers
+        procedure = Procedure(estimator, training, select, max_correlation, seed, workers)
+        return _build(name, procedure, procedure.folds(plan), noise_test)
+
+
+def _build(method: str, procedure: Procedure, folds: Folds, noise_count: int) -> Model:
+    training = procedure.training
+    context, observed = training.context, training.observed
+    validation = procedure.validate(folds.splits)
+    table = training.table[list(validation.importance)]
+    whole = np.flatnonzero(table.notna().all(axis=1))
+    area = Applicability(validation.importance if max(validation.importance.values()) > 0 else None)
+    area.fit(table.iloc[whole], folds=folds.splits.followed_by(whole))
+    dissimilarity = np.full(len(table), np.nan)
+    dissimilarity[whole] = area.training_dissimilarity_
+
+    summary = _describe(method, procedure, folds, validation, area)
+    surrogates = Surrogates(training.layers, training.lattice, context.x, context.y)
+    null = against_noise(procedure, folds, surrogates)
+    by_chance = dict(zip(training.table.columns, null.importance.tolist(), strict=True))
+    summary["importance_by_chance"] = {name: by_chance[name] for name in summary["importance"]}
+    null_p = null.p
+    if noise_count:
+        summary["noise_test"] = run_noise_test(
+            procedure, folds, validation.predicted, surrogates, noise_count
         )
-        helped = max(validation.importance.values()) > 0
-        whole = table.notna().all(axis=1).to_numpy()
-        area = Applicability(validation.importance if helped else None)
-        area.fit(table[whole], folds=dealt.of_row[whole])
+        # Fewer surrogates could never reach significance, and so do not get to decide.
+        null_p = summary["noise_test"]["p"] if (1 + noise_count) * SIGNIFICANT_P >= 1 else null_p
+    summary["validation"] = assess(procedure, folds, validation.predicted, null_p)
+    if context.task == Task.QUANTITY:
+        width = calibrate_intervals(dissimilarity, validation.predicted - observed, area.threshold_)
+        summary["prediction_interval"] = width | {"is_never_negative": bool(observed.min() >= 0)}
 
-    summary = _summarise(name, training, layers, dealt, validation, area, seed)
-    held_out = _held_out(training, dealt, validation.predicted).set_axis(rows).sort_index()
-    presences = np.flatnonzero(observed[whole] == 1) if target.task == Task.PRESENCE_ONLY else None
-    return Model(summary, validation.predictor, area, held_out.reset_index(drop=True), presences)
+    held_out = _held_out(training, folds, validation.predicted, dissimilarity)
+    presences = np.flatnonzero(observed[whole] == 1) if context.task == Task.PRESENCE_ONLY else None
+    return Model(
+        as_plain_data(summary),
+        replace(validation.predictor, layers=None),
+        area,
+        held_out,
+        presences,
+    )
 
 
-def _held_out(training: Training, folds: Folds, predicted: np.ndarray) -> pd.DataFrame:
+def _held_out(
+    training: Training, folds: Folds, predicted: np.ndarray, dissimilarity: np.ndarray
+) -> pd.DataFrame:
     context, classes = training.context, training.response.classes
     table = pd.DataFrame(
         {"x": context.x, "y": context.y, "fold": folds.of_row + 1, "observed": training.observed}
     )
-    if not classes:
-        return table.assign(predicted=predicted)
-    table["observed"] = pd.Categorical.from_codes(training.observed, classes)
-    table["predicted"] = pd.Categorical.from_codes(predicted.argmax(axis=1), classes)
-    return table.join(pd.DataFrame(predicted, columns=[f"probability {name}" for name in classes]))
+    if classes:
+        likeliest = np.where(folds.of_row < 0, -1, predicted.argmax(axis=1))
+        table["observed"] = pd.Categorical.from_codes(training.observed, classes)
+        table["predicted"] = pd.Categorical.from_codes(likeliest, classes)
+        table = table.join(
+            pd.DataFrame(predicted, columns=[f"probability {name}" for name in classes])
+        )
+    else:
+        table["predicted"] = predicted
+    table["dissimilarity"] = dissimilarity
+    return table.set_axis(training.given_order).sort_index().reset_index(drop=True)
 
 
-def _summarise(
+def _describe(
     method: str,
-    training: Training,
-    layers: Layers,
+    procedure: Procedure,
     folds: Folds,
     validation: CrossValidation,
     area: Applicability,
-    seed: int,
 ) -> dict[str, Any]:
-    response, records = training.response, training.records
-    scores = pooled_scores(response.task, training.observed, validation.predicted)
-    verdict = judge(response.task, training.observed, validation.predicted, folds.blocks)
+    training = procedure.training
+    response, records, layers = training.response, training.records, list(validation.importance)
     used = int(records.used.sum())
     notes = [*training.notes, *folds.notes, *getattr(validation.predictor.estimator, "notes_", ())]
     if response.task == Task.PRESENCE_ONLY:
         notes.insert(0, "With presences alone, the map is a relative score, not a probability.")
+    if unused := [name for name in training.table if name not in layers]:
+        notes.append(
+            f"Selection left out {listing(unused)}. It was repeated in every fold, so the scores "
+            "allow for it."
+        )
     if area.weights is None:
         notes.append("No layer helped on held-out folds, so dissimilarity weighs them all equally.")
     return {
@@ -138,24 +191,19 @@ def _summarise(
         "response": response.name,
         "classes": _class_codes(response.classes),
         "method": method,
-        "layers": list(training.table.columns),
-        "categorical": [name for name in training.table if name in layers.categorical],
+        "layers": layers,
+        "categorical": [name for name in layers if name in training.layers.categorical],
         "records": {"read": len(records), "used": used, "dropped": records.dropped},
         "background": len(training.table) - used,
-        "validation": {
-            "scheme": folds.scheme,
-            "folds": int(folds.of_row.max()) + 1,
-            "scores": {key: None if np.isnan(score) else score for key, score in scores.items()},
-            "verdict": verdict.word,
-            "interval": {key: getattr(verdict, key) for key in ("score", "low", "high", "chance")},
-            "median_distance": {"held_out": folds.held_out_distance, "map": folds.map_distance},
-        },
+        "validation": {},
         "importance": dict(sorted(validation.importance.items(), key=lambda item: -item[1])),
         "applicability": {
             "threshold": area.threshold_,
-            "share_inside": float(area.applicable(training.area).mean()),
+            "share_inside": area.applicable(training.area).mean(),
+            "mean_distance": area.mean_distance_,
+            "quantiles": area.quantiles_,
         },
-        "seed": seed,
+        "seed": procedure.seed,
         "version": __version__,
         "notes": notes,
     }

@@ -3,71 +3,80 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from likelymap.applicability.estimator import Applicability
-from likelymap.data.names import find_name, split_names
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.writer import MapFile
+from likelymap.mapping.writer import MapFile, choose_maps
 from likelymap.methods.predictor import Predictor
+from likelymap.study.area_maps import AreaMaps
 
-FROM_SCORES = {"prediction", "prediction_applicable", "probability"}
-FROM_DISSIMILARITY = {"dissimilarity", "applicable", "prediction_applicable"}
-STANDARD_MAPS = FROM_SCORES | FROM_DISSIMILARITY | {"dissimilarity_presences"}
+INTERVALS = {"interval_lower": -1, "interval_upper": 1}
+FROM_BOTH = {"prediction_applicable", *INTERVALS}
+FROM_SCORES = {"prediction", "probability", *FROM_BOTH}
 
 
 @dataclass(frozen=True, eq=False)
 class Maps:
     summary: dict[str, Any]
     predictor: Predictor
-    area: Applicability
+    area_maps: AreaMaps
     around_presences: Applicability | None
 
     def files(self, outputs: str | Iterable[str] | None = None) -> list[MapFile]:
-        """The maps asked for; "usual" stands for those made by default."""
+        """The maps asked for; "usual" stands for those made by default, and "all" for all."""
+        optional = [
+            *self.predictor.optional_maps,
+            *(file.name for file in self.area_maps.files()[2:]),
+        ]
+        return choose_maps([*self._standard_files, *self._method_files], outputs, optional)
+
+    @cached_property
+    def _standard_files(self) -> list[MapFile]:
         task, classes = self.summary["task"], self.summary["classes"]
-        subject = self.summary["response"]
-        meaning = {
+        meanings = {
             Task.PRESENCE_ONLY: "relative score",
             Task.PRESENCE_ABSENCE: "probability of presence",
-        }.get(task, subject)
+        }
+        meaning = meanings.get(task, self.summary["response"])
         legend = {f"CLASS_{code}": name for name, code in classes.items()}
-        threshold = {"THRESHOLD": repr(self.area.threshold_)}
-        files = [
-            MapFile("prediction", [meaning], tags=legend),
-            MapFile("dissimilarity", ["dissimilarity index"], tags=threshold),
-            MapFile("applicable", ["inside the area of applicability"], "uint8"),
-            MapFile("prediction_applicable", [f"{meaning} where applicable"], tags=legend),
-        ]
+        files = [MapFile("prediction", [meaning], tags=legend), *self.area_maps.files()]
+        files.append(MapFile("prediction_applicable", [f"{meaning} where applicable"], tags=legend))
         if classes:
             files.append(MapFile("probability", list(classes)))
+        if task == Task.QUANTITY:
+            files += [
+                MapFile(name, [f"{meaning}, {name[9:]} end of the 90% interval"])
+                for name in INTERVALS
+            ]
         if self.around_presences is not None:
             files.append(MapFile("dissimilarity_presences", ["dissimilarity to the presences"]))
-        cell, optional = self.example_cell(), self.predictor.optional_maps
-        for name, bands in (
-            self.predictor.bands(cell) | self.predictor.bands(cell, optional)
-        ).items():
-            if not re.fullmatch(r"\w[\w-]*", name) or name.lower() in STANDARD_MAPS:
+        return files
+
+    @cached_property
+    def _method_files(self) -> list[MapFile]:
+        cell, taken = self.example_cell(), {file.name for file in self._standard_files}
+        offered = self.predictor.bands(cell) | self.predictor.bands(
+            cell, self.predictor.optional_maps
+        )
+        for name in offered:
+            if not re.fullmatch(r"\w[\w-]*", name) or name.lower() in taken:
                 raise InputError(
                     f"A method's map cannot be called '{name}'. Use another plain word."
                 )
-            files.append(MapFile(name, list(map(str, getattr(bands, "columns", [name])))))
-        offered = {file.name: file for file in files}
-        wanted = [
-            find_name(name, [*offered, "usual"], "map", "this model")
-            for name in split_names(outputs)
+        return [
+            MapFile(name, list(map(str, getattr(bands, "columns", [name]))))
+            for name, bands in offered.items()
         ]
-        if "usual" in wanted or not wanted:
-            wanted = [name for name in offered if name not in optional or name in wanted]
-        return [offered[name] for name in dict.fromkeys(wanted)]
 
     def example_cell(self) -> pd.DataFrame:
         """An ordinary row, to learn from its results what the method offers."""
-        space = self.area.space_
+        space = self.area_maps.area.space_
         cell = pd.DataFrame([space.centres], columns=space.schema.names, dtype=np.float32)
         for name, classes in space.schema.classes.items():
             cell[name] = pd.Categorical(classes[:1])
@@ -76,17 +85,26 @@ class Maps:
     def paint(self, table: pd.DataFrame, names: set[str]) -> dict[str, np.ndarray]:
         """The named maps' values at the cells. Nothing is computed that they do not need."""
         # A method's own maps may bring the prediction with them at no extra cost.
-        maps = self.predictor.bands(table, names) if names - STANDARD_MAPS else {}
+        is_own = names - {file.name for file in self._standard_files}
+        maps = (
+            self.predictor.bands(table, names | {"prediction"} if names & FROM_SCORES else names)
+            if is_own
+            else {}
+        )
         if names & FROM_SCORES and "prediction" not in maps:
             maps["prediction"] = scores = self.predictor.scores(table)
             if classes := self.summary["classes"]:
                 codes = np.array(list(classes.values()))
                 maps |= {"probability": scores, "prediction": codes[scores.argmax(axis=1)]}
-        if names & FROM_DISSIMILARITY:
-            maps["dissimilarity"] = self.area.dissimilarity(table)
-            maps["applicable"] = self.area.applicable(table, maps["dissimilarity"])
+        maps |= self.area_maps.paint(table, names | {"applicable"} if names & FROM_BOTH else names)
         if "prediction_applicable" in names:
             maps["prediction_applicable"] = np.where(maps["applicable"], maps["prediction"], np.nan)
+        for name in names & set(INTERVALS):
+            width = self.summary["prediction_interval"]
+            ends = maps["prediction"] + INTERVALS[name] * (
+                width["base"] + width["slope"] * maps["dissimilarity"]
+            )
+            maps[name] = np.maximum(ends, 0) if width["is_never_negative"] else ends
         if self.around_presences is not None and "dissimilarity_presences" in names:
             maps["dissimilarity_presences"] = self.around_presences.dissimilarity(table)
         return maps

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import plain
@@ -23,6 +25,7 @@ from likelymap.methods.contract import State
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
+from likelymap.study.area_maps import AreaMaps
 from likelymap.study.maps import Maps
 from likelymap.study.model_file import read_model_file, write_model_file
 
@@ -57,11 +60,35 @@ class Model:
         """The estimator that was fitted on all the rows."""
         return getattr(self.predictor.estimator, "estimator_", self.predictor.estimator)
 
-    @property
+    @cached_property
     def maps(self) -> Maps:
         area = self.applicability
         around = None if self.presences is None else area.relative_to(self.presences)
-        return Maps(self.summary, self.predictor, area, around)
+        return Maps(self.summary, self.predictor, AreaMaps(area, self.error_profile), around)
+
+    @property
+    def error_profile(self) -> ErrorProfile | None:
+        """Held-out error against dissimilarity: the RMSE, or the share of wrong classes.
+
+        With presences alone there are no errors to count.
+        """
+        rows, task = self.tested, self.predictor.task
+        if task == Task.PRESENCE_ONLY:
+            return None
+        if task == Task.CLASSES:
+            misses = rows["predicted"] != rows["observed"]
+        else:
+            misses = rows["predicted"] - rows["observed"]
+        misses = misses.abs() > 0.5 if task == Task.PRESENCE_ABSENCE else misses
+        metric = "rmse" if task == Task.QUANTITY else "rate"
+        return ErrorProfile.fit(
+            rows["dissimilarity"], misses, self.applicability.threshold_, metric=metric
+        )
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        """The rows of ``held_out`` that some fold tested."""
+        return self.held_out[self.held_out["fold"] > 0]
 
     def map(
         self,
@@ -151,5 +178,5 @@ def _from_state(state: State) -> Model:
         raise ValueError("its parts name different layers")
     # One cell through every map shows that the parts fit together.
     maps = model.maps
-    maps.paint(maps.example_cell(), {file.name for file in maps.files()})
+    maps.paint(maps.example_cell(), {file.name for file in maps.files("all")})
     return model

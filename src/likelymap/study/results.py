@@ -42,12 +42,12 @@ def write_results(
     layers, files = model.match(layers), model.maps.files(outputs)
     names = [*(f"{file.name}.tif" for file in files), REPORT, SUMMARY]
     method = model.predictor.estimator
-    exhibits = method.exhibits(list(model.summary["classes"]), model.held_out)
+    exhibits = method.exhibits(list(model.summary["classes"]), model.tested)
     tables = {f"{name}.csv": table for part in exhibits for name, table in part.files.items()}
     tables = tables | {HELD_OUT: model.held_out} if is_training_area else {}
     names += [MODEL, *tables] if is_training_area else []
     inputs = [*layers.files, *inputs]
-    outdated = [name for name in _earlier_maps(folder) if name not in names]
+    outdated = [name for name in earlier_maps(folder) if name not in names]
     check_free(folder, names + outdated, overwrite, inputs)
     with staged(folder) as stage:
         painted = model.paint(layers, files, stage, workers)
@@ -62,7 +62,7 @@ def write_results(
             write_table(table, stage / name)
         summary = model.summary | {"cells": painted.cell_count, "files": names}
         write_report(
-            stage / REPORT, summary, model.held_out, painted, exhibits, method.map_captions()
+            stage / REPORT, summary, model.tested, painted, exhibits, method.map_captions()
         )
         write_summary(summary, stage / SUMMARY)
     for name in outdated:
@@ -70,7 +70,7 @@ def write_results(
     return summary
 
 
-def _earlier_maps(folder: Path) -> list[str]:
+def earlier_maps(folder: Path) -> list[str]:
     """The maps of the results already in a folder. Left there, they would pass for new ones."""
     try:
         listed = json.loads((folder / SUMMARY).read_bytes())["files"]

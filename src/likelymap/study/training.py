@@ -12,7 +12,7 @@ from likelymap.data.records import Records
 from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Workers
-from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.survey import Lattice, Sample, survey_layers
 from likelymap.methods.contract import Context, StudyArea
 
 FEWEST_SITES = 10
@@ -32,15 +32,22 @@ class Training:
     area: pd.DataFrame  # random cells that stand for the map
     area_positions: np.ndarray
     notes: list[str]
+    layers: Layers
+    lattice: Lattice
+    given_order: np.ndarray  # where each row stood at first
 
-    def in_standard_order(self) -> tuple["Training", np.ndarray]:
+    def in_standard_order(self) -> "Training":
         """Rows by place and layers by name, so that the order they came in cannot matter."""
         rows = np.lexsort((self.observed, self.context.y, self.context.x))
         names = sorted(self.table.columns, key=natural_order)
         table = self.table[names].iloc[rows].reset_index(drop=True)
         return replace(
-            self, table=table, observed=self.observed[rows], context=self.context.take(rows)
-        ), rows
+            self,
+            table=table,
+            observed=self.observed[rows],
+            context=self.context.take(rows),
+            given_order=rows,
+        )
 
 
 def prepare_records(
@@ -64,8 +71,9 @@ def gather_training(
     if has_background and background < FEWEST_SITES:
         raise InputError(f"{background} background points are too few. Ask for thousands.")
     cells = np.where(records.used, grid.cells_at(records.x, records.y), -1)
+    lattice = Lattice(layers)
     values, (area, drawn) = survey_layers(
-        layers, cells, [AREA_SAMPLE, background if has_background else 0], seed, workers
+        layers, cells, [AREA_SAMPLE, background if has_background else 0], seed, workers, lattice
     )
     records, notes = _drop_nodata(records, layers, values)
     before_repeats = records.used
@@ -105,6 +113,9 @@ def gather_training(
         layers.table(area.values),
         layers.earth.positions(*grid.centres(area.cells)),
         [*records.notes, *layers.notes, *notes, *_examine_layers(table, area, layers)],
+        layers,
+        lattice.with_cells(area),
+        np.arange(len(table)),
     )
 
 

@@ -5,7 +5,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
-from likelymap.data.earth import Earth
+from likelymap.data.earth import Earth, ground_distances
 
 # Ward's method needs every distance. Past this many sites it runs on a sample of them.
 MOST_WARD_SITES = 3000
@@ -14,7 +14,9 @@ MOST_WARD_SITES = 3000
 class SiteClusters:
     """Ward's tree over sites. With many sites, each follows the nearest one in a sample."""
 
-    def __init__(self, positions: np.ndarray, earth: Earth, random: np.random.Generator) -> None:
+    def __init__(
+        self, positions: np.ndarray, earth: Earth | None, random: np.random.Generator
+    ) -> None:
         self._follows = np.arange(len(positions))
         if len(positions) > MOST_WARD_SITES:
             sample = positions[
@@ -22,7 +24,9 @@ class SiteClusters:
             ]
             positions, self._follows = sample, KDTree(sample).query(positions)[1]
         self.most = count = len(positions)
-        merges = linkage(earth.distances(pdist(positions)), "ward")[:, :2].astype(int).tolist()
+        merges = (
+            linkage(ground_distances(earth, pdist(positions)), "ward")[:, :2].astype(int).tolist()
+        )
 
         # Lay the sites in a row where every cluster is a run; each merge then closes one gap.
         sizes = [1] * count

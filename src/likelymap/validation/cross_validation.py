@@ -1,11 +1,13 @@
 """Held-out predictions, and what shuffling each layer does to them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from likelymap.applicability.splits import Splits
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.mapping.engine import Workers
@@ -17,6 +19,8 @@ MOST_SHUFFLES = 10
 # Importance is measured on about this many rows a layer: a few rows are shuffled more often, and
 # of very many a sample is enough.
 SHUFFLED_ROWS = 20_000
+
+Chooser = Callable[[pd.DataFrame, np.ndarray, Context], list[str]]
 
 
 @dataclass(frozen=True)
@@ -31,54 +35,75 @@ def cross_validate(
     table: pd.DataFrame,
     observed: np.ndarray,
     context: Context,
-    folds: np.ndarray,
+    folds: Any,
     seed: int,
     workers: Workers,
+    choose_layers: Chooser | None = None,
 ) -> CrossValidation:
-    """Fit once per fold and once on everything.
+    """Fit once per fold and once on everything. Rows that no fold tests are predicted as NaN.
 
     A shuffled value comes from any row, not only from the held-out fold: within one spatial fold a
     smooth layer hardly varies, and would look unimportant.
     """
-    class_count = 0 if context.task == Task.QUANTITY else int(observed.max()) + 1
-    random = np.random.default_rng(seed)
-    probed = _rows_to_shuffle(context.task, observed, random)
+    splits = Splits.of(folds, table)
+    of_row, random = splits.of_row, np.random.default_rng(seed)
+    tested = np.flatnonzero(of_row >= 0)
+    probed = tested[_rows_to_shuffle(context.task, observed[tested], random)]
     probed = np.tile(probed, np.clip(SHUFFLED_ROWS // len(probed), 1, MOST_SHUFFLES))
     donors = random.permutation(probed)
 
-    def fit(rows: np.ndarray) -> Predictor:
-        part = table.iloc[rows].reset_index(drop=True)
-        return Predictor.fit(estimator, part, observed[rows], context.take(rows), class_count)
-
     def work(fold: int | None) -> Any:
+        rows = np.arange(len(table)) if fold is None else splits.train(fold)
+        predictor = fit_rows(estimator, table, observed, context, rows, choose_layers)
         if fold is None:
-            return fit(np.arange(len(table)))
-        predictor = fit(np.flatnonzero(folds != fold))
-        mine = folds[probed] == fold
-        rows, others = (
-            table.iloc[chosen].reset_index(drop=True) for chosen in (probed[mine], donors[mine])
-        )
+            return predictor
+        mine = of_row[probed] == fold
+        own, others = (_take(table, chosen[mine]) for chosen in (probed, donors))
         shuffled = []
         for name in table.columns if mine.any() else ():
-            changed = rows.copy(deep=False)
+            changed = own.copy(deep=False)
             changed[name] = others[name]
             shuffled.append(predictor.scores(changed))
-        return predictor.scores(table[folds == fold].reset_index(drop=True)), shuffled
+        return predictor.scores(_take(table, splits.tests[fold])), shuffled
 
-    numbers = np.unique(folds).tolist()
-    predictor, *results = workers.each("Validating", work, [None, *numbers])
+    predictor, *results = workers.each("Validating", work, [None, *range(len(splits))])
     shape = results[0][0].shape[1:]
-    predicted = np.empty((len(table), *shape))
+    predicted = np.full((len(table), *shape), np.nan)
     shuffled = np.empty((table.shape[1], len(probed), *shape))
-    for fold, (scores, changed) in zip(numbers, results, strict=True):
-        predicted[folds == fold] = scores
+    for fold, (scores, changed) in enumerate(results):
+        predicted[splits.tests[fold]] = scores
         if changed:
-            shuffled[:, folds[probed] == fold] = changed
-    if not np.isfinite(predicted).all():
+            shuffled[:, of_row[probed] == fold] = changed
+    if not np.isfinite(predicted[tested]).all():
         raise InputError("The method predicted NaN or infinity for held-out rows. Choose another.")
     baseline = loss(context.task, observed[probed], predicted[probed])
     rises = [loss(context.task, observed[probed], scores) - baseline for scores in shuffled]
-    return CrossValidation(predictor, predicted, dict(zip(table.columns, rises, strict=True)))
+    importance = dict(zip(table.columns, np.nan_to_num(rises).tolist(), strict=True))
+    return CrossValidation(
+        predictor, predicted, {name: importance[name] for name in predictor.layers or table}
+    )
+
+
+def fit_rows(
+    estimator: Any,
+    table: pd.DataFrame,
+    observed: np.ndarray,
+    context: Context,
+    rows: np.ndarray,
+    choose_layers: Chooser | None = None,
+) -> Predictor:
+    """The whole procedure on some rows: choosing layers is part of it, and so is validated too."""
+    class_count = 0 if context.task == Task.QUANTITY else int(observed.max()) + 1
+    part, inner = _take(table, rows), context.take(rows)
+    layers = choose_layers and choose_layers(part, observed[rows], inner)
+    chosen = part[layers] if layers else part
+    return replace(
+        Predictor.fit(estimator, chosen, observed[rows], inner, class_count), layers=layers
+    )
+
+
+def _take(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return table.iloc[rows].reset_index(drop=True)
 
 
 def _rows_to_shuffle(task: Task, observed: np.ndarray, random: np.random.Generator) -> np.ndarray:

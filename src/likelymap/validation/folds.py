@@ -1,98 +1,254 @@
 """Which rows are held out together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from likelymap.data.names import find_name
+from likelymap import defaults
+from likelymap.applicability.held_out import held_out_distances
+from likelymap.applicability.splits import Splits
+from likelymap.data.earth import Earth, ground_distances
+from likelymap.data.names import find_name, plain
+from likelymap.data.numbers import as_text
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.methods.contract import Context
-from likelymap.validation.clusters import SiteClusters
-from likelymap.validation.knndm import DistanceMatching
+from likelymap.methods.schema import Encoding, Schema
+from likelymap.validation.schemes import SCHEMES, Plan, split_sites
+from likelymap.validation.sites import Sites
+from likelymap.validation.times import apart_in_both, forward, periods
 
-SCHEMES = ("knndm", "random")
+IN_TIME = ("time", "space-time", "forward")
 MOST_BLOCKS = 20
+# The cells that stand for the map when folds are matched to it.
+TARGETS = 2000
+LEVELS = np.linspace(0, 1, 51)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What folds can be made from. Only the places are always needed."""
+
+    x: np.ndarray
+    y: np.ndarray
+    earth: Earth
+    targets: np.ndarray  # positions spread evenly over the area to be mapped
+    task: Task
+    observed: np.ndarray
+    places: np.ndarray  # rows with one number are one site
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    table: pd.DataFrame | None = None  # the layers at the rows
+    area: pd.DataFrame | None = None  # the layers over the area to be mapped
+
+    @classmethod
+    def of(cls, observed: np.ndarray, context: Context, targets: np.ndarray) -> "Rows":
+        cells = context.earth.grid.cells_at(context.x, context.y)
+        return cls(
+            context.x,
+            context.y,
+            context.earth,
+            targets,
+            context.task,
+            observed,
+            cells,
+            context.attributes,
+        )
+
+    def column(self, name: str | None, option: str) -> pd.Series:
+        if name is None:
+            raise InputError(f"These folds need a column of the records. Name it with {option}.")
+        return self.attributes[find_name(name, self.attributes.columns, "column", "the records")]
+
+
+@dataclass(frozen=True, eq=False)
 class Folds:
     scheme: str
-    of_row: np.ndarray  # from 0
+    splits: Splits
     blocks: np.ndarray  # each row's neighbourhood, the unit that intervals count in
-    held_out_distance: float  # the median from a test site to the nearest training site
-    map_distance: float  # the median from a cell of the map to the nearest site
+    # Quantiles of the distance to the nearest training site: from other "sites", from "held_out"
+    # ones, and from the "map".
+    distances: dict[str, list[float]]
     notes: list[str]
+    is_random: bool
+
+    @property
+    def of_row(self) -> np.ndarray:
+        return self.splits.of_row
 
 
-def make_folds(
-    scheme: str, count: int, observed: np.ndarray, context: Context, targets: np.ndarray, seed: int
-) -> Folds:
-    """Deal sites into folds. Records that share a cell are one site; background follows presences.
-
-    ``targets`` are positions spread evenly over the area to be mapped.
-    """
-    scheme = find_name(scheme, SCHEMES, "kind of folds", "likelymap")
-    random = np.random.default_rng(seed)
+def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
+    """Records that share a place are one site, and background follows the nearest presence."""
     is_record = (
-        observed == 1 if context.task == Task.PRESENCE_ONLY else np.ones(len(observed), bool)
+        rows.observed == 1 if rows.task == Task.PRESENCE_ONLY else np.ones(len(rows.x), bool)
     )
     records = np.flatnonzero(is_record)
-    records = records[np.lexsort((observed[records], context.y[records], context.x[records]))]
-    cells = context.earth.grid.cells_at(context.x[records], context.y[records])
-    _, firsts, site_of_record = np.unique(cells, return_index=True, return_inverse=True)
-    sites, positions = records[firsts], context.positions
-    if not 2 <= count <= len(sites):
+    records = records[np.lexsort((rows.observed[records], rows.y[records], rows.x[records]))]
+    _, firsts, site_of_record = np.unique(
+        rows.places[records], return_index=True, return_inverse=True
+    )
+    leaders, positions = records[firsts], rows.earth.positions(rows.x, rows.y)
+    if len(leaders) < 3:
         raise InputError(
-            f"{len(sites)} sites cannot make {count} folds. Choose from 2 to {len(sites)}."
+            f"Folds need records in at least 3 places, and these are in {len(leaders)}."
         )
-    site_of = np.empty(len(observed), int)
+    site_of = np.empty(len(rows.x), int)
     site_of[records] = site_of_record
-    site_of[~is_record] = KDTree(positions[sites]).query(positions[~is_record])[1]
+    site_of[~is_record] = KDTree(positions[leaders]).query(positions[~is_record])[1]
+    coordinates = np.column_stack([rows.x, rows.y])[leaders]
+    sites = Sites(
+        coordinates,
+        positions[leaders],
+        rows.targets,
+        rows.earth,
+        _labels(rows, leaders),
+        np.random.default_rng(seed),
+    )
 
-    has_classes = context.task in (Task.PRESENCE_ABSENCE, Task.CLASSES)
-    labels = observed[sites].astype(int) if has_classes else np.zeros(len(sites), int)
-    matching = DistanceMatching(context.x[sites], context.y[sites], targets, context.earth)
-    clusters = SiteClusters(positions[sites], context.earth, random)
-    matched, notes = None, []
-    if scheme == "knndm" and not matching.is_clustered:
-        notes.append("The records are spread evenly enough that kNNDM chose random folds.")
-    elif scheme == "knndm":
-        # A class in a single patch cannot be in every training set, so two must do.
-        matched = matching.best_folds(
-            clusters, count, lambda folds: _leaves_two_classes(folds, labels)
+    notes: list[str]
+    names = [*SCHEMES, *IN_TIME, "group"]
+    if plain(plan.scheme) not in names and plain(plan.scheme) in map(
+        plain, rows.attributes.columns
+    ):
+        labels = as_text(rows.column(plan.scheme, "--folds"))
+        numbers = pd.to_numeric(labels, errors="coerce")
+        own = (
+            numbers if numbers.notna().equals(labels != "") else labels.where(labels != "")
+        ).to_numpy()
+        by_row = np.where(is_record, np.arange(len(rows.x)), leaders[site_of])
+        splits, notes, cluster_count = Splits.of_labels(own[by_row]), [], len(sites)
+        plan = replace(plan, scheme=f"column {plan.scheme}")
+    else:
+        plan = replace(
+            plan, scheme=find_name(plan.scheme, names, "kind of folds (or column)", "likelymap")
         )
-        if matched is None:
-            scheme = "random"
-            notes.append(
-                "No spatial folds were usable, so these are random and the scores may flatter."
-            )
-    elif matching.is_clustered:
-        notes.append("The records are clustered, so scores from random folds flatter the map.")
-
-    folds = matched.folds if matched else _random_folds(labels, count, random)
-    blocks = clusters.cut(min(MOST_BLOCKS, matched.cluster_count if matched else len(sites)))
+        splits, notes, cluster_count, plan = _split(plan, rows, sites, leaders, site_of, is_record)
+    _check(splits, rows)
+    blocks = sites.clusters.cut(min(MOST_BLOCKS, cluster_count))[site_of]
     return Folds(
-        scheme,
-        folds[site_of],
-        blocks[site_of],
-        float(np.median(matching.held_out_distances(folds))),
-        float(np.median(matching.to_map)),
+        plan.scheme,
+        splits,
+        blocks,
+        _distances(sites, splits.followed_by(records), positions[records]),
         notes,
+        plan.scheme == "random" or (plan.scheme == "knndm" and not sites.matching.is_clustered),
     )
 
 
-def _random_folds(labels: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """Dealt in turn, class by class, so that sizes and classes are as even as they can be."""
-    folds = np.empty(len(labels), int)
-    folds[np.lexsort((random.random(len(labels)), labels))] = np.arange(len(labels)) % count
-    return folds
+def _split(
+    plan: Plan,
+    rows: Rows,
+    sites: Sites,
+    leaders: np.ndarray,
+    site_of: np.ndarray,
+    is_record: np.ndarray,
+) -> tuple[Splits, list[str], int, Plan]:
+    if plan.scheme in IN_TIME:
+        times = np.zeros(len(site_of), int)
+        times[is_record] = periods(
+            rows.column(plan.time, "--time")[is_record], plan.count + (plan.scheme == "forward")
+        )
+        times[~is_record] = times[leaders[site_of[~is_record]]]
+        if plan.scheme != "space-time":
+            return (
+                forward(times) if plan.scheme == "forward" else Splits.of_labels(times),
+                [],
+                len(sites),
+                plan,
+            )
+        places, _, cluster_count, _ = _split(
+            replace(plan, scheme="group" if plan.group else "knndm"),
+            rows,
+            sites,
+            leaders,
+            site_of,
+            is_record,
+        )
+        return apart_in_both(places.of_row, times), [], cluster_count, plan
+    groups = None
+    if plan.scheme == "group":
+        groups = _joined_groups(
+            as_text(rows.column(plan.group, "--group"))[is_record], site_of[is_record]
+        )
+    if plan.scheme == "predictors":
+        sites = _in_predictor_space(sites, rows, leaders)
+    values = rows.observed[leaders] if rows.task == Task.QUANTITY else None
+    dealt = split_sites(plan, sites, groups, values, rows.area, rows.targets)
+    return (
+        dealt.splits.followed_by(site_of),
+        dealt.notes,
+        dealt.cluster_count or len(sites),
+        replace(plan, scheme=dealt.scheme or plan.scheme),
+    )
 
 
-def _leaves_two_classes(folds: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether every training set still has classes to tell apart."""
-    held_out = np.zeros((folds.max() + 1, labels.max() + 1), int)
-    np.add.at(held_out, (folds, labels), 1)
-    left = np.count_nonzero(held_out.sum(axis=0) - held_out, axis=1)
-    return bool(labels.max() == 0 or left.min() >= 2)
+def _labels(rows: Rows, leaders: np.ndarray) -> np.ndarray:
+    observed = rows.observed[leaders]
+    if rows.task != Task.QUANTITY:
+        return np.unique(observed, return_inverse=True)[1]
+    return np.zeros(len(leaders), int)
+
+
+def _joined_groups(labels: pd.Series, site_of: np.ndarray) -> np.ndarray:
+    """Each site's group. Groups that share a site become one, so that neither is ever parted."""
+    if (labels == "").any():
+        raise InputError(f"Some records have no value for the group {labels.name}. Fill it in.")
+    count = site_of.max() + 1
+    groups = count + pd.factorize(labels, sort=True)[0]
+    links = coo_array((np.ones(len(groups)), (site_of, groups)), shape=(groups.max() + 1,) * 2)
+    return connected_components(links, directed=False)[1][:count]
+
+
+def _in_predictor_space(sites: Sites, rows: Rows, leaders: np.ndarray) -> Sites:
+    """Layers standardised by the sites; a class differs from another by one unit, as in Gower's."""
+    if rows.table is None or rows.area is None:
+        raise InputError("Folds in predictor space need the layers. Give them too.")
+    schema = Schema.of(rows.table.iloc[leaders])
+    own, area = (
+        schema.cells(table, np.float64)
+        for table in (rows.table.iloc[leaders], rows.area[: len(rows.targets)])
+    )
+    is_class = np.isin(schema.names, list(schema.classes))[:, None]
+    centres, spreads = (
+        np.nanmean(own, axis=1, keepdims=True),
+        np.nanstd(own, axis=1, ddof=1, keepdims=True),
+    )
+    encoding = Encoding(schema, [table * 0.5**0.5 for table in Encoding.one_hot(schema).tables])
+
+    def standard(cells: np.ndarray) -> np.ndarray:
+        scores = np.nan_to_num((cells - centres) / np.where(spreads > 0, spreads, np.inf))
+        return encoding.columns(np.where(is_class, np.nan_to_num(cells, nan=-1), scores)).T
+
+    return Sites(standard(own), standard(own), standard(area), None, sites.labels, sites.random)
+
+
+def _check(splits: Splits, rows: Rows) -> None:
+    needed = (
+        rows.observed == 1
+        if rows.task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
+        else np.ones(splits.count, bool)
+    )
+    held = [
+        needed[test].sum() + needed[out].sum()
+        for test, out in zip(splits.tests, splits.left_out, strict=True)
+    ]
+    if not held or max(held) == needed.sum():
+        kind = "records" if needed.all() else "presences"
+        raise InputError(
+            f"These folds leave one with no {kind} to train on. Choose other folds, or a smaller "
+            "--fold-size."
+        )
+
+
+def _distances(sites: Sites, splits: Splits, positions: np.ndarray) -> dict[str, list[float]]:
+    centred = (positions - positions.mean(axis=0)).T.astype(np.float32)
+    held_out = ground_distances(sites.earth, held_out_distances(centred, splits).astype(float))
+    samples = {
+        "sites": sites.matching.to_neighbour,
+        "held_out": held_out,
+        "map": sites.matching.to_map,
+    }
+    return {name: np.quantile(sample, LEVELS).tolist() for name, sample in samples.items()}

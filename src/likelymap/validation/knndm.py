@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from likelymap.data.earth import Earth
+from likelymap.data.earth import Earth, ground_distances
 from likelymap.kernels.nearest import build_tree, nearest_distances
 from likelymap.validation.clusters import SiteClusters
 
@@ -27,16 +27,21 @@ class Matched:
 class DistanceMatching:
     """Compares the distances that folds leave with those from the map's cells to the sites."""
 
-    def __init__(self, x: np.ndarray, y: np.ndarray, targets: np.ndarray, earth: Earth) -> None:
+    def __init__(
+        self,
+        coordinates: np.ndarray,
+        positions: np.ndarray,
+        targets: np.ndarray,
+        earth: Earth | None,
+    ) -> None:
         """``targets`` are positions spread evenly over the area to be mapped."""
-        self._earth, self._coordinates = earth, np.column_stack([x, y])
-        positions = earth.positions(x, y)
+        self._earth, self._coordinates = earth, coordinates
         search = KDTree(positions)
-        self.to_map = np.sort(earth.distances(search.query(targets)[0]))
-        self.to_neighbour = np.sort(earth.distances(search.query(positions, 2)[0][:, 1]))
+        self.to_map = np.sort(ground_distances(earth, search.query(targets)[0]))
+        self.to_neighbour = np.sort(ground_distances(earth, search.query(positions, 2)[0][:, 1]))
         centred = (positions - positions.mean(axis=0)).T
         self._tree = build_tree(centred)
-        self._measured = slice(None, None, -(-len(x) // MOST_MEASURED))
+        self._measured = slice(None, None, -(-len(positions) // MOST_MEASURED))
         self._queries = np.ascontiguousarray(centred[:, self._measured], np.float32)
 
     @property
@@ -48,19 +53,26 @@ class DistanceMatching:
 
     def held_out_distances(self, folds: np.ndarray) -> np.ndarray:
         straight = nearest_distances(self._tree, self._queries, (folds, folds[self._measured]))
-        return self._earth.distances(straight.astype(float))
+        return ground_distances(self._earth, straight.astype(float))
 
     def mismatch(self, folds: np.ndarray) -> float:
         steps, excess = _excess(np.sort(self.held_out_distances(folds)), self.to_map)
         return float(np.abs(excess[:-1]) @ np.diff(steps))
 
     def best_folds(
-        self, clusters: SiteClusters, count: int, is_usable: Callable[[np.ndarray], bool]
+        self,
+        clusters: SiteClusters,
+        count: int,
+        is_usable: Callable[[np.ndarray], bool],
+        direction: int = 1,
     ) -> Matched | None:
-        """The best match among cuts of the tree, or None if no cut gives usable folds."""
+        """The best match among cuts of the tree, or None if no cut gives usable folds.
+
+        The main axis points along its largest component, or with ``direction`` -1 against it.
+        """
         centred = self._coordinates - self._coordinates.mean(axis=0)
         axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
-        along = centred @ (axis * np.sign(axis[np.abs(axis).argmax()]))
+        along = centred @ (direction * axis * np.sign(axis[np.abs(axis).argmax()]))
         candidates = np.rint(np.geomspace(count, max(count, clusters.most - 2), CANDIDATES))
         best = None
         for cluster_count in np.unique(candidates.astype(int)).tolist():

@@ -25,7 +25,7 @@ def pooled_scores(task: Task, observed: np.ndarray, predicted: np.ndarray) -> di
             "log_loss": _log_loss(predicted[np.arange(len(observed)), observed]),
         }
     cuts, false_alarms, hits = roc_curve(observed, predicted)
-    best = 1 + np.argmax((hits - false_alarms)[1:])
+    best = 1 + np.argmax(np.nan_to_num(hits - false_alarms)[1:])
     available = predicted[observed == 0] if task == Task.PRESENCE_ONLY else predicted
     scores = {
         "auc": auc(observed, predicted),
@@ -91,6 +91,8 @@ def _log_loss(of_the_truth: np.ndarray) -> float:
 
 def boyce(presences: np.ndarray, available: np.ndarray) -> float:
     """The continuous Boyce index (Hirzel et al. 2006): do presences get denser as scores rise?"""
+    if len(presences) == 0 or len(available) == 0:
+        return np.nan
     everything = np.concatenate([presences, available])
     width = np.ptp(everything) * BOYCE_WIDTH
     starts = np.linspace(everything.min(), everything.max() - width, BOYCE_WINDOWS)

@@ -1,5 +1,6 @@
-"""Does the held-out score beat chance?"""
+"""Does the held-out score beat chance, and beat unrelated layers too?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +9,20 @@ from scipy.special import stdtrit
 from likelymap.data.response import Task
 from likelymap.validation.scores import auc, kappa, r2
 
-# For each task: the score that decides, its value by chance, and the least it can be.
+SIGNIFICANT_P = 0.05
+# For each task: the score that decides, and its value by chance.
 DECIDING = {
-    Task.PRESENCE_ONLY: ("auc", auc, 0.5, 0.0),
-    Task.PRESENCE_ABSENCE: ("auc", auc, 0.5, 0.0),
-    Task.CLASSES: ("kappa", kappa, 0.0, -1.0),
-    Task.QUANTITY: ("r2", r2, 0.0, -np.inf),
+    Task.PRESENCE_ONLY: ("auc", auc, 0.5),
+    Task.PRESENCE_ABSENCE: ("auc", auc, 0.5),
+    Task.CLASSES: ("kappa", kappa, 0.0),
+    Task.QUANTITY: ("r2", r2, 0.0),
 }
+LIMITS = dict.fromkeys(("auc", "omission", "accuracy"), (0.0, 1.0)) | dict.fromkeys(
+    ("boyce", "tss", "kappa"), (-1.0, 1.0)
+)
+LIMITS |= dict.fromkeys(("rmse", "mae", "log_loss"), (0.0, np.inf)) | dict.fromkeys(
+    ("r2", "ce"), (-np.inf, 1.0)
+)
 
 
 @dataclass(frozen=True)
@@ -26,27 +34,46 @@ class Verdict:
     high: float
 
 
-def judge(task: Task, observed: np.ndarray, predicted: np.ndarray, blocks: np.ndarray) -> Verdict:
-    """Judge by a jackknife that leaves out whole neighbourhoods, since near rows err alike.
+def jackknife(
+    measure: Callable[[np.ndarray], np.ndarray | float],
+    blocks: np.ndarray,
+    undefined: float | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Standard errors and 95% margins of what ``measure`` returns for a mask of rows.
 
-    "skill": the interval lies above chance. "no skill": the score is not even one standard error
-    above it. Between the two it is "unproven".
+    Whole neighbourhoods are left out in turn, since near rows err alike. A result that one
+    neighbourhood's absence leaves undefined is skipped, or counts as ``undefined``.
     """
-    name, measure, chance, least = DECIDING[task]
+    masks = [blocks != block for block in np.unique(blocks)]
+    if len(masks) < 2:
+        masks = [np.arange(len(blocks)) % 2 == half for half in (0, 1)]
+    without = np.ma.masked_invalid(np.array(list(map(measure, masks))))
+    without = without if undefined is None else np.ma.array(without.filled(undefined))
+    error = np.sqrt((len(masks) - 1) * np.ma.filled(without.var(axis=0), np.nan))
+    return error, stdtrit(len(masks) - 1, 0.975) * error
+
+
+def interval(name: str, score: float, margin: float) -> list[float]:
+    return np.clip([score - margin, score + margin], *LIMITS.get(name, (-np.inf, np.inf))).tolist()
+
+
+def judge(
+    task: Task,
+    observed: np.ndarray,
+    predicted: np.ndarray,
+    blocks: np.ndarray,
+    null_p: float | None = None,
+) -> Verdict:
+    """ "no skill": the score is not one standard error above chance. "skill": it is, and unrelated
+    layers rarely do as well (``null_p``). Otherwise it is "unproven".
+
+    Without a null, the score's whole interval must lie above chance instead.
+    """
+    name, measure, chance = DECIDING[task]
     score = measure(observed, predicted)
-    without = np.array(
-        [
-            measure(observed[blocks != block], predicted[blocks != block])
-            for block in np.unique(blocks)
-        ]
-    )
-    # A score that one neighbourhood's absence leaves undefined rests on that one alone.
-    without = np.where(np.isnan(without), chance, without)
-    error = np.sqrt((len(without) - 1) * without.var())
-    margin = stdtrit(len(without) - 1, 0.975) * error
+    error, margin = jackknife(lambda rows: measure(observed[rows], predicted[rows]), blocks, chance)
     word = "no skill"
     if score - error > chance:
-        word = "skill" if score - margin > chance else "unproven"
-    return Verdict(
-        word, name, chance, max(least, float(score - margin)), min(1.0, float(score + margin))
-    )
+        is_proven = score - margin > chance if null_p is None else null_p <= SIGNIFICANT_P
+        word = "skill" if is_proven else "unproven"
+    return Verdict(word, name, chance, *interval(name, score, float(margin)))

@@ -1,0 +1,46 @@
+"""Layers' weights, from wherever the user has them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.data.names import find_name
+from likelymap.data.numbers import parse_numbers
+from likelymap.errors import InputError, listing
+
+
+def layer_weights(source: Any, names: list[str]) -> dict[str, float]:
+    """A weight of zero or more for each layer, in the order of ``names``."""
+    if source is None:
+        return dict.fromkeys(names, 1.0)
+    given = {
+        find_name(str(name), names, "layer", "the table"): weight
+        for name, weight in _pairs(source, names)
+    }
+    weights = (
+        pd.to_numeric(pd.Series(given, dtype=object), errors="coerce").reindex(names).astype(float)
+    )
+    if lacking := list(weights.index[~np.isfinite(weights)]):
+        raise InputError(f"There is no weight for {listing(lacking)}. Give 0 to ignore a layer.")
+    return dict(weights.clip(lower=0).items())
+
+
+def _pairs(source: Any, names: list[str]) -> Any:
+    if isinstance(source, pd.DataFrame):
+        if len(source) == 1 and source.shape[1] == len(names):  # one row, as CAST takes them
+            return [(name, parse_numbers(column, source)[0]) for name, column in source.items()]
+        labels = source.iloc[:, 0] if source.shape[1] > 1 else source.index
+        return zip(labels, parse_numbers(source.iloc[:, -1], source), strict=True)
+    if hasattr(source, "items"):
+        return source.items()
+    if isinstance(summary := getattr(source, "summary", None), dict):
+        return summary["importance"].items()
+    values = getattr(source, "feature_importances_", getattr(source, "importances_mean", source))
+    labels = getattr(source, "feature_names_in_", names)
+    if np.shape(values) != (len(labels),):
+        raise InputError(
+            "Give the weights by layer, or a fitted model that has importances. For any other "
+            "model, pass the result of scikit-learn's permutation_importance."
+        )
+    return zip(labels, values, strict=True)

@@ -1,0 +1,52 @@
+"""Deal sites, or whole groups of them, into folds."""
+
+import numpy as np
+
+from likelymap.errors import InputError
+
+DEALS = 100
+
+
+def deal_sites(labels: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """In turn, class by class, so that sizes and classes are as even as they can be."""
+    folds = np.empty(len(labels), int)
+    folds[np.lexsort((random.random(len(labels)), labels))] = np.arange(len(labels)) % count
+    return folds
+
+
+def deal_groups(
+    groups: np.ndarray, labels: np.ndarray, count: int, random: np.random.Generator, kind: str
+) -> np.ndarray:
+    """The best of many even deals: fewest folds that lack a class, then the most even classes."""
+    groups = np.unique(groups, return_inverse=True, axis=0)[1].ravel()
+    if (number := groups.max() + 1) < count:
+        raise InputError(
+            f"{number} {kind} cannot make {count} folds. Ask for fewer folds, or make more {kind}."
+        )
+    classes = labels.max() + 1
+    shares = np.bincount(labels).clip(1) / count
+
+    def faults(deal: np.ndarray) -> tuple[int, float]:
+        held = np.bincount(deal[groups] * classes + labels, minlength=count * classes).reshape(
+            count, -1
+        )
+        return int(np.sum((held == 0) & (shares >= 1))), float(
+            np.sum((held - shares) ** 2 / shares)
+        )
+
+    return min((random.permutation(number) % count for _ in range(DEALS)), key=faults)[groups]
+
+
+def square_blocks(positions: np.ndarray, size: float) -> np.ndarray:
+    return np.floor((positions - positions.min(axis=0)) / size)
+
+
+def hexagon_blocks(positions: np.ndarray, size: float) -> np.ndarray:
+    """Hexagons ``size`` across the flats: the nearest centre of two staggered lattices."""
+    steps = np.array([size, size * 3**0.5])
+    scaled = (positions - positions.min(axis=0)) / steps
+    even, odd = np.rint(scaled), np.floor(scaled) + 0.5
+    near_even, near_odd = (
+        (((scaled - centres) * steps) ** 2).sum(axis=1) for centres in (even, odd)
+    )
+    return np.where((near_even <= near_odd)[:, None], even, odd)

@@ -1,0 +1,79 @@
+"""Choose layers: drop near-copies, and add those that help on held-out folds (Meyer et al.
+2018)."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.applicability.splits import Splits
+from likelymap.methods.contract import Context
+from likelymap.methods.predictor import Predictor
+from likelymap.validation.scores import loss
+
+# With more pairs than this, the search starts from single layers.
+MOST_PAIRS = 200
+
+
+def uncorrelated_layers(table: pd.DataFrame, limit: float) -> list[str]:
+    """Drop layers until no two have a rank correlation above the limit.
+
+    Of the closest pair, the one that is more like all the others goes. Class layers stay.
+    """
+    likeness = table.select_dtypes("number").rank().corr().abs().fillna(0)
+    likeness = likeness.mask(np.eye(len(likeness), dtype=bool), 0)
+    kept = list(table.columns)
+    while len(likeness) > 1 and likeness.max(axis=None) > limit:
+        dropped = likeness.mean()[sorted(likeness.stack().idxmax(), reverse=True)].idxmax()
+        likeness = likeness.drop(index=dropped, columns=dropped)
+        kept.remove(dropped)
+    return kept
+
+
+def select_forward(
+    names: Sequence[str], loss_of: Callable[[list[str]], float]
+) -> tuple[list[str], pd.DataFrame]:
+    """Keep the best pair, then add the best layer for as long as the loss falls.
+
+    Returns the layers, and every set tried. The winner's loss is optimistic: it chose the winner.
+    """
+    size = 2 if len(names) >= 2 and len(names) * (len(names) - 1) / 2 <= MOST_PAIRS else 1
+    candidates = [list(start) for start in combinations(names, size)]
+    best, least, tried = candidates[0], np.inf, []
+    while candidates:
+        losses = list(map(loss_of, candidates))
+        tried += list(zip(candidates, losses, strict=True))
+        if not min(losses) < least:
+            break
+        best, least = candidates[int(np.argmin(losses))], min(losses)
+        candidates = [[*best, name] for name in names if name not in best]
+    return best, pd.DataFrame(tried, columns=["layers", "loss"])
+
+
+def helpful_layers(
+    estimator: Any,
+    table: pd.DataFrame,
+    observed: np.ndarray,
+    context: Context,
+    splits: Splits,
+    class_count: int,
+) -> list[str]:
+    """Forward selection by the pooled loss on folds of these rows alone."""
+    parts = [(train, test, context.take(train)) for train, test in splits]
+    truth = observed[np.concatenate(splits.tests)]
+    kept = [name for name in table if name in getattr(estimator, "auxiliary_layers", ())]
+
+    def loss_of(names: list[str]) -> float:
+        chosen = table[names + kept]
+        scores = [
+            Predictor.fit(
+                estimator, chosen.iloc[train], observed[train], inner, class_count
+            ).scores(chosen.iloc[test])
+            for train, test, inner in parts
+        ]
+        return loss(context.task, truth, np.concatenate(scores))
+
+    best = select_forward([name for name in table if name not in kept], loss_of)[0]
+    return [name for name in table if name in best + kept]
