@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from likelymap import autocorrelation as autocorrelation
     from likelymap.applicability.error_profile import ErrorProfile as ErrorProfile
     from likelymap.applicability.estimator import Applicability as Applicability
     from likelymap.change.comparison import compare_change as compare_change
@@ -60,10 +61,12 @@ _HOMES = {
     "read_records": "data.records",
     "simulate_change": "change.simulating",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "autocorrelation"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "autocorrelation":
+        return import_module("likelymap.autocorrelation")
     if name not in _HOMES:
         raise AttributeError(f"module 'likelymap' has no attribute '{name}'")
     return getattr(import_module(f"likelymap.{_HOMES[name]}"), name)

@@ -26,11 +26,11 @@ def checked_values(values: ArrayLike, least: int = 4, allow_constant: bool = Fal
     return numbers
 
 
-def checked_positions(positions: ArrayLike) -> np.ndarray:
+def checked_positions(positions: ArrayLike, allow_coincident: bool = False) -> np.ndarray:
     places = np.array(positions, float)
     if places.ndim != 2 or not len(places) or not np.isfinite(places).all():
         raise InputError("Give the positions as points x axes, with no coordinate missing.")
-    if not np.ptp(places, axis=0).any():
+    if not allow_coincident and not np.ptp(places, axis=0).any():
         raise InputError("All the points are coincident. Check the coordinates.")
     return places
 

@@ -1,5 +1,7 @@
 """Random fields."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from scipy import fft
 
@@ -19,3 +21,25 @@ def random_field(
     noise = fft.rfft2(random.standard_normal(padded, np.float32))
     field = fft.irfft2(noise * amplitudes.astype(np.float32), padded)[: shape[0], : shape[1]]
     return ((field - field.mean()) / field.std()).astype(np.float32)
+
+
+def gaussian_field(
+    shape: Sequence[int],
+    covariance: Callable[[np.ndarray], np.ndarray],
+    random: np.random.Generator,
+    spacing: Sequence[float] | float = 1.0,
+) -> np.ndarray:
+    """A Gaussian field of mean 0, on any number of axes, with a given covariance by distance.
+
+    ``spacing`` is the size of a cell along each axis. The field is cut from one twice as large. It
+    is exact unless the covariance is still strong that far out.
+    """
+    padded = [fft.next_fast_len(2 * size, real=True) for size in shape]
+    steps = [
+        step * np.minimum(np.arange(size), size - np.arange(size))
+        for size, step in zip(padded, np.broadcast_to(spacing, len(shape)), strict=True)
+    ]
+    distances = np.sqrt(sum(axis**2 for axis in np.ix_(*steps)))
+    amplitudes = np.sqrt(np.maximum(fft.rfftn(covariance(distances)).real, 0))
+    field = fft.irfftn(amplitudes * fft.rfftn(random.standard_normal(padded)), padded)
+    return field[tuple(map(slice, shape))].copy()

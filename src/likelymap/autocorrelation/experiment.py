@@ -1,0 +1,133 @@
+"""Stockwell's experiment: how skilful pure noise looks, once it is chosen for fitting a series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from likelymap import defaults
+from likelymap.autocorrelation.checks import checked_values
+from likelymap.autocorrelation.long_memory import farima, fit_long_memory
+from likelymap.autocorrelation.matched_series import default_window
+from likelymap.autocorrelation.series import running_mean
+from likelymap.autocorrelation.skill import SkillScores, skill_scores
+from likelymap.errors import InputError
+from likelymap.mapping.engine import Progress, Workers
+
+CASE = ["split", "period", "smoothing"]
+SHORTEST = 30
+# The chapter takes a test r2 above this, with RE above 0, for skill.
+R2_BAR = 0.2
+
+
+@dataclass(frozen=True)
+class Experiment:
+    scores: pd.DataFrame  # a row for each repeat and case
+    examples: pd.DataFrame  # for each split, the first reconstruction
+    repeats: int
+    held_out: int
+    window: int
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each case's mean scores, their sd, and the share that pass the chapter's bar."""
+        passed = (self.scores["r2"] > R2_BAR) & (self.scores["re"] > 0)
+        columns = {
+            score + suffix: (score, statistic)
+            for score in SkillScores._fields
+            for suffix, statistic in (("", "mean"), ("_sd", "std"))
+        }
+        cases = self.scores.assign(passed=passed).groupby(CASE, sort=False)
+        return cases.agg(**columns, passed=("passed", "mean"), repeats=("passed", "size"))
+
+
+def noise_experiment(
+    values: ArrayLike,
+    repeats: int = 500,
+    seed: int = defaults.SEED,
+    *,
+    held_out: int | None = None,
+    window: int | None = None,
+    candidates: int = 100,
+    threads: int | None = 1,
+    progress: Progress | None = None,
+) -> Experiment:
+    """Rebuild a series from random long-memory series that happen to correlate with it.
+
+    ``held_out`` values (a third by default) are chosen at random, "within" range, or are the
+    earliest, "beyond" range. Scores are of the "raw" series, of both "smoothed" whole over
+    ``window`` values, and beyond range also of the test period "smoothed apart" from the rest. A
+    repeat in which no candidate correlates has no scores.
+    """
+    series = checked_values(values, least=SHORTEST)
+    length, d = len(series), fit_long_memory(series).d
+    held = length // 3 if held_out is None else held_out
+    width = default_window(length) if window is None else window
+    if repeats < 1 or width < 1 or not width + 2 <= held <= length - width - 2:
+        raise InputError(
+            "The experiment needs at least one repeat, and training and test periods that are both "
+            f"longer than the smoothing window. Now {held} of {length} values are held out, and the "
+            f"window is {width}."
+        )
+    smooth, earliest = running_mean(series, width), np.arange(length) < held
+    critical = stats.t.isf(0.025, length - held - 2)
+    least_correlation = critical / np.sqrt(length - held - 2 + critical**2)
+    smooth_apart = running_mean(series[earliest], width)
+
+    def repeat(number: int) -> tuple[list[tuple], dict[str, np.ndarray]]:
+        random = np.random.default_rng([seed, number])
+        noise = farima(length, d, random, candidates)
+        rows, examples = [], {}
+        for split, test in (("within", random.permutation(earliest)), ("beyond", earliest)):
+            rebuilt = _reconstruct(series, noise, ~test, least_correlation)
+            if rebuilt is None:
+                continue
+            versions = {
+                "raw": (series, rebuilt),
+                "smoothed": (smooth, running_mean(rebuilt, width)),
+            }
+            cases = {
+                (period, smoothing): (observed[chosen], predicted[chosen])
+                for smoothing, (observed, predicted) in versions.items()
+                for period, chosen in (("training", ~test), ("test", test))
+            }
+            if split == "beyond":
+                cases["test", "smoothed apart"] = smooth_apart, running_mean(rebuilt[test], width)
+            for case, (observed, predicted) in cases.items():
+                known = ~np.isnan(observed)
+                if known.sum() > 2:
+                    scores = skill_scores(observed[known], predicted[known], series[~test].mean())
+                    rows.append((number + 1, split, *case, *scores))
+            examples[split] = rebuilt
+        return rows, examples
+
+    rows: list[tuple] = []
+    examples: dict[str, np.ndarray] = {}
+    for scored, rebuilt in Workers(threads, progress).each("Experiment", repeat, range(repeats)):
+        rows += scored
+        examples = rebuilt | examples
+    if not rows:
+        raise InputError(
+            "No random series correlated with the training values. Check that those vary, or ask "
+            "for more repeats."
+        )
+    table = pd.DataFrame(rows, columns=["repeat", *CASE, *SkillScores._fields])
+    return Experiment(table, pd.DataFrame(examples), repeats, held, width)
+
+
+def _reconstruct(
+    series: np.ndarray, noise: np.ndarray, training: np.ndarray, least_correlation: float
+) -> np.ndarray | None:
+    """The mean of the candidates that correlate in training, each put on the series' scale."""
+    mean = series[training].mean()
+    known = series[training] - mean
+    noise = noise - noise[:, training].mean(axis=1, keepdims=True)
+    seen = noise[:, training]
+    products = seen @ known
+    kept = products > least_correlation * np.linalg.norm(seen, axis=1) * np.linalg.norm(known)
+    if not kept.any():
+        return None
+    slopes = products[kept] / (known @ known)
+    return mean + (noise[kept] / slopes[:, None]).mean(axis=0)
