@@ -30,10 +30,13 @@ if TYPE_CHECKING:
     from likelymap.methods.forest import Forest as Forest
     from likelymap.methods.garp.estimator import Garp as Garp
     from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
+    from likelymap.study.area_study import map_applicability as map_applicability
     from likelymap.study.combining import combine as combine
     from likelymap.study.fitting import fit as fit
+    from likelymap.study.fold_study import write_folds as write_folds
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
+    from likelymap.study.simulating import simulate as simulate
     from likelymap.validation.splitter import SpatialFolds as SpatialFolds
 
 # Names are imported on first use, so that the command line starts at once.
@@ -57,9 +60,12 @@ _HOMES = {
     "fit_change": "change.fitting",
     "load": "study.model",
     "load_change": "change.model",
+    "map_applicability": "study.area_study",
     "open_layers": "data.layers",
     "read_records": "data.records",
+    "simulate": "study.simulating",
     "simulate_change": "change.simulating",
+    "write_folds": "study.fold_study",
 }
 __all__ = [*_HOMES, "autocorrelation"]
 

@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 from likelymap import __version__
+from likelymap.cli.aoa import aoa
 from likelymap.cli.change import change
 from likelymap.cli.combine import combine
 from likelymap.cli.demo import demo
+from likelymap.cli.folds import folds
 from likelymap.cli.gms import gms
 from likelymap.cli.predict import predict
 from likelymap.cli.run import run
+from likelymap.cli.simulate import simulate
 
 app = typer.Typer(
     add_completion=False,
@@ -20,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, predict, combine):
+for command in (demo, run, predict, aoa, folds, simulate, combine):
     app.command()(command)
 app.add_typer(change)
 app.add_typer(gms)

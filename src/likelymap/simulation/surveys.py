@@ -2,6 +2,15 @@
 
 import numpy as np
 
+from likelymap.data.layers import Layers
+from likelymap.errors import InputError
+from likelymap.mapping.engine import Workers
+from likelymap.mapping.survey import Sample, survey_layers
+
+DESIGNS = ("random", "regular", "clustered")
+# Places tried for each member of a cluster, since some fall off the study area.
+TRIES = 50
+
 
 def clustered_cells(
     valid: np.ndarray, clusters: int, size: int, radius: float, random: np.random.Generator
@@ -14,3 +23,49 @@ def clustered_cells(
         chosen.append(random.choice(near, min(size, len(near)), replace=False))
     picked = np.unique(np.concatenate(chosen))
     return rows[picked] * valid.shape[1] + columns[picked]
+
+
+def random_sample(layers: Layers, count: int, seed: int, workers: Workers) -> Sample:
+    """Distinct cells, with chances in proportion to their area."""
+    return survey_layers(layers, np.empty(0, int), [count], seed, workers)[1][0]
+
+
+def regular_sample(layers: Layers, spacing: float, seed: int, workers: Workers) -> Sample:
+    """A square lattice from a random start, ``spacing`` cells apart."""
+    grid, starts = layers.grid, np.random.default_rng(seed).random(2)
+    rows, columns = (
+        np.arange(start * min(spacing, size), size, spacing).astype(int)
+        for start, size in zip(starts, (grid.height, grid.width), strict=True)
+    )
+    cells = (rows[:, None] * grid.width + columns).ravel()
+    values = survey_layers(layers, cells, [], seed, workers)[0]
+    kept = layers.in_study_area(values)
+    return Sample(cells[kept], values[:, kept])
+
+
+def clustered_sample(
+    layers: Layers, count: int, clusters: int, radius: float, seed: int, workers: Workers
+) -> tuple[Sample, np.ndarray]:
+    """Random parents, each with others within ``radius`` metres; and each cell's cluster."""
+    if not 1 <= clusters <= count or not 0 < radius < np.inf:
+        raise InputError(f"Ask for 1 to {count} clusters, and for a radius above 0.")
+    grid, earth, random = layers.grid, layers.earth, np.random.default_rng([seed, 1])
+    parents = random_sample(layers, clusters, seed, workers).cells
+    sizes = np.bincount(np.arange(count) % len(parents))
+    cluster = np.arange(len(parents)).repeat(sizes * TRIES)
+    x, y = grid.centres(parents[cluster])
+    reach = radius * np.sqrt(random.random(len(x)))
+    reach[np.searchsorted(cluster, np.arange(len(parents)))] = 0  # the parents themselves
+    angle, step = 2 * np.pi * random.random(len(x)), abs(grid.transform.a) / 10
+    across, up = (
+        np.linalg.norm(earth.positions(*moved) - earth.positions(x, y), axis=1) / step
+        for moved in ((x + step, y), (x, y + step))
+    )
+    cells = grid.cells_at(
+        grid.wrap(x + reach * np.cos(angle) / across), y + reach * np.sin(angle) / up
+    )
+    values = survey_layers(layers, cells, [], seed, workers)[0]
+    kept = np.flatnonzero(layers.in_study_area(values))
+    rank = np.arange(len(kept)) - np.searchsorted(cluster[kept], cluster[kept])
+    kept = kept[rank < sizes[cluster[kept]]]
+    return Sample(cells[kept], values[:, kept]), cluster[kept]

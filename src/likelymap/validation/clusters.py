@@ -9,23 +9,26 @@ from likelymap.data.earth import Earth, ground_distances
 
 # Ward's method needs every distance. Past this many sites it runs on a sample of them.
 MOST_WARD_SITES = 3000
+METRICS = {1: "cityblock", 2: "euclidean"}
 
 
 class SiteClusters:
     """Ward's tree over sites. With many sites, each follows the nearest one in a sample."""
 
     def __init__(
-        self, positions: np.ndarray, earth: Earth | None, random: np.random.Generator
+        self, positions: np.ndarray, earth: Earth | None, random: np.random.Generator, norm: int = 2
     ) -> None:
         self._follows = np.arange(len(positions))
         if len(positions) > MOST_WARD_SITES:
             sample = positions[
                 np.sort(random.choice(len(positions), MOST_WARD_SITES, replace=False))
             ]
-            positions, self._follows = sample, KDTree(sample).query(positions)[1]
+            positions, self._follows = sample, KDTree(sample).query(positions, p=norm)[1]
         self.most = count = len(positions)
         merges = (
-            linkage(ground_distances(earth, pdist(positions)), "ward")[:, :2].astype(int).tolist()
+            linkage(ground_distances(earth, pdist(positions, METRICS[norm])), "ward")[:, :2]
+            .astype(int)
+            .tolist()
         )
 
         # Lay the sites in a row where every cluster is a run; each merge then closes one gap.

@@ -17,9 +17,8 @@ from likelymap.data.numbers import as_text
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.methods.contract import Context
-from likelymap.methods.schema import Encoding, Schema
 from likelymap.validation.schemes import SCHEMES, Plan, split_sites
-from likelymap.validation.sites import Sites
+from likelymap.validation.sites import Sites, in_predictor_space
 from likelymap.validation.times import apart_in_both, forward, periods
 
 IN_TIME = ("time", "space-time", "forward")
@@ -127,6 +126,9 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
         )
         splits, notes, cluster_count, plan = _split(plan, rows, sites, leaders, site_of, is_record)
     _check(splits, rows)
+    bare = sum(not rows.observed[test].any() for test in splits.tests)
+    if bare and rows.task == Task.PRESENCE_ABSENCE and plan.scheme not in ("loo", "buffer", "nndm"):
+        notes.append(f"{bare} of the folds test no presences. Scores pool all the folds.")
     blocks = sites.clusters.cut(min(MOST_BLOCKS, cluster_count))[site_of]
     return Folds(
         plan.scheme,
@@ -174,7 +176,9 @@ def _split(
             as_text(rows.column(plan.group, "--group"))[is_record], site_of[is_record]
         )
     if plan.scheme == "predictors":
-        sites = _in_predictor_space(sites, rows, leaders)
+        if rows.table is None or rows.area is None:
+            raise InputError("Folds in predictor space need the layers. Give them too.")
+        sites = in_predictor_space(sites, rows.table.iloc[leaders], rows.area[: len(rows.targets)])
     values = rows.observed[leaders] if rows.task == Task.QUANTITY else None
     dealt = split_sites(plan, sites, groups, values, rows.area, rows.targets)
     return (
@@ -200,29 +204,6 @@ def _joined_groups(labels: pd.Series, site_of: np.ndarray) -> np.ndarray:
     groups = count + pd.factorize(labels, sort=True)[0]
     links = coo_array((np.ones(len(groups)), (site_of, groups)), shape=(groups.max() + 1,) * 2)
     return connected_components(links, directed=False)[1][:count]
-
-
-def _in_predictor_space(sites: Sites, rows: Rows, leaders: np.ndarray) -> Sites:
-    """Layers standardised by the sites; a class differs from another by one unit, as in Gower's."""
-    if rows.table is None or rows.area is None:
-        raise InputError("Folds in predictor space need the layers. Give them too.")
-    schema = Schema.of(rows.table.iloc[leaders])
-    own, area = (
-        schema.cells(table, np.float64)
-        for table in (rows.table.iloc[leaders], rows.area[: len(rows.targets)])
-    )
-    is_class = np.isin(schema.names, list(schema.classes))[:, None]
-    centres, spreads = (
-        np.nanmean(own, axis=1, keepdims=True),
-        np.nanstd(own, axis=1, ddof=1, keepdims=True),
-    )
-    encoding = Encoding(schema, [table * 0.5**0.5 for table in Encoding.one_hot(schema).tables])
-
-    def standard(cells: np.ndarray) -> np.ndarray:
-        scores = np.nan_to_num((cells - centres) / np.where(spreads > 0, spreads, np.inf))
-        return encoding.columns(np.where(is_class, np.nan_to_num(cells, nan=-1), scores)).T
-
-    return Sites(standard(own), standard(own), standard(area), None, sites.labels, sites.random)
 
 
 def _check(splits: Splits, rows: Rows) -> None:

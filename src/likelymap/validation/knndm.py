@@ -33,12 +33,16 @@ class DistanceMatching:
         positions: np.ndarray,
         targets: np.ndarray,
         earth: Earth | None,
+        norm: int = 2,
     ) -> None:
         """``targets`` are positions spread evenly over the area to be mapped."""
         self._earth, self._coordinates = earth, coordinates
+        self._positions, self._norm = positions, norm
         search = KDTree(positions)
-        self.to_map = np.sort(ground_distances(earth, search.query(targets)[0]))
-        self.to_neighbour = np.sort(ground_distances(earth, search.query(positions, 2)[0][:, 1]))
+        self.to_map = np.sort(ground_distances(earth, search.query(targets, p=norm)[0]))
+        self.to_neighbour = np.sort(
+            ground_distances(earth, search.query(positions, 2, p=norm)[0][:, 1])
+        )
         centred = (positions - positions.mean(axis=0)).T
         self._tree = build_tree(centred)
         self._measured = slice(None, None, -(-len(positions) // MOST_MEASURED))
@@ -52,6 +56,13 @@ class DistanceMatching:
         return bool(np.exp(-2 * excess**2 * sites * cells / (sites + cells)) < CLUSTERED_BELOW_P)
 
     def held_out_distances(self, folds: np.ndarray) -> np.ndarray:
+        if self._norm != 2:  # our own search is Euclidean
+            queries, own = self._positions[self._measured], folds[self._measured]
+            distances = np.empty(len(own))
+            for fold in np.unique(own):
+                search = KDTree(self._positions[folds != fold])
+                distances[own == fold] = search.query(queries[own == fold], p=self._norm)[0]
+            return distances
         straight = nearest_distances(self._tree, self._queries, (folds, folds[self._measured]))
         return ground_distances(self._earth, straight.astype(float))
 

@@ -149,7 +149,7 @@ class SpatialFolds(BaseCrossValidator):
 def around(places: np.ndarray, crs: Any) -> tuple[Earth, np.ndarray]:
     """With no layers: how to measure the points' bounding box, and positions spread over it."""
     x, y = places.T
-    if crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x):
+    if crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1:
         x = x % 360  # they lie across the antimeridian
     side = int(TARGETS**0.5)
     steps = np.maximum([np.ptp(x), np.ptp(y)], 1e-6) / side

@@ -1,0 +1,141 @@
+"""Folds for records, to use with any model."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from affine import Affine
+
+from likelymap import __version__, defaults
+from likelymap.applicability.splits import Splits
+from likelymap.data.grid import Grid
+from likelymap.data.layers import open_layers
+from likelymap.data.names import plain
+from likelymap.data.records import Records, read_records
+from likelymap.mapping.engine import Progress, Workers
+from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.survey import Lattice
+from likelymap.report.checks import distance_exhibit
+from likelymap.report.figures import folds_figure
+from likelymap.report.tables import as_plain_data, write_summary, write_table
+from likelymap.study.area_report import write_page
+from likelymap.study.record_rows import record_counts, record_rows
+from likelymap.study.results import REPORT, SUMMARY
+from likelymap.validation.folds import split_rows
+from likelymap.validation.schemes import Plan
+
+FOLDS = "folds.csv"
+
+
+def write_folds(
+    records: Any,
+    layers: Any,
+    folder: str | Path,
+    *,
+    response: str | None = None,
+    folds: str = defaults.FOLD_SCHEME,
+    fold_count: int = defaults.FOLD_COUNT,
+    fold_size: float | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    seed: int = defaults.SEED,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Write the records with their folds, a report and a summary, and return the summary.
+
+    The options are those of :func:`fit`. With ``None`` for the layers, the area to be mapped is
+    the records' bounding box.
+    """
+    folder, plan = Path(folder), Plan(folds, fold_count, fold_size, group, time)
+    given = records if isinstance(records, Records) else read_records(records)
+    layers = None if layers is None else open_layers(layers)
+    names, inputs = [FOLDS, REPORT, SUMMARY], [given.file] if given.file else []
+    check_free(folder, names, overwrite, inputs)
+    lattice = None if layers is None else Lattice(layers)
+    records, rows, _ = record_rows(
+        given, layers, response, seed, Workers(threads, progress), lattice
+    )
+    made = split_rows(plan, rows, seed)
+    notes = [*records.notes, *made.notes]
+    notes += layers.notes if layers else ["With no layers, the map is the records' bounding box."]
+    summary = as_plain_data(
+        {
+            "scheme": made.scheme,
+            "folds": len(made.splits),
+            "tested": list(map(len, made.splits.tests)),
+            "left_out": list(map(len, made.splits.left_out)),
+            "distances": made.distances,
+            "records": record_counts(records),
+            "notes": notes,
+            "files": names,
+            "seed": seed,
+            "version": __version__,
+        }
+    )
+    points = pd.DataFrame({"x": rows.x, "y": rows.y, "fold": made.of_row + 1}).query("fold > 0")
+    if layers and lattice:
+        grid, land = layers.grid, lattice.values.sum(axis=0)
+    else:
+        grid, land = _frame(points, records.crs), np.zeros((1, 1))
+    figure = folds_figure(grid, land, points.assign(x=grid.wrap(points["x"].to_numpy())))
+    caption = "The records on the map, coloured by the fold that tests them."
+    with staged(folder) as stage:
+        write_table(_table(given, records, made.splits), stage / FOLDS)
+        write_page(
+            stage / REPORT,
+            "Folds",
+            folds_sentence(summary),
+            summary,
+            [(figure, caption)],
+            [distance_exhibit(made.distances)],
+        )
+        write_summary(summary, stage / SUMMARY)
+    return summary
+
+
+def folds_sentence(summary: dict[str, Any]) -> str:
+    records = summary["records"]
+    return (
+        f"{records['used']:,} of {records['read']:,} records are in {summary['folds']:,} folds "
+        f"({summary['scheme']})."
+    )
+
+
+def _frame(points: pd.DataFrame, crs: Any) -> Grid:
+    """One cell that holds the points with a margin."""
+    x, y = points["x"].to_numpy(), points["y"].to_numpy()
+    if crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1:
+        x = x % 360
+    margin = max(np.ptp(x), np.ptp(y)) / 20 or 1
+    width, height = np.ptp(x) + 2 * margin, np.ptp(y) + 2 * margin
+    return Grid(Affine(width, 0, x.min() - margin, 0, -height, y.max() + margin), 1, 1, crs)
+
+
+def _table(given: Records, records: Records, splits: Splits) -> pd.DataFrame:
+    """Every row that was read, in its order, so that the file lines up with the user's own."""
+    used = np.flatnonzero(records.used)
+    fold, unused_in = np.full(len(records), "", object), np.full(len(records), "", object)
+    for number, (test, out) in enumerate(zip(splits.tests, splits.left_out, strict=True), 1):
+        fold[used[test]] = str(number)
+        unused_in[used[out]] += f"{number} "
+    added: dict[str, Any] = {
+        "fold": fold,
+        "left_out_of": [text.strip() for text in unused_in],
+        "dropped": records.reasons,
+    }
+    table = given.table.copy()
+    if not any(
+        pd.to_numeric(column, errors="coerce").eq(given.x).any() for _, column in table.items()
+    ):
+        added = {"x": given.x, "y": given.y} | added  # a point file has no such columns
+    for name, column in added.items():
+        for old in [old for old in table if plain(old) == name]:
+            spare = f"{old}_given"
+            while spare in table:
+                spare += "_"
+            table = table.rename(columns={old: spare})
+        table[name] = column
+    return table
