@@ -10,17 +10,11 @@ from pathlib import Path
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
-NAMES = [
-    "forest_map",
-    "dissimilarity",
-    "commands",
-    "garp",
-    "weights",
-    "allocation",
-    "land_change",
-    "belief",
-    "accuracy",
-]
+NAMES = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("*.py")
+    if "\ndef run(" in path.read_text(encoding="utf-8")
+)
 
 for name in sys.argv[1:] or NAMES:
     benchmark = import_module(f"benchmarks.{name}")

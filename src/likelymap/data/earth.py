@@ -32,7 +32,7 @@ class Earth:
 
     def _measure_projection(self) -> None:
         grid = self.grid
-        # type: ignore[union-attr]
+        assert grid.crs is not None
         self._to_lon_lat = Transformer.from_crs(grid.crs, grid.crs.geodetic_crs, always_xy=True)
         steps = np.linspace(0, 1, LATTICE)
         rows, columns = np.meshgrid(steps * grid.height, steps * grid.width, indexing="ij")

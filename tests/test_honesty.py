@@ -1,0 +1,111 @@
+"""The verdict, the noise test and the intervals. benchmarks/honesty.py measures their rates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import likelymap as lm
+from likelymap.mapping.engine import Workers
+from likelymap.mapping.survey import Lattice, survey_layers
+from likelymap.simulation.fields import random_field
+from likelymap.simulation.surveys import clustered_cells
+from likelymap.validation.prediction_intervals import calibrate_intervals
+from likelymap.validation.surrogates import Surrogates
+from tests.helpers import likelymap, read_raster, read_summary, write_raster
+
+QUICK = {"method": "forest", "settings": {"n_estimators": 10}, "background": 500}
+
+
+def unrelated_study(folder, seed):
+    random = np.random.default_rng(seed)
+    layers = lm.open_layers(
+        write_raster(folder / f"{seed}.tif", [random_field((80, 80), 12, random) for _ in range(4)])
+    )
+    cells = clustered_cells(np.ones((80, 80), bool), 10, 15, 3, random)
+    x, y = layers.grid.centres(cells)
+    return pd.DataFrame(
+        {"x": x, "y": y, "value": random_field((80, 80), 12, random).ravel()[cells]}
+    ), layers
+
+
+def test_clusters_on_unrelated_layers_fool_random_folds_but_not_the_verdict(tmp_path):
+    results = [
+        lm.fit(*unrelated_study(tmp_path, seed), **QUICK).summary["validation"]
+        for seed in range(12)
+    ]
+    assert min(result["random_folds"]["auc"] for result in results) > 0.75
+    assert sum(result["verdict"] == "skill" for result in results) <= 2
+    assert any(result["verdict"] == "unproven" for result in results)
+
+
+def test_asking_for_random_folds_does_not_buy_a_verdict(tmp_path):
+    validation = lm.fit(*unrelated_study(tmp_path, 0), "value", folds="random", **QUICK).summary[
+        "validation"
+    ]
+    assert validation["scores"]["r2"] > 0.7
+    assert validation["verdict"] == "unproven"
+
+
+def test_surrogates_keep_the_layers_smoothness_and_likeness_and_stay_on_land(tmp_path):
+    random = np.random.default_rng(0)
+    field = np.where(
+        random_field((90, 90), 15, random) > 0, random_field((90, 90), 6, random), np.nan
+    )
+    layers = lm.open_layers(write_raster(tmp_path / "a.tif", [field, 2 * field]))
+    survey_layers(layers, np.empty(0, int), [], 0, Workers(1), lattice := Lattice(layers))
+    land = np.flatnonzero(np.isfinite(field))
+    surrogates, steps, likeness = Surrogates(layers, lattice, *layers.grid.centres(land)), [], []
+    for _ in range(40):
+        first, second = surrogates.draw(random)
+        np.testing.assert_array_equal(second, 2 * first)
+        steps.append(np.abs(np.diff(first))[np.diff(land) == 1].mean())
+        likeness.append(np.corrcoef(first, field.ravel()[land])[0, 1])
+    assert np.mean(steps) == pytest.approx(np.nanmean(np.abs(np.diff(field))), rel=0.35)
+    assert abs(np.mean(likeness)) < 0.1
+
+
+@pytest.mark.parametrize("method", ["forest", "weights", "belief"])
+def test_the_noise_test_repeats_the_procedure(site, tmp_path, method):
+    options = ["--method", method, "--noise-test", 19, "--background", 500, "--categorical", "rock"]
+    options += ["--set", "n_estimators=10"] * (method == "forest")
+    likelymap("run", site.presences, site.layers, "-o", tmp_path, *options)
+    test = read_summary(tmp_path)["noise_test"]
+    assert (test["p"], len(test["null"])) == (1 / 20, 19)
+    # Flexible methods can place nearby presences by any smooth layer, so do a little better than
+    # chance.
+    assert 0.45 < np.mean(test["null"]) < 0.65
+    assert np.std(test["null"]) > 0.01
+    assert "Noise test" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_efficiencies_and_intervals_of_a_quantity(site, tmp_path):
+    model = lm.fit(site.records, site.layers, "zinc", categorical="rock", folds="cluster")
+    validation, rows = model.summary["validation"], model.held_out
+    training_means = rows["fold"].map(
+        lambda fold: rows.loc[rows["fold"] != fold, "observed"].mean()
+    )
+    squared = ((rows["predicted"] - rows["observed"]) ** 2).sum()
+    assert validation["scores"]["re"] == pytest.approx(
+        1 - squared / ((rows["observed"] - training_means) ** 2).sum()
+    )
+    assert validation["scores"]["ce"] < validation["scores"]["re"]
+    low, high = validation["intervals"]["rmse"]
+    assert low < validation["scores"]["rmse"] < high
+    assert model.summary["importance"]["heat"] > 5 * model.summary["importance_by_chance"]["heat"]
+
+    lower, upper, inside = (
+        read_raster(model.map(site.layers, tmp_path, overwrite=True)[name])
+        for name in ("interval_lower", "interval_upper", "applicable")
+    )
+    measured = site.truth + np.random.default_rng(0).normal(0, 0.5, site.truth.shape)
+    assert np.mean(((lower <= measured) & (measured <= upper))[inside == 1]) == pytest.approx(
+        0.91, abs=0.06
+    )
+    assert (upper - lower)[inside == 0].mean() > (upper - lower)[inside == 1].mean()
+
+
+def test_intervals_recover_a_known_spread():
+    random = np.random.default_rng(0)
+    index = random.random(50_000)
+    width = calibrate_intervals(index, random.normal(0, 1 + 2 * index), 1)
+    assert (width["base"], width["slope"]) == pytest.approx((1.645, 3.29), rel=0.04)
