@@ -6,10 +6,11 @@ import numpy as np
 
 from likelymap.kernels.compiling import inlined, kernel
 from likelymap.kernels.ranking import rank_values
-from likelymap.kernels.vectors import load, store
+from likelymap.kernels.vectors import load, minimum, store
 
 BATCH = 1024
 OUTPUT_LANES = 4
+SUM, PRODUCT, LEAST = range(3)
 
 
 class Slots(NamedTuple):
@@ -42,11 +43,18 @@ def count_cells(slots: Slots, cells: np.ndarray, labels: np.ndarray, counts: np.
                 counts[rows[cell], part[cell]] += 1
 
 
+@inlined
+def _merged(first: float, second: float, how: int) -> float:
+    if how == LEAST:
+        return minimum(first, second)
+    return first * second if how == PRODUCT else first + second
+
+
 @kernel
 def combine_rows(
-    slots: Slots, table: np.ndarray, multiply: bool, cells: np.ndarray, results: np.ndarray
+    slots: Slots, table: np.ndarray, how: int, cells: np.ndarray, results: np.ndarray
 ) -> None:
-    """The sum or product over layers of each cell's rows of ``table``, as cells x outputs.
+    """The sum, product or least over layers of each cell's rows of ``table``, as cells x outputs.
 
     There is one output, or a multiple of four.
     """
@@ -55,18 +63,16 @@ def combine_rows(
         part = results[start : start + BATCH]
         flat = part.reshape(-1)
         for place in range(len(flat)):
-            flat[place] = multiply
+            flat[place] = np.inf if how == LEAST else how == PRODUCT
         for layer in range(len(cells)):
             _find_rows(slots, layer, cells[layer, start : start + BATCH], rows)
             if outputs == 1:
                 for cell in range(len(part)):
                     before, found = load(part, cell, 1), load(table, rows[cell], 1)
-                    store(part, cell, before * found if multiply else before + found)
+                    store(part, cell, _merged(before, found, how))
                 continue
             for output in range(0, outputs, OUTPUT_LANES):
                 for cell in range(len(part)):
                     so_far = load(part, cell * outputs + output, OUTPUT_LANES)
                     more = load(table, rows[cell] * outputs + output, OUTPUT_LANES)
-                    store(
-                        part, cell * outputs + output, so_far * more if multiply else so_far + more
-                    )
+                    store(part, cell * outputs + output, _merged(so_far, more, how))

@@ -146,6 +146,7 @@ class Method(BaseEstimator):
     for each map's name an array with a value per row, or a DataFrame with a column per band.
     """
 
+    classes_: np.ndarray
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
     optional_maps: ClassVar[tuple[str, ...]] = ()  # made only when ``predict_bands`` is given names
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
@@ -154,11 +155,27 @@ class Method(BaseEstimator):
     @classmethod
     def for_task(cls, task: Task) -> Self:
         """The method with its defaults for a task."""
-        return cls()
+        method = cls()
+        return method.set_params(task=task.value) if hasattr(method, "task") else method
 
     @property
     def _predicts_quantity(self) -> bool:
-        return False
+        return getattr(self, "task", None) == Task.QUANTITY
+
+    def learn_as_member(
+        self, owner: "Method", cells: np.ndarray, observed: np.ndarray, weights: np.ndarray
+    ) -> Self:
+        """Learn from what an ensemble was given, with a weight for each presence."""
+        self._set_schema(owner.schema_)
+        self.classes_, self._member_weights = owner.classes_, weights
+        self._learn(cells, observed, None)
+        del self._member_weights
+        return self
+
+    def _presence_weights(self, observed: np.ndarray) -> np.ndarray:
+        """They sum to 1, and are equal unless an ensemble says otherwise."""
+        weights = getattr(self, "_member_weights", np.ones(np.count_nonzero(observed)))
+        return weights / weights.sum()
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         """``observed`` holds quantities, or positions in ``classes_``."""

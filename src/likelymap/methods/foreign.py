@@ -25,10 +25,6 @@ class Foreign(TreeMethod):
         self.estimator = estimator
         self.task = task
 
-    @property
-    def _predicts_quantity(self) -> bool:
-        return self.task == Task.QUANTITY
-
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         self.encoding_ = Encoding.one_hot(self.schema_)
         self.estimator_ = clone(self.estimator).fit(self._table(cells), observed)

@@ -1,6 +1,6 @@
 """Random forests."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
@@ -9,7 +9,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
 from likelymap.methods.contract import Context
-from likelymap.methods.schema import Encoding
 from likelymap.methods.settings import check_number
 from likelymap.methods.trees import Tree, TreeEnsemble, TreeMethod
 
@@ -36,6 +35,8 @@ class Forest(TreeMethod):
         As in scikit-learn.
     max_samples
         The most rows drawn for a tree, which bounds the time and the size of the model.
+    splitter
+        "best", or "random" for extremely randomised trees.
 
     Examples
     --------
@@ -56,6 +57,7 @@ class Forest(TreeMethod):
         min_samples_leaf: int = 1,
         max_depth: int | None = None,
         max_samples: int = 20_000,
+        splitter: str = "best",
         random_state: int | None = SEED,
     ) -> None:
         self.task = task
@@ -65,23 +67,14 @@ class Forest(TreeMethod):
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
         self.max_samples = max_samples
+        self.splitter = splitter
         self.random_state = random_state
-
-    @classmethod
-    def for_task(cls, task: Task) -> Self:
-        return cls(task.value)
-
-    @property
-    def _predicts_quantity(self) -> bool:
-        return self.task == Task.QUANTITY
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_number(self, "n_estimators", 1, 100_000, whole=True)
         check_number(self, "max_samples", 100, 10**9, whole=True)
         is_many = not self._predicts_quantity and len(self.classes_) != 2
-        targets = np.eye(len(self.classes_))[observed] if is_many else observed[:, None] * 1.0
-        self.encoding_ = Encoding.by_response(self.schema_, cells, targets)
-        table = np.ascontiguousarray(self.encoding_.columns(cells).T)
+        table = self._encode(cells, observed)
 
         strata = [np.arange(len(observed))]
         if Task(self.task) == Task.PRESENCE_ONLY:
@@ -94,14 +87,22 @@ class Forest(TreeMethod):
             random_state=np.random.RandomState(random.integers(1 << 32)),
         )
         trees = []
+        chances: list[Any] = [None] * len(strata)
+        if len(strata) == 2:
+            chances = [None, self._presence_weights(observed)]
         for number in range(self.n_estimators):
-            drawn = [stratum[random.integers(len(stratum), size=size)] for stratum in strata]
+            drawn = [
+                random.choice(stratum, size, p=p)
+                for stratum, p in zip(strata, chances, strict=False)
+            ]
             rows, repeats = np.unique(np.concatenate(drawn), return_counts=True)
             with sklearn.config_context(skip_parameter_validation=number > 0, assume_finite=True):
                 grower.fit(table[rows], observed[rows], repeats * 1.0, check_input=False)
             tree = Tree.from_scikit_learn(grower)
             if is_many:  # a sample may lack a class
-                tree = tree._replace(values=tree.values @ np.eye(targets.shape[1])[grower.classes_])
+                tree = tree._replace(
+                    values=tree.values @ np.eye(len(self.classes_))[grower.classes_]
+                )
             trees.append(tree)
         self.trees_ = TreeEnsemble.of(trees, divisor=len(trees))
 
@@ -112,4 +113,5 @@ class Forest(TreeMethod):
             "min_samples_split": self.min_samples_split or self._SMALLEST_SPLIT.get(self.task, 2),
             "min_samples_leaf": self.min_samples_leaf,
             "max_depth": self.max_depth,
+            "splitter": self.splitter,
         }

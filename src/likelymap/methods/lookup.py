@@ -5,10 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from likelymap.kernels.compiling import plain_array
-from likelymap.kernels.looking_up import OUTPUT_LANES, Slots, combine_rows, count_cells
+from likelymap.kernels.looking_up import (
+    LEAST,
+    OUTPUT_LANES,
+    PRODUCT,
+    SUM,
+    Slots,
+    combine_rows,
+    count_cells,
+)
 from likelymap.kernels.ranking import search_tree
 from likelymap.kernels.vectors import aligned_copy
 from likelymap.methods.binning import Bins
+from likelymap.methods.contract import Method, State
 
 
 class Lookup:
@@ -40,14 +49,15 @@ class Lookup:
 
     def sum(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
         """Per cell, or cells x outputs for tables with columns: the sum over layers."""
-        return self._combine(cells, tables, False)
+        return self._combine(cells, tables, SUM)
 
     def product(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
-        return self._combine(cells, tables, True)
+        return self._combine(cells, tables, PRODUCT)
 
-    def _combine(
-        self, cells: np.ndarray, tables: Sequence[np.ndarray], multiply: bool
-    ) -> np.ndarray:
+    def least(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
+        return self._combine(cells, tables, LEAST)
+
+    def _combine(self, cells: np.ndarray, tables: Sequence[np.ndarray], how: int) -> np.ndarray:
         if not np.array_equal(list(map(len, tables)), np.diff(self._slots.first_rows)):
             raise ValueError("the tables do not match the bins")
         table = np.concatenate(tables).astype(float)
@@ -55,13 +65,26 @@ class Lookup:
         width = columns.shape[1]
         padded = np.pad(columns, ((0, 0), (0, 0 if width == 1 else -width % OUTPUT_LANES)))
         results = np.empty((cells.shape[1], padded.shape[1]))
-        combine_rows(self._slots, plain_array(padded), multiply, self._checked(cells), results)
+        combine_rows(self._slots, plain_array(padded), how, self._checked(cells), results)
         return results[:, 0] if table.ndim == 1 else results[:, :width]
 
     def _checked(self, cells: np.ndarray) -> np.ndarray:
         if len(cells) != len(self._slots.first_rows) - 1:
             raise ValueError("the cells do not match the bins")
         return plain_array(cells, np.float32)
+
+
+class LookupMethod(Method):
+    """A method that learns bins and a table for each layer."""
+
+    bins_: list[Bins]
+    tables_: list[np.ndarray]
+
+    def _state(self) -> State:
+        return {"edges": [bins.edges for bins in self.bins_], "tables": self.tables_}
+
+    def _restore(self, state: State) -> None:
+        self.bins_, self.tables_ = list(map(Bins.at, state["edges"])), state["tables"]
 
 
 def look_up(bins: Bins, table: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -120,6 +120,13 @@ class TreeMethod(Method):
     encoding_: Encoding
     trees_: TreeEnsemble
 
+    def _encode(self, cells: np.ndarray, observed: np.ndarray) -> np.ndarray:
+        """Learn the classes' mean responses, and return the rows x columns to grow trees on."""
+        is_many = not self._predicts_quantity and len(self.classes_) != 2
+        targets = np.eye(len(self.classes_))[observed] if is_many else observed[:, None] * 1.0
+        self.encoding_ = Encoding.by_response(self.schema_, cells, targets)
+        return np.ascontiguousarray(self.encoding_.columns(cells).T)
+
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         return self.trees_.predict(self.encoding_.columns(cells))
 

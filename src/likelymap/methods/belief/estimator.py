@@ -27,8 +27,8 @@ from likelymap.methods.belief.rules import (
     discounted,
 )
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context, Exhibit, Method, State
-from likelymap.methods.lookup import Lookup, look_up
+from likelymap.methods.contract import Context, Exhibit, State
+from likelymap.methods.lookup import Lookup, LookupMethod, look_up
 from likelymap.methods.settings import check_choice, check_number, for_each_layer
 from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.methods.tallies import Tally, counts_every_cell, spread_of, tally_layers
@@ -37,7 +37,7 @@ VACUOUS = [0.0, 0.0, 1.0]
 SITES_PER_CLASS = 5
 
 
-class DempsterShafer(Method):
+class DempsterShafer(LookupMethod):
     """Belief for and against a site, and how much is simply not known.
 
     ``predict_proba`` gives the pignistic probability: belief plus half the ignorance. It ranks
@@ -128,8 +128,8 @@ class DempsterShafer(Method):
         cut = [self._cut(layer, cells, observed, context, is_final) for layer in range(len(names))]
         tallies = tally_layers(self.schema_, [one.bins for one in cut], cells, observed, context)
         blocks = [] if context is None else spatial_blocks(context.positions, observed)
-        self.bins_: list[Bins] = []
-        self.tables_: list[np.ndarray] = []  # per layer: bins, then no data, x masses
+        self.bins_, self.tables_ = [], []  # per layer: bins, then no data, x masses
+
         self.surveyed_: list[np.ndarray] = []  # the same after more survey
         logs = {}
         for layer in map(names.index, self.layers_):
@@ -320,16 +320,14 @@ class DempsterShafer(Method):
         return tags
 
     def _state(self) -> State:
-        edges = [bins.edges for bins in self.bins_]
-        return {
+        more = {
             "layers": self.layers_,
-            "edges": edges,
-            "tables": self.tables_,
             "surveyed": self.surveyed_,
             "log": table_to_state(self.masses_),
         }
+        return super()._state() | more
 
     def _restore(self, state: State) -> None:
-        self.layers_, self.bins_ = list(state["layers"]), list(map(Bins.at, state["edges"]))
-        self.tables_, self.surveyed_ = state["tables"], state["surveyed"]
+        super()._restore(state)
+        self.layers_, self.surveyed_ = list(state["layers"]), state["surveyed"]
         self.masses_ = table_from_state(state["log"])

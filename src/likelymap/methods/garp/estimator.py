@@ -128,10 +128,6 @@ class Garp(Method):
         self.random_state = random_state
 
     @classmethod
-    def for_task(cls, task: Task) -> Self:
-        return cls(task=task.value)
-
-    @classmethod
     def classic(cls, **settings: Any) -> Self:
         """One list on byte-scaled layers and 2,500 presampled rows, as in the manual."""
         manual: dict[str, Any] = {
@@ -143,10 +139,6 @@ class Garp(Method):
         }
         manual |= {"max_rules": 50, "significance": 2.7, "max_features": 1.0}
         return cls(**manual | settings)
-
-    @property
-    def _predicts_quantity(self) -> bool:
-        return self.task == Task.QUANTITY
 
     def _plan(self) -> Plan:
         for name in ("runs", "population", "generations", "patience", "max_rules", "n_jobs"):
@@ -236,6 +228,8 @@ class Garp(Method):
             pools, held_out = list(members), np.empty(0, int)
             if self.best_subsets:
                 held_out, pools[1] = np.split(random.permutation(members[1]), [sizes[1] // 2])
+            if hasattr(self, "_member_weights"):
+                pools[1] = random.choice(pools[1], 4 * sizes[1], p=self._presence_weights(labels))
             drawn = draw_rows(
                 pools, random, self.presample, self.replace, is_one_of_many=self.runs > 1
             )
@@ -251,7 +245,8 @@ class Garp(Method):
         if self.best_subsets:
             lists = lists.take(best_subset(lists, cells, members[0], held_out))
         self._settle(lists, cells, chosen, totals)
-        self._settle(lists.take(self._most_typical_first(cells)), cells, chosen, totals)
+        if context is None or context.is_whole:
+            self._settle(lists.take(self._most_typical_first(cells)), cells, chosen, totals)
 
     def _label(self, observed: np.ndarray) -> np.ndarray:
         """Each row's class. Sets what the classes are called, and what each is worth."""

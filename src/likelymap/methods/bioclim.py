@@ -1,0 +1,62 @@
+"""BIOCLIM: how near the middle of the presences' range a place is, in its worst layer."""
+
+from typing import Any
+
+import numpy as np
+
+from likelymap.data.response import Task
+from likelymap.methods.binning import Bins
+from likelymap.methods.contract import Context
+from likelymap.methods.lookup import Lookup, LookupMethod
+from likelymap.methods.settings import check_number
+
+MOST_STEPS = 2000
+
+
+class Bioclim(LookupMethod):
+    """A percentile envelope (Nix 1986). Background and absences play no part.
+
+    A layer scores twice the share of presences in the nearer tail: 1 at their median and 0 outside
+    their range. A class layer scores 1 for a class with presences. The least score counts.
+
+    Parameters
+    ----------
+    trim
+        The share of presences cut off each end of the envelope, as in 0.05.
+
+    Examples
+    --------
+    >>> envelope = Bioclim().fit([[1], [2], [3], [4], [9]], [1, 1, 1, 1, 0])
+    >>> envelope.predict_proba([[2.5], [3.5], [5]])[:, 1]
+    array([1. , 0.5, 0. ])
+    """
+
+    tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
+
+    def __init__(self, trim: float = 0.0) -> None:
+        self.trim = trim
+
+    def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
+        check_number(self, "trim", 0, 0.49)
+        self.bins_, self.tables_ = [], []
+        for name, values in zip(self.schema_.names, np.sort(cells[:, observed == 1]), strict=True):
+            # Each presence's value is a bin of its own, since ties count half.
+            steps = np.append(values[:: -(-len(values) // MOST_STEPS)], values[-1])
+            bins = Bins.at(np.append(steps, np.nextafter(steps, np.float32(np.inf))))
+            below, up_to = (
+                np.searchsorted(values, bins.limits[:-1], side) for side in ("left", "right")
+            )
+            tail = np.minimum(below + up_to, 2 * len(values) - below - up_to) / len(values)
+            scores = (
+                up_to > below if name in self.schema_.classes else tail * (tail >= 2 * self.trim)
+            )
+            self.bins_.append(bins)
+            self.tables_.append(np.append(scores, 0.0))
+
+    def _scores(self, cells: np.ndarray) -> np.ndarray:
+        return Lookup(self.bins_).least(cells, self.tables_)[:, None]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # most presences score below a half
+        return tags

@@ -1,0 +1,132 @@
+"""The default for presences: several unlike methods, averaged."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from likelymap.data.response import Task
+from likelymap.defaults import SEED
+from likelymap.methods.contract import Context, Method, State
+from likelymap.methods.forest import Forest
+from likelymap.methods.garp.estimator import Garp
+from likelymap.methods.maxent.estimator import Maxent
+from likelymap.methods.settings import check_number
+from likelymap.methods.smooth import SmoothLogistic
+
+# Presences nearer than about this, in standard deviations a layer, count as repeats of each other.
+CROWDING_DISTANCE = 0.25
+MOST_CROWDING_ROWS = 2000
+
+
+class PresenceEnsemble(Method):
+    """The mean of a forest, extremely randomised trees, GARP, Maxent and a smooth logistic.
+
+    Parameters
+    ----------
+    decluster
+        From 0 to 1: how far presences that crowd together in predictor space share one weight.
+    n_estimators, runs
+        The trees in each forest, and GARP's rule lists.
+
+    Attributes
+    ----------
+    members_
+        The fitted methods, by name.
+    """
+
+    tasks = (Task.PRESENCE_ONLY,)
+    optional_maps = ("members",)
+
+    def __init__(
+        self,
+        *,
+        decluster: float = 0.5,
+        n_estimators: int = 100,
+        runs: int = 50,
+        random_state: int | None = SEED,
+    ) -> None:
+        self.decluster = decluster
+        self.n_estimators = n_estimators
+        self.runs = runs
+        self.random_state = random_state
+
+    def _members(self) -> dict[str, Method]:
+        trees: dict[str, Any] = {
+            "n_estimators": self.n_estimators,
+            "random_state": self.random_state,
+        }
+        return {
+            "forest": Forest(**trees),
+            "extra_trees": Forest(splitter="random", **trees),
+            "garp": Garp(self.runs, random_state=self.random_state),
+            "maxent": Maxent(),
+            "smooth": SmoothLogistic(),
+        }
+
+    def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
+        check_number(self, "decluster", 0, 1)
+        numeric = cells[~np.isin(self.schema_.names, list(self.schema_.classes))]
+        weights = crowding(numeric, observed) ** -self.decluster
+        members = self._members().items()
+        self.members_ = {
+            name: one.learn_as_member(self, cells, observed, weights) for name, one in members
+        }
+
+    def _each(self, cells: np.ndarray) -> np.ndarray:
+        return np.array([member._scores(cells)[:, 0] for member in self.members_.values()])
+
+    def _scores(self, cells: np.ndarray) -> np.ndarray:
+        return self._each(cells).mean(axis=0)[:, None]
+
+    def predict_bands(self, X: Any, names: Collection[str] | None = None) -> dict[str, Any]:
+        """The members' standard deviation, and on request their own scores."""
+        each = self._each(self._cells(X))
+        makers = {
+            "prediction": lambda: each.mean(axis=0),
+            "disagreement": lambda: each.std(axis=0),
+            "members": lambda: pd.DataFrame(each.T, columns=list(self.members_)),
+        }
+        return {
+            name: make() for name, make in makers.items() if name in (names or ["disagreement"])
+        }
+
+    def map_captions(self) -> dict[str, str]:
+        return {
+            "disagreement": (
+                "How far the ensemble's methods disagree: the standard deviation of their scores."
+            )
+        }
+
+    def _state(self) -> State:
+        return {
+            "members": {
+                name: {"settings": one.get_params(), "fitted": one.to_state()}
+                for name, one in self.members_.items()
+            }
+        }
+
+    def _restore(self, state: State) -> None:
+        kinds = {name: type(member) for name, member in self._members().items()}
+        members = state["members"].items()
+        self.members_ = {
+            name: kinds[name](**one["settings"]).restore(one["fitted"]) for name, one in members
+        }
+        if any(member.schema_ != self.schema_ for member in self.members_.values()):
+            raise ValueError("the members were fitted on other layers")
+
+
+def crowding(cells: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """For each presence, how many presences it is nearly a repeat of, itself included."""
+    spreads = cells.std(axis=1)
+    points = (cells[spreads > 0][:, observed == 1].T / spreads[spreads > 0]).astype(float)
+    if points.shape[1] == 0:
+        return np.ones(len(points))
+    step, width = -(-len(points) // MOST_CROWDING_ROWS), 2 * points.shape[1] * CROWDING_DISTANCE**2
+    parts = np.array_split(points, step)
+    counts = np.concatenate(
+        [np.exp(-cdist(part, points[::step], "sqeuclidean") / width).sum(axis=1) for part in parts]
+    )
+    return np.maximum(1, counts * step)
