@@ -152,14 +152,20 @@ class Applicability(BaseEstimator):
 
     def point_density(self, X: Any) -> np.ndarray:
         """How many training rows lie within the threshold of each row; NaN likewise."""
-        radius = self.threshold_ * (1 - TIE_TOLERANCE)
+        radius = self._radius
         return self._search(self._cells(X), lambda tree, part: count_within(tree, part, radius))
 
     def training_density(self) -> np.ndarray:
         """Each training row's point density among the training rows of its fold."""
-        return self._per_row(
-            held_out_distances(self.points_, self._splits, self.threshold_ * (1 - TIE_TOLERANCE))
+        return self._per_row(held_out_distances(self.points_, self._splits, self._radius))
+
+    @property
+    def _radius(self) -> float:
+        """Density counts rows strictly within the threshold, so one exactly at it must stay out."""
+        is_tied = self.threshold_ in np.append(
+            self.training_dissimilarity_, self.quantiles_["100%"]
         )
+        return self.threshold_ * (1 - TIE_TOLERANCE * is_tied)
 
     def applicable(self, X: Any, dissimilarity: np.ndarray | None = None) -> np.ndarray:
         """Whether each row is inside the area. Pass its ``dissimilarity`` if that is at hand."""

@@ -32,7 +32,8 @@ def _pairs(source: Any, names: list[str]) -> Any:
             return [(name, parse_numbers(column, source)[0]) for name, column in source.items()]
         labels = source.iloc[:, 0] if source.shape[1] > 1 else source.index
         return zip(labels, parse_numbers(source.iloc[:, -1], source), strict=True)
-    if hasattr(source, "items"):
+    # What permutation_importance returns is a dict too, but not one by layer.
+    if hasattr(source, "items") and not hasattr(source, "importances_mean"):
         return source.items()
     if isinstance(summary := getattr(source, "summary", None), dict):
         return summary["importance"].items()

@@ -1,12 +1,14 @@
 """An island with terrain, climate and geology, and a species that lives on it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from affine import Affine
 from pyproj import CRS
 
 from likelymap.data.grid import Grid
+from likelymap.mapping.writer import MapFile, create_map
 from likelymap.simulation.fields import random_field
 
 CELL_SIZE = 250.0
@@ -17,6 +19,13 @@ class Landscape:
     grid: Grid
     layers: dict[str, np.ndarray]  # NaN at sea
     cover: np.ndarray  # the species' true ground cover, in percent
+
+    def write(self, folder: Path) -> Path:
+        """Write the layers as the named bands of one GeoTIFF, and return its path."""
+        folder.mkdir(parents=True, exist_ok=True)
+        with create_map(folder, MapFile("layers", list(self.layers)), self.grid) as dataset:
+            dataset.write(np.stack(list(self.layers.values())))
+        return folder / "layers.tif"
 
 
 def simulate_landscape(shape: tuple[int, int], random: np.random.Generator) -> Landscape:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from likelymap.applicability.error_profile import ErrorProfile
@@ -18,8 +19,8 @@ COLOURS = ("blue", "orange", "green", "pink", "light blue")
 CAPTIONS = {
     "expected_error": "The held-out error of records that were equally dissimilar.",
     "point_density": "How many training records lie within the threshold.",
-    "mess": "MESS: below 0, some layer is beyond its range at the records.",
-    "exdet": "ExDet: below 0 is beyond a range, and above 1 is a new combination.",
+    "mess": "MESS. It is below 0, and hatched, where a layer is beyond its range at the records.",
+    "exdet": "ExDet. Hatched where it is below 0 (beyond a range) or above 1 (a new combination).",
 }
 
 
@@ -50,6 +51,19 @@ def write_page(
     path.write_text(page, encoding="utf-8")
 
 
+def _blame(reasons: pd.DataFrame) -> list[Exhibit]:
+    shares = 100 * pd.crosstab(reasons["layer"], reasons["reason"]) / len(reasons)
+    if shares.empty:
+        return []
+    shares = shares.loc[shares.sum(axis=1).sort_values(ascending=False).index].round(1)
+    text = (
+        "Percent of the area, by the layer in which a place is farthest from its most similar "
+        "record. From a random sample of the cells."
+    )
+    table = shares.set_axis(list(shares.columns), axis=1).reset_index()
+    return [Exhibit("Why places are outside", text, table)]
+
+
 def write_area_report(
     path: Path,
     summary: dict[str, Any],
@@ -59,7 +73,11 @@ def write_area_report(
     sites: pd.DataFrame | None,
 ) -> None:
     area, points = summary["applicability"], None if sites is None or sites.empty else sites
-    legend = "; ".join(f"{colour}: {why}" for colour, why in zip(COLOURS, REASONS, strict=True))
+    legend = "; ".join(
+        f"{colour}: {why}"
+        for code, (colour, why) in enumerate(zip(COLOURS, REASONS, strict=True))
+        if code in painted.previews.get("why_outside", ())
+    )
     captions = {
         "dissimilarity": "Dissimilarity to the records. The line on the scale is the threshold."
         + (" Dots are where to sample next." if points is not None else ""),
@@ -69,26 +87,28 @@ def write_area_report(
         "dissimilarity": {"palette": "magma_r", "mark": area["threshold"], "points": points},
         "why_outside": {"codes": list(range(len(REASONS)))},
     }
+    for name, most in (("mess", np.inf), ("exdet", 1)):
+        if (values := painted.previews.get(name)) is not None:
+            styles[name] = {"veiled": (values < 0) | (values > most)}
     maps = [
         (map_figure(painted.grid, painted.previews[name], **styles.get(name, {})), caption)
         for name, caption in captions.items()
         if name in painted.previews
     ]
-    shares = reasons.value_counts() / len(reasons)
-    shares = (100 * shares[shares > 0]).round(1).rename("% of the area").reset_index()
-    shares.insert(0, "colour", [COLOURS[REASONS.index(why)] for why in shares["reason"]])
     statistics = {"mean distance": area["mean_distance"]} | area["quantiles"]
     weights = pd.Series(area["weights"]).sort_values(ascending=False).to_frame("weight")
     exhibits = [
-        Exhibit("Why places are outside", "From a random sample of the cells.", shares),
+        *_blame(reasons),
         Exhibit(
             "The training records",
             "Their mean distance, and quantiles of their dissimilarity when held out "
             f"(folds: {summary['folds']}).",
             pd.DataFrame([statistics]),
         ),
-        Exhibit("Weights", "How much each layer counts.", chart=Chart(weights, "Weight", "bars")),
     ]
+    if np.ptp(weights["weight"]) > 0:
+        chart = Chart(weights, "Weight", "bars")
+        exhibits.append(Exhibit("Weights", "How much each layer counts.", chart=chart))
     if profile is not None:
         curves = {"Held-out error": profile.errors, "Expected error": profile.fitted}
         exhibits.append(

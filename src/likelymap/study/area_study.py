@@ -129,7 +129,7 @@ def map_applicability(
             found.layers, lambda table: maps.paint(table, wanted), files, stage, workers
         )
         reasons = area.why_outside(found.sample)
-        summary = found.summary | {"cells": painted.cell_count, "files": names}
+        summary: dict[str, Any] = found.summary | {"cells": painted.cell_count, "files": names}
         summary["applicability"] = {
             "threshold": area.threshold_,
             "share_inside": painted.share("applicable")

@@ -13,19 +13,23 @@ from likelymap.data.grid import Grid
 from likelymap.data.layers import open_layers
 from likelymap.data.names import plain
 from likelymap.data.records import Records, read_records
+from likelymap.data.response import Task
 from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.staging import check_free, staged
 from likelymap.mapping.survey import Lattice
+from likelymap.methods.contract import Exhibit
 from likelymap.report.checks import distance_exhibit
 from likelymap.report.figures import folds_figure
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.study.area_report import write_page
 from likelymap.study.record_rows import record_counts, record_rows
 from likelymap.study.results import REPORT, SUMMARY
-from likelymap.validation.folds import split_rows
+from likelymap.validation.folds import Rows, split_rows
 from likelymap.validation.schemes import Plan
+from likelymap.validation.sites import unbroken
 
 FOLDS = "folds.csv"
+MOST_LISTED = 25
 
 
 def write_folds(
@@ -76,11 +80,12 @@ def write_folds(
         }
     )
     points = pd.DataFrame({"x": rows.x, "y": rows.y, "fold": made.of_row + 1}).query("fold > 0")
-    if layers and lattice:
+    if layers and lattice and (layers.grid.cells_at(rows.x, rows.y) >= 0).all():
         grid, land = layers.grid, lattice.values.sum(axis=0)
-    else:
-        grid, land = _frame(points, records.crs), np.zeros((1, 1))
-    figure = folds_figure(grid, land, points.assign(x=grid.wrap(points["x"].to_numpy())))
+    else:  # the layers' own frame would hide some records
+        points = points.assign(x=unbroken(points["x"].to_numpy(), rows.earth.grid.crs))
+        grid, land = _frame(points, rows.earth.grid.crs), np.zeros((1, 1))
+    figure = folds_figure(grid, land, points)
     caption = "The records on the map, coloured by the fold that tests them."
     with staged(folder) as stage:
         write_table(_table(given, records, made.splits), stage / FOLDS)
@@ -90,7 +95,7 @@ def write_folds(
             folds_sentence(summary),
             summary,
             [(figure, caption)],
-            [distance_exhibit(made.distances)],
+            [distance_exhibit(made.distances), *_sizes(made.splits, rows)],
         )
         write_summary(summary, stage / SUMMARY)
     return summary
@@ -104,11 +109,21 @@ def folds_sentence(summary: dict[str, Any]) -> str:
     )
 
 
+def _sizes(splits: Splits, rows: Rows) -> list[Exhibit]:
+    if len(splits) > MOST_LISTED:
+        return []
+    table = pd.DataFrame(
+        [(fold, len(test), len(train)) for fold, (train, test) in enumerate(splits, 1)],
+        columns=["fold", "tested", "trained on"],
+    )
+    if rows.task == Task.PRESENCE_ABSENCE:
+        table["presences tested"] = [int(rows.observed[test].sum()) for test in splits.tests]
+    return [Exhibit("The folds", "How many records each has.", table)]
+
+
 def _frame(points: pd.DataFrame, crs: Any) -> Grid:
     """One cell that holds the points with a margin."""
     x, y = points["x"].to_numpy(), points["y"].to_numpy()
-    if crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1:
-        x = x % 360
     margin = max(np.ptp(x), np.ptp(y)) / 20 or 1
     width, height = np.ptp(x) + 2 * margin, np.ptp(y) + 2 * margin
     return Grid(Affine(width, 0, x.min() - margin, 0, -height, y.max() + margin), 1, 1, crs)

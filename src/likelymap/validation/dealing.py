@@ -37,6 +37,15 @@ def deal_groups(
     return min((random.permutation(number) % count for _ in range(DEALS)), key=faults)[groups]
 
 
+def join_bare_folds(folds: np.ndarray, is_presence: np.ndarray) -> np.ndarray:
+    """Each fold with no presence joins the smallest that has one. Dealing the presences afresh
+    would part neighbours, and so flatter the scores."""
+    folds, usable = folds.copy(), np.unique(folds[is_presence])
+    for bare in np.setdiff1d(folds, usable):
+        folds[folds == bare] = usable[np.bincount(folds)[usable].argmin()]
+    return folds
+
+
 def square_blocks(positions: np.ndarray, size: float) -> np.ndarray:
     return np.floor((positions - positions.min(axis=0)) / size)
 

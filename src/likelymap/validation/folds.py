@@ -17,8 +17,9 @@ from likelymap.data.numbers import as_text
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.methods.contract import Context
-from likelymap.validation.schemes import SCHEMES, Plan, split_sites
-from likelymap.validation.sites import Sites, in_predictor_space
+from likelymap.validation.dealing import join_bare_folds
+from likelymap.validation.schemes import ONE_AT_A_TIME, SCHEMES, Plan, split_sites
+from likelymap.validation.sites import Sites, in_predictor_space, unbroken
 from likelymap.validation.times import apart_in_both, forward, periods
 
 IN_TIME = ("time", "space-time", "forward")
@@ -97,13 +98,13 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
     site_of = np.empty(len(rows.x), int)
     site_of[records] = site_of_record
     site_of[~is_record] = KDTree(positions[leaders]).query(positions[~is_record])[1]
-    coordinates = np.column_stack([rows.x, rows.y])[leaders]
+    coordinates = np.column_stack([unbroken(rows.x, rows.earth.grid.crs), rows.y])[leaders]
     sites = Sites(
         coordinates,
         positions[leaders],
         rows.targets,
         rows.earth,
-        _labels(rows, leaders),
+        _labels(rows, leaders, site_of),
         np.random.default_rng(seed),
     )
 
@@ -127,7 +128,7 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
         splits, notes, cluster_count, plan = _split(plan, rows, sites, leaders, site_of, is_record)
     _check(splits, rows)
     bare = sum(not rows.observed[test].any() for test in splits.tests)
-    if bare and rows.task == Task.PRESENCE_ABSENCE and plan.scheme not in ("loo", "buffer", "nndm"):
+    if bare and rows.task == Task.PRESENCE_ABSENCE and plan.scheme not in ONE_AT_A_TIME:
         notes.append(f"{bare} of the folds test no presences. Scores pool all the folds.")
     blocks = sites.clusters.cut(min(MOST_BLOCKS, cluster_count))[site_of]
     return Folds(
@@ -181,19 +182,31 @@ def _split(
         sites = in_predictor_space(sites, rows.table.iloc[leaders], rows.area[: len(rows.targets)])
     values = rows.observed[leaders] if rows.task == Task.QUANTITY else None
     dealt = split_sites(plan, sites, groups, values, rows.area, rows.targets)
+    splits, notes = dealt.splits, dealt.notes
+    if rows.task == Task.PRESENCE_ABSENCE and plan.scheme not in ONE_AT_A_TIME:
+        splits = Splits.of_labels(
+            join_bare_folds(splits.of_row, sites.labels == sites.labels.max())
+        )
+        if len(splits) < len(dealt.splits):
+            notes = [
+                *notes,
+                f"Folds with no presences were joined to others, which leaves {len(splits)}.",
+            ]
     return (
-        dealt.splits.followed_by(site_of),
-        dealt.notes,
+        splits.followed_by(site_of),
+        notes,
         dealt.cluster_count or len(sites),
         replace(plan, scheme=dealt.scheme or plan.scheme),
     )
 
 
-def _labels(rows: Rows, leaders: np.ndarray) -> np.ndarray:
+def _labels(rows: Rows, leaders: np.ndarray, site_of: np.ndarray) -> np.ndarray:
+    if rows.task == Task.QUANTITY:
+        return np.zeros(len(leaders), int)
     observed = rows.observed[leaders]
-    if rows.task != Task.QUANTITY:
-        return np.unique(observed, return_inverse=True)[1]
-    return np.zeros(len(leaders), int)
+    if rows.task == Task.PRESENCE_ABSENCE:  # one find among many visits makes a presence
+        observed = np.bincount(site_of, rows.observed) > 0
+    return np.unique(observed, return_inverse=True)[1]
 
 
 def _joined_groups(labels: pd.Series, site_of: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ SCHEMES = (
     "hexagons",
     "predictors",
 )
+ONE_AT_A_TIME = ("loo", "buffer", "nndm")
 # Leaving one out at a time means a fit for every site.
 MOST_SINGLE_SITES = 5000
 VARIOGRAM_POINTS = 2000
@@ -63,7 +64,7 @@ def split_sites(
 ) -> Dealt:
     """``values`` is a measured response; it, or else the layers over the ``area``, sizes blocks."""
     scheme, count, alone = plan.scheme, plan.count, Splits.of_labels(np.arange(len(sites)))
-    if scheme in ("loo", "buffer", "nndm"):
+    if scheme in ONE_AT_A_TIME:
         if len(sites) > MOST_SINGLE_SITES:
             raise InputError(
                 f"{scheme} folds fit a model for each site, and the limit is "

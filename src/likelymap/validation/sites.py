@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,12 @@ class Sites:
         east /= np.linalg.norm(east)
         stretch = np.sqrt(2 / np.maximum(1 + self.positions @ up / radius, 1e-9))
         return stretch[:, None] * (self.positions @ np.column_stack([east, np.cross(up, east)]))
+
+
+def unbroken(x: np.ndarray, crs: Any) -> np.ndarray:
+    """Longitudes counted from 0 to 360 if they lie across the antimeridian; any other x as it is."""
+    is_across = crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1
+    return x % 360 if is_across else x
 
 
 def in_predictor_space(sites: Sites, table: pd.DataFrame, area: pd.DataFrame) -> Sites:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from affine import Affine
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils.multiclass import type_of_target
 
 from likelymap import defaults
 from likelymap.data.earth import Earth
@@ -19,6 +18,9 @@ from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import survey_layers
 from likelymap.validation.folds import TARGETS, Folds, Rows, split_rows
 from likelymap.validation.schemes import Plan
+from likelymap.validation.sites import unbroken
+
+MOST_CLASSES = 20
 
 
 class SpatialFolds(BaseCrossValidator):
@@ -93,19 +95,15 @@ class SpatialFolds(BaseCrossValidator):
         attributes = pd.DataFrame(
             {name: _aligned(one, X) for name, one in given.items() if one is not None}
         )
-        observed = np.zeros(len(places)) if y is None else np.asarray(y)
-        task = (
-            Task.QUANTITY
-            if y is not None and type_of_target(observed) == "continuous"
-            else Task.CLASSES
-        )
-        observed = (
-            observed if task == Task.QUANTITY else np.unique(observed, return_inverse=True)[1]
-        )
-        task = Task.PRESENCE_ONLY if self.background and y is not None else task
+        task, observed = _response(np.zeros(len(places)) if y is None else np.ravel(y))
+        if self.background and y is not None:
+            if task != Task.PRESENCE_ABSENCE:
+                raise InputError("With background, y must be 1 for presences and 0 for the rest.")
+            task = Task.PRESENCE_ONLY
         earth, targets, area = self._domain(places)
         table = pd.DataFrame(X).rename(columns=str) if self.scheme == "predictors" else None
-        sites = np.unique(places, axis=0, return_inverse=True)[1].ravel()
+        # Numbered in the rows' order, because that is how CAST breaks ties.
+        sites = pd.factorize(places[:, 0] + 1j * places[:, 1])[0]
         rows = Rows(
             places[:, 0],
             places[:, 1],
@@ -146,11 +144,19 @@ class SpatialFolds(BaseCrossValidator):
         return earth, earth.positions(*np.asarray(self.area, float).T), None
 
 
+def _response(y: np.ndarray) -> tuple[Task, np.ndarray]:
+    """Fractions, or many whole numbers such as counts, are a quantity and not classes."""
+    labels, codes = np.unique(y, return_inverse=True)
+    if labels.tolist() == [0, 1]:
+        return Task.PRESENCE_ABSENCE, codes
+    if y.dtype.kind in "iuf" and (len(labels) > MOST_CLASSES or np.any(labels % 1)):
+        return Task.QUANTITY, y.astype(float)
+    return Task.CLASSES, codes
+
+
 def around(places: np.ndarray, crs: Any) -> tuple[Earth, np.ndarray]:
     """With no layers: how to measure the points' bounding box, and positions spread over it."""
-    x, y = places.T
-    if crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1:
-        x = x % 360  # they lie across the antimeridian
+    x, y = unbroken(places[:, 0], crs), places[:, 1]
     side = int(TARGETS**0.5)
     steps = np.maximum([np.ptp(x), np.ptp(y)], 1e-6) / side
     grid = Grid(Affine(steps[0], 0, x.min(), 0, -steps[1], y.max()), side, side, crs)
@@ -159,11 +165,13 @@ def around(places: np.ndarray, crs: Any) -> tuple[Earth, np.ndarray]:
 
 
 def _aligned(values: Any, X: Any) -> np.ndarray:
-    if len(values) != len(X):
-        if not (isinstance(values, pd.DataFrame | pd.Series) and isinstance(X, pd.DataFrame)):
-            raise InputError(
-                f"There are {len(values)} places for {len(X)} rows. Give both as DataFrames, to "
-                "match them by index."
-            )
+    tables = pd.DataFrame | pd.Series
+    are_indexed = isinstance(values, tables) and isinstance(X, tables) and values.index.is_unique
+    if are_indexed and X.index.isin(values.index).all():
         values = values.loc[X.index]
+    if len(values) != len(X):
+        raise InputError(
+            f"There are {len(values)} places for {len(X)} rows. Give both as DataFrames, to "
+            "match them by index."
+        )
     return np.asarray(values)
