@@ -71,6 +71,12 @@ def test_aoa_refuses_by_name(site, tmp_path, options, message):
     assert not (tmp_path / "out" / "report.html").exists()
 
 
+def test_aoa_names_a_constant_layer(site, tmp_path):
+    flat = write_raster(tmp_path / "flat.tif", np.ones((70, 90), np.float32))
+    given = site.records, site.layers, flat, "--outputs", "applicable", "-o", tmp_path / "out"
+    assert "not part of the dissimilarity: flat" in likelymap("aoa", *given).output
+
+
 def test_the_folds_file_lines_up_with_the_records(site, tmp_path):
     records = pd.read_csv(site.records)[:30]
     records.loc[4, "x"] = 0

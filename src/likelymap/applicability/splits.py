@@ -85,8 +85,11 @@ class Splits:
         """Splits for other rows, each of which goes with one of these. Empty folds are dropped."""
         order = np.argsort(leaders, kind="stable")
         ends = np.searchsorted(leaders[order], np.arange(self.count + 1))
+        is_one_each = (np.diff(ends) == 1).all()
 
         def followers(rows: np.ndarray) -> np.ndarray:
+            if is_one_each:  # the usual case, and far quicker for a fold per row
+                return np.sort(order[rows])
             sizes = ends[rows + 1] - ends[rows]
             within = np.arange(sizes.sum()) - (np.cumsum(sizes) - sizes).repeat(sizes)
             return np.sort(order[ends[rows].repeat(sizes) + within])

@@ -17,7 +17,7 @@ from likelymap.report.page import TEMPLATES
 # The first of the report's class colours, in words.
 COLOURS = ("blue", "orange", "green", "pink", "light blue")
 CAPTIONS = {
-    "expected_error": "The held-out error of records that were equally dissimilar.",
+    "expected_error": "The held-out error of equally dissimilar records. Outside it is unknown.",
     "point_density": "How many training records lie within the threshold.",
     "mess": "MESS. It is below 0, and hatched, where a layer is beyond its range at the records.",
     "exdet": "ExDet. Hatched where it is below 0 (beyond a range) or above 1 (a new combination).",

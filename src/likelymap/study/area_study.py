@@ -141,6 +141,11 @@ def map_applicability(
             "distance": area.distance,
             "rule": area.rule,
         }
+        spans = zip(area.weights_, np.ptp(area.cells_, axis=1), strict=True)
+        if constant := [name for name, span in spans if span == 0]:
+            summary["notes"].append(
+                f"Constant at the records, so not part of the dissimilarity: {listing(constant)}."
+            )
         if area.threshold_ == 0:
             summary["notes"].append(
                 "Most records have an exact copy in another fold, so the threshold is 0. Keep "
@@ -171,7 +176,7 @@ def _of_model(model: Model, layers: Layers, seed: int, workers: Workers) -> _Mea
     summary = {
         "records": model.summary["records"],
         "folds": model.summary["validation"]["scheme"],
-        "notes": layers.notes,
+        "notes": list(layers.notes),
     }
     table = layers.table(sample.values)
     return _Measured(model.maps.area_maps, layers, table, sample.cells, summary, [])

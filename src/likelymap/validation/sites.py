@@ -52,7 +52,7 @@ class Sites:
 
 
 def unbroken(x: np.ndarray, crs: Any) -> np.ndarray:
-    """Longitudes counted from 0 to 360 if they lie across the antimeridian; any other x as it is."""
+    """Longitudes from 0 to 360 if they lie across the antimeridian; any other x as it is."""
     is_across = crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1
     return x % 360 if is_across else x
 
