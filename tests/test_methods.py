@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from xgboost import XGBClassifier, XGBRegressor
 
 import likelymap as lm
 from tests.helpers import read_raster
@@ -24,6 +26,11 @@ from tests.helpers import read_raster
         lm.DempsterShafer(),
         lm.WeightsOfEvidence(),
         lm.Garp(5, task="quantity"),
+        lm.Maxent(),
+        lm.Bioclim(),
+        lm.Boosting("classes", max_iter=30, learning_rate=0.3),
+        lm.Boosting("quantity", max_iter=30, learning_rate=0.3),
+        lm.PresenceEnsemble(n_estimators=5, runs=3),
     ]
 )
 def test_scikit_learn_accepts_our_estimators(estimator, check):
@@ -62,6 +69,10 @@ def mapped(model, site, folder):
         ("found", ensemble.HistGradientBoostingClassifier(max_iter=10, random_state=1)),
         ("cover", ensemble.RandomForestClassifier(11, min_samples_leaf=4, random_state=1)),
         ("cover", ensemble.GradientBoostingClassifier(n_estimators=5, random_state=1)),
+        ("zinc", LGBMRegressor(n_estimators=10, random_state=1, n_jobs=1, verbose=-1)),
+        ("cover", LGBMClassifier(n_estimators=10, random_state=1, n_jobs=1, verbose=-1)),
+        ("zinc", XGBRegressor(n_estimators=10, random_state=1, n_jobs=1)),
+        ("found", XGBClassifier(n_estimators=10, random_state=1, n_jobs=1)),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )

@@ -26,22 +26,31 @@ if TYPE_CHECKING:
     from likelymap.errors import InputError as InputError
     from likelymap.methods.belief.estimator import DempsterShafer as DempsterShafer
     from likelymap.methods.belief.rules import combine_masses as combine_masses
+    from likelymap.methods.bioclim import Bioclim as Bioclim
+    from likelymap.methods.boosting import Boosting as Boosting
     from likelymap.methods.contract import Context as Context
+    from likelymap.methods.ensemble import PresenceEnsemble as PresenceEnsemble
     from likelymap.methods.forest import Forest as Forest
     from likelymap.methods.garp.estimator import Garp as Garp
+    from likelymap.methods.maxent.estimator import Maxent as Maxent
     from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
     from likelymap.study.area_study import map_applicability as map_applicability
+    from likelymap.study.batches import run_each as run_each
     from likelymap.study.combining import combine as combine
     from likelymap.study.fitting import fit as fit
     from likelymap.study.fold_study import write_folds as write_folds
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
+    from likelymap.study.running import predict as predict
+    from likelymap.study.running import run as run
     from likelymap.study.simulating import simulate as simulate
     from likelymap.validation.splitter import SpatialFolds as SpatialFolds
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
     "Applicability": "applicability.estimator",
+    "Bioclim": "methods.bioclim",
+    "Boosting": "methods.boosting",
     "Context": "methods.contract",
     "DempsterShafer": "methods.belief.estimator",
     "ErrorProfile": "applicability.error_profile",
@@ -49,7 +58,9 @@ _HOMES = {
     "Garp": "methods.garp.estimator",
     "InputError": "errors",
     "Layers": "data.layers",
+    "Maxent": "methods.maxent.estimator",
     "Model": "study.model",
+    "PresenceEnsemble": "methods.ensemble",
     "Records": "data.records",
     "SpatialFolds": "validation.splitter",
     "WeightsOfEvidence": "methods.weights.estimator",
@@ -62,7 +73,10 @@ _HOMES = {
     "load_change": "change.model",
     "map_applicability": "study.area_study",
     "open_layers": "data.layers",
+    "predict": "study.running",
     "read_records": "data.records",
+    "run": "study.running",
+    "run_each": "study.batches",
     "simulate": "study.simulating",
     "simulate_change": "change.simulating",
     "write_folds": "study.fold_study",

@@ -5,3 +5,4 @@ METHOD = "auto"
 FOLD_SCHEME = "knndm"
 FOLD_COUNT = 5
 BACKGROUND = 10_000
+THRESHOLD = "max-tss"

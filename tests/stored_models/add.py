@@ -21,6 +21,10 @@ MODELS = {
     "garp_presences": (None, "garp", {"runs": 3}),
     "weights_presences": (None, "weights", {}),
     "belief_presences": (None, "belief", {}),
+    "maxent_presences": (None, "maxent", {"features": "lqpht"}),
+    "bioclim_presences": (None, "bioclim", {}),
+    "boosting_classes": ("cover", "boosting", {"max_iter": 3}),
+    "ensemble_presences": (None, "ensemble", {"n_estimators": 2, "runs": 2}),
     "foreign_quantity": ("zinc", GradientBoostingRegressor(n_estimators=3), {}),
 }
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from likelymap.cli import options
 from likelymap.cli.console import print_results, working
@@ -13,6 +13,23 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model.likelymap from a run.")],
     layers: options.LayerFiles,
     output: options.Folder,
+    baseline: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help=(
+                "Earlier results, to measure gain and loss of range against. By default, the "
+                "model's own."
+            ),
+        ),
+    ] = None,
+    carry_over: Annotated[
+        list[str] | None,
+        Option(metavar="LAYERS", help="Take any missing layers from here, unchanged."),
+    ] = None,
+    ignore_ranges: Annotated[
+        bool, Option("--ignore-ranges", help="Go on although layers seem to be in other units.")
+    ] = False,
     nodata: options.Nodata = None,
     area: options.Area = None,
     outputs: options.Outputs = None,
@@ -25,19 +42,19 @@ def predict(
     Example: likelymap predict results/model.likelymap layers_2070/ -o future/
     """
     with working(threads, quiet) as workers:
-        from likelymap.data.layers import open_layers
-        from likelymap.study.model import load
-        from likelymap.study.results import write_results
+        import likelymap as lm
 
-        summary = write_results(
-            load(model),
-            open_layers(layers, nodata=options.nodata_codes(nodata), area=area),
+        summary = lm.predict(
+            model,
+            lm.open_layers(layers, nodata=options.nodata_codes(nodata), area=area),
             output,
-            workers,
-            is_training_area=False,
-            overwrite=overwrite,
+            baseline=baseline,
+            carry_over=carry_over,
+            ignore_ranges=ignore_ranges,
             outputs=outputs,
-            inputs=[model],
-        )
+            threads=threads,
+            overwrite=overwrite,
+            progress=workers.progress,
+        ).summary
     if not quiet:
         print_results(summary, output)

@@ -1,19 +1,25 @@
 """likelymap run"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from likelymap import defaults
 from likelymap.cli import options
-from likelymap.cli.console import print_results, working
-from likelymap.errors import InputError
+from likelymap.cli.console import print_results, say, working
 
 
 def run(
     records: options.RecordsFile,
-    layers: options.LayerFiles,
     output: options.Folder,
+    layers: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="LAYERS...",
+            help="Rasters: files, folders or zips. None, if the records hold their values.",
+        ),
+    ] = None,
     response: options.Response = None,
     task: Annotated[
         str | None,
@@ -24,17 +30,39 @@ def run(
     ] = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="auto (the default), forest, garp, weights or belief."),
+        Option(
+            metavar="NAME",
+            help=(
+                "auto (the default), forest, boosting, ensemble, maxent, bioclim, garp, weights "
+                "or belief. Repeated, they are compared, and the first is mapped."
+            ),
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A method's setting, by its Python name."),
     ] = None,
+    tune: Annotated[
+        bool, Option("--tune", help="Choose among the usual settings, in every fold.")
+    ] = False,
+    candidates: Annotated[
+        list[str] | None,
+        Option("--try", metavar="NAME=A,B,C", help="Choose among these, in every fold."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="A run for each species, or other value.")
+    ] = None,
     use: options.Use = None,
     categorical: options.Categorical = None,
     nodata: options.Nodata = None,
     area: options.Area = None,
+    buffer: Annotated[
+        float | None, Option(metavar="METRES", help="Work only this near the records.")
+    ] = None,
     where: options.Where = None,
+    thin: Annotated[
+        float | None, Option(metavar="METRES", help="Keep records at least this far apart.")
+    ] = None,
     x: options.X = None,
     y: options.Y = None,
     crs: options.Crs = None,
@@ -57,6 +85,22 @@ def run(
     background: Annotated[
         int, Option(metavar="N", help="Background cells to draw for presences.")
     ] = defaults.BACKGROUND,
+    target_group: Annotated[
+        Path | None,
+        Option(
+            "--target-group",
+            "--background-table",
+            metavar="RECORDS",
+            help="Take the background from these places.",
+        ),
+    ] = None,
+    effort: Annotated[
+        str | None,
+        Option(metavar="RASTER", help="Draw the background in proportion to survey effort."),
+    ] = None,
+    threshold: Annotated[
+        str, Option(metavar="NAME", help="For the binary map: max-tss, 10th-percentile or a score.")
+    ] = defaults.THRESHOLD,
     outputs: options.Outputs = None,
     seed: options.Seed = defaults.SEED,
     threads: options.Threads = None,
@@ -68,59 +112,66 @@ def run(
     Example: likelymap run samples.csv layers/ --response zinc -o results/
     """
     with working(threads, quiet) as workers:
-        from likelymap.data.layers import open_layers
-        from likelymap.data.records import read_records
-        from likelymap.mapping.staging import check_free
-        from likelymap.study.fitting import fit
-        from likelymap.study.results import RUN_FILES, write_results
+        import likelymap as lm
 
-        if method and len(method) > 1:
-            raise InputError("Give one --method to a run.")
-        check_free(output, RUN_FILES, overwrite, [records])
-        table = read_records(
-            records,
-            x=x,
-            y=y,
-            crs=crs,
-            where=options.pairs("--where", where),
-            sheet=sheet,
-            encoding=encoding,
+        form: dict[str, Any] = {"x": x, "y": y, "crs": crs, "encoding": encoding}
+        table = lm.read_records(records, where=options.pairs("--where", where), sheet=sheet, **form)
+        stack = (
+            lm.open_layers(layers, nodata=options.nodata_codes(nodata), area=area)
+            if layers
+            else None
         )
-        stack = open_layers(
-            layers, use=use, categorical=categorical, nodata=options.nodata_codes(nodata), area=area
-        )
-        model = fit(
-            table,
-            stack,
-            response,
-            method=method[0] if method else defaults.METHOD,
-            settings={
+        grid = {
+            name: list(map(options.python_value, values.split(",")))
+            for name, values in options.pairs("--try", candidates)
+        }
+        chosen: dict[str, Any] = {
+            "response": response,
+            "task": task,
+            "method": method or defaults.METHOD,
+            "settings": {
                 name: options.python_value(value)
                 for name, value in options.pairs("--set", settings)
             },
-            task=task,
-            folds=folds,
-            fold_count=fold_count,
-            fold_size=fold_size,
-            group=group,
-            time=time,
-            select=select,
-            max_correlation=max_correlation,
-            noise_test=noise_test,
-            background=background,
-            seed=seed,
-            threads=threads,
-            progress=workers.progress,
-        )
-        summary = write_results(
-            model,
-            stack,
-            output,
-            workers,
-            is_training_area=True,
-            overwrite=overwrite,
-            outputs=outputs,
-            inputs=[records],
-        )
-    if not quiet:
+            "tune": grid or tune,
+            "use": use,
+            "categorical": categorical,
+            "buffer": buffer,
+            "thin": thin,
+            "folds": folds,
+            "fold_count": fold_count,
+            "fold_size": fold_size,
+            "group": group,
+            "time": time,
+            "select": select,
+            "max_correlation": max_correlation,
+            "noise_test": noise_test,
+            "background": background,
+            "target_group": target_group
+            and lm.read_records(
+                target_group, sheet=sheet if target_group == records else None, **form
+            ),
+            "effort": effort,
+            "threshold": threshold,
+            "outputs": outputs,
+            "seed": seed,
+            "threads": threads,
+            "overwrite": overwrite,
+            "progress": workers.progress,
+        }
+        if by is None:
+            summary = lm.run(table, stack, output, **chosen).summary
+        else:
+            runs = lm.run_each(table, stack, output, by, **chosen)
+    if by is not None:
+        _print_runs(runs, output, quiet)
+    elif not quiet:
         print_results(summary, output)
+
+
+def _print_runs(runs: Any, folder: Path, quiet: bool) -> None:
+    for row in runs.itertuples():
+        if row.error or not quiet:
+            say(f"{row.value}: {row.verdict or 'failed. ' + row.error}", error=bool(row.error))
+    if not quiet:
+        say(f"Report:  {folder / 'report.html'}")

@@ -1,5 +1,6 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from affine import Affine
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
+from likelymap.data.buffer import Buffer
 from likelymap.data.duplicates import with_distinct_names
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid, same_crs
@@ -49,10 +51,17 @@ class Layers:
         ``auxiliary`` layers do not count in that, and are 0 where they have no data.
         """
         self._needed_share, self._auxiliary = needed_share, list(auxiliary)
-        self.layers = tuple(layers)
-        self.names = [layer.name for layer in layers]
-        self.categorical = [layer.name for layer in layers if layer.is_categorical]
-        self._area = area
+        self.layers, self._area = tuple(layers), area
+        self._buffer: Buffer | None = None
+        self._companion_count = 0
+
+    @property
+    def names(self) -> list[str]:
+        return [layer.name for layer in self.layers]
+
+    @property
+    def categorical(self) -> list[str]:
+        return [layer.name for layer in self.layers if layer.is_categorical]
 
     def __len__(self) -> int:
         return len(self.layers)
@@ -122,7 +131,25 @@ class Layers:
 
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
         """Other layers, for the same study area."""
-        return Layers(layers, self._area, self._needed_share, self._auxiliary)
+        other = Layers(layers, self._area, self._needed_share, self._auxiliary)
+        other._buffer = self._buffer
+        return other
+
+    def beside(self, companion: Layer) -> "Layers":
+        """With a last layer that is read along, but has no say in the grid or the study area."""
+        if not _overlaps(companion.grid, self.grid):
+            raise InputError(
+                f"{companion.source} does not overlap the layers. Check its coordinate system."
+            )
+        other = copy.copy(self)
+        other.layers, other._companion_count = (*self.layers, companion), self._companion_count + 1
+        return other
+
+    def near(self, x: np.ndarray, y: np.ndarray, metres: float) -> "Layers":
+        """With the study area cut to the cells within a distance of some points."""
+        other = copy.copy(self)
+        other._buffer = Buffer(self.earth, x, y, metres)
+        return other
 
     def for_method(self, estimator: Any) -> "Layers":
         """The same layers, with the study area that suits a method.
@@ -130,8 +157,10 @@ class Layers:
         One that allows gaps needs half the layers: any less, and one unmasked layer would bring in
         the sea.
         """
-        share = 0.5 if getattr(estimator, "allows_gaps", False) else 1
-        return Layers(self.layers, self._area, share, getattr(estimator, "auxiliary_layers", ()))
+        other = copy.copy(self)
+        other._needed_share = 0.5 if getattr(estimator, "allows_gaps", False) else 1
+        other._auxiliary = list(getattr(estimator, "auxiliary_layers", ()))
+        return other
 
     @property
     def _is_auxiliary(self) -> np.ndarray:
@@ -141,6 +170,7 @@ class Layers:
         """Which cells are, given their values as layers x cells in any shape."""
         cells = plain_array(values).reshape(len(values), -1)
         cells = cells[~self._is_auxiliary] if self._auxiliary else cells
+        cells = cells[: len(cells) - self._companion_count]
         counts = np.zeros(cells.shape[1], np.uint16)
         count_known(cells, counts)
         return counts.reshape(values.shape[1:]) >= max(
@@ -156,7 +186,7 @@ class Layers:
 
     def reader(self) -> Reader:
         """Open the files. A reader serves one thread at a time."""
-        return Reader(self.layers, self.grid, self.area)
+        return Reader(self.layers, self.grid, self.area, self._buffer)
 
     def read(self, window: Window | None = None) -> np.ndarray:
         """One window, or else the whole grid, as layers x rows x columns."""
@@ -220,7 +250,9 @@ def open_layers(
         name = found.find(wanted).name
         layers[name] = replace(layers[name], nodata=() if code is None else (code,), notes=())
     kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
-    return Layers([layers[name] for name in kept], found._area if area is None else read_area(area))
+    opened = found.with_layers([layers[name] for name in kept])
+    opened._area = found._area if area is None else read_area(area)
+    return opened
 
 
 def _cell_size(grid: Grid) -> float:

@@ -18,6 +18,7 @@ from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
+from likelymap.data.buffer import Buffer
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.layer import Layer
 from likelymap.data.raster_files import damaged_raster
@@ -36,8 +37,10 @@ Fill = Callable[[Window, np.ndarray], None]
 class Reader:
     """Holds the files open. GDAL datasets are not thread-safe, so each thread needs its own."""
 
-    def __init__(self, layers: Sequence[Layer], grid: Grid, area: Any) -> None:
-        self._layers, self._grid, self._area = layers, grid, area
+    def __init__(
+        self, layers: Sequence[Layer], grid: Grid, area: Any = None, buffer: Buffer | None = None
+    ) -> None:
+        self._layers, self._grid, self._area, self._buffer = layers, grid, area, buffer
         self._open = ExitStack()
         self._fills: list[tuple[list[Layer], Fill]] = []
         # Neighbouring bands of one file are read in one call: they often share their blocks.
@@ -71,6 +74,8 @@ class Reader:
         if self._area is not None:
             shift = self._grid.transform @ Affine.translation(window.col_off, window.row_off)
             values[:, geometry_mask(self._area, values.shape[1:], shift)] = np.nan
+        if self._buffer is not None:
+            values[:, self._buffer.beyond(self._grid, window)] = np.nan
         return values
 
     def _is_plain(self, layer: Layer) -> bool:

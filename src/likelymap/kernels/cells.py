@@ -29,6 +29,21 @@ def count_known(cells: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
+def sum_by_code(codes: np.ndarray, areas: np.ndarray, sums: np.ndarray) -> None:
+    """Add each cell's area to its code's sum, a run at a time where a row's cells are equal."""
+    for row in range(codes.shape[0]):
+        line, start = codes[row], 0
+        if areas.strides[1] != 0:
+            for column in range(len(line)):
+                sums[line[column]] += areas[row, column]
+            continue
+        for column in range(1, len(line) + 1):
+            if column == len(line) or line[column] != line[start]:
+                sums[line[start]] += (column - start) * areas[row, 0]
+                start = column
+
+
+@kernel
 def list_cells(wanted: np.ndarray, left: int, right: int, places: np.ndarray) -> int:
     """List the flat places of the wanted cells between two columns, strip by strip."""
     count = 0

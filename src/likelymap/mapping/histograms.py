@@ -14,6 +14,8 @@ from likelymap.mapping.engine import Workers, over_windows
 
 MOST_VALUES = 1 << 16
 
+Measure = Callable[[pd.DataFrame], Sequence[np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Histogram:
@@ -60,7 +62,7 @@ class Histogram:
 def count_areas(
     layers: Layers,
     workers: Workers,
-    measure: Callable[[pd.DataFrame], Sequence[np.ndarray]] | None = None,
+    measure: Measure | None = None,
 ) -> list[Histogram]:
     """Histograms over the study area, in square metres: of each layer, or of each thing that
     ``measure`` returns for a table of cells."""

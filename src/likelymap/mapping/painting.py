@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,10 @@ from rasterio.windows import Window
 from likelymap.data.grid import Grid
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
-from likelymap.kernels.cells import STRIP, gather, list_cells, scatter
+from likelymap.kernels.cells import STRIP, gather, list_cells, scatter, sum_by_code
 from likelymap.kernels.compiling import plain_array
 from likelymap.mapping.engine import Workers, over_windows
-from likelymap.mapping.writer import MapFile, create_map
+from likelymap.mapping.writer import NO_CODE, MapFile, create_map
 
 # A window is painted in parts of about this many cells, whatever shape the files gave it.
 CELLS_AT_ONCE = 1 << 17
@@ -31,13 +31,17 @@ class Painted:
 
     grid: Grid
     previews: dict[str, np.ndarray]  # each map's first band, thinned, with NaN for no data
-    flagged: dict[str, float]  # for each map of flags, the area where it is 1
+    coded: dict[str, np.ndarray]  # for each map of codes, the area under each code
     area: float = 0.0
     cell_count: int = 0
+    classes: dict[str, set[int]] = field(default_factory=dict)  # those met in each class layer
 
     def share(self, name: str) -> float:
         """The share of the true area where a map of flags is 1."""
-        return self.flagged[name] / self.area
+        return float(self.coded[name][1] / self.coded[name][:NO_CODE].sum())
+
+    def km2(self, name: str, code: int = 1) -> float:
+        return float(self.coded[name][code] / 1e6)
 
 
 def paint_maps(
@@ -50,26 +54,29 @@ def paint_maps(
     painted = Painted(
         grid,
         {file.name: np.full(shape, np.nan, np.float32) for file in files},
-        {file.name: 0.0 for file in files},
+        {file.name: np.zeros(NO_CODE + 1) for file in files if file.storage == "uint8"},
     )
 
     def work(window: Window, values: np.ndarray) -> tuple[list[np.ndarray], Painted]:
         complete = layers.in_study_area(values)
-        blocks = _paint_window(layers, painter, files, values, complete)
-        areas = layers.earth.cell_areas(window)
-        part = Painted(grid, {}, {}, _total(complete, areas), int(np.count_nonzero(complete)))
+        areas = np.broadcast_to(layers.earth.cell_areas(window), complete.shape)
+        part = Painted(grid, {}, {}, _by_code(complete, areas)[1], int(np.count_nonzero(complete)))
+        blocks = _paint_window(layers, painter, files, values, complete, part.classes)
         for file, block in zip(files, blocks, strict=True):
             if file.storage == "uint8":
-                part.flagged[file.name] = _total(block[0] == 1, areas)
+                part.coded[file.name] = _by_code(block[0], areas)
         return blocks, part
 
     def collect(window: Window, result: tuple[list[np.ndarray], Painted]) -> None:
         blocks, part = result
         painted.area += part.area
         painted.cell_count += part.cell_count
+        for name, areas in part.coded.items():
+            painted.coded[name] += areas
+        for name, met in part.classes.items():
+            painted.classes.setdefault(name, set()).update(met)
         for file, dataset, block in zip(files, datasets, blocks, strict=True):
             dataset.write(block, window=window)
-            painted.flagged[file.name] += part.flagged.get(file.name, 0)
             thinned = block[0, -window.row_off % step :: step, -window.col_off % step :: step]
             top, left = -(-window.row_off // step), -(-window.col_off // step)
             target = painted.previews[file.name][top:, left:][: len(thinned), : thinned.shape[1]]
@@ -89,13 +96,10 @@ def paint_maps(
     return painted
 
 
-def _total(chosen: np.ndarray, areas: np.ndarray) -> float:
-    """The area of the chosen cells, without spreading out areas that are the same along a row."""
-    if areas.size == 1:
-        return float(np.count_nonzero(chosen) * areas.item())
-    return float(
-        np.sum(areas * (chosen.sum(axis=1, keepdims=True) if areas.shape[1] == 1 else chosen))
-    )
+def _by_code(codes: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    sums = np.zeros(NO_CODE + 1)
+    sum_by_code(codes.view(np.uint8), areas, sums)
+    return sums
 
 
 def _paint_window(
@@ -104,6 +108,7 @@ def _paint_window(
     files: Sequence[MapFile],
     values: np.ndarray,
     complete: np.ndarray,
+    classes: dict[str, set[int]],
 ) -> list[np.ndarray]:
     height, width = complete.shape
     blocks = [
@@ -117,7 +122,10 @@ def _paint_window(
             continue
         cells = np.empty((len(layers), len(places)), np.float32)
         gather(values.reshape(len(layers), -1), places, cells)
-        maps = painter(layers.table(cells))
+        table = layers.table(cells)
+        for name in layers.categorical:
+            classes.setdefault(name, set()).update(table[name].cat.categories.tolist())
+        maps = painter(table)
         for file, block in zip(files, blocks, strict=True):
             bands = np.asarray(maps[file.name]).reshape(len(places), -1).T
             for band, target in zip(bands, block, strict=True):

@@ -16,6 +16,8 @@ from likelymap.data.layers import TILE
 from likelymap.data.names import find_name, split_names
 from likelymap.data.raster_files import OWN_TAG
 
+NO_CODE = 255
+
 
 @dataclass(frozen=True)
 class MapFile:
@@ -23,12 +25,12 @@ class MapFile:
 
     name: str
     bands: Sequence[str]
-    storage: str = "float32"  # or uint8, for flags
+    storage: str = "float32"  # or uint8, for flags and codes
     tags: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def nodata(self) -> float:
-        return 255 if self.storage == "uint8" else np.nan
+        return NO_CODE if self.storage == "uint8" else np.nan
 
 
 def choose_maps(

@@ -1,5 +1,7 @@
 """Gradient-boosted trees."""
 
+from typing import ClassVar
+
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
@@ -18,6 +20,8 @@ class Boosting(TreeMethod):
     For presences, they and the background weigh the same in all. The settings are scikit-learn's;
     ``min_samples_leaf`` is by default a twentieth of the rows, from 2 to 20.
     """
+
+    tuning_grid: ClassVar = {"max_iter": [200, 60, 600], "max_leaf_nodes": [8, 3, 24]}
 
     def __init__(
         self,

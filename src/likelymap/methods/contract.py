@@ -1,7 +1,7 @@
 """What a method is given, and what it offers."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -19,7 +19,7 @@ from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.mapping.engine import Workers
-from likelymap.mapping.histograms import Histogram, count_areas
+from likelymap.mapping.histograms import Histogram, Measure, count_areas
 from likelymap.methods.schema import Schema
 
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
@@ -38,7 +38,7 @@ class StudyArea:
     def histograms(self) -> dict[str, Histogram]:
         with self._lock:
             if self._histograms is None:
-                counted = self._count()
+                counted = self.count()
                 self._histograms = dict(zip(self.layers.names, counted, strict=True))
             return self._histograms
 
@@ -48,15 +48,15 @@ class StudyArea:
         other._sample_of = self, sample
         return other
 
-    def _count(self) -> list[Histogram]:
+    def count(self, measure: Measure | None = None) -> list[Histogram]:
+        """Histograms of the layers, or of other things that follow from a table of cells."""
         if self._sample_of is None:
-            return count_areas(self.layers, self.workers)
+            return count_areas(self.layers, self.workers, measure)
         real, sample = self._sample_of
         whole = next(iter(real.histograms.values()))
         areas = np.full(len(sample), (whole.areas.sum() + whole.missing) / len(sample))
-        counted = (
-            Histogram.of(sample[name].astype(float).to_numpy(), areas) for name in self.layers.names
-        )
+        columns = measure(sample) if measure else (sample[name] for name in self.layers.names)
+        counted = (Histogram.of(np.asarray(column, float), areas) for column in columns)
         return [replace(histogram, cell_count=whole.cell_count) for histogram in counted]
 
 
@@ -90,9 +90,9 @@ class Context:
         histogram = next(iter(self.histograms.values()))
         return float(histogram.areas.sum() + histogram.missing) / histogram.cell_count
 
-    def tabulate(self, measure: Callable[[pd.DataFrame], Sequence[np.ndarray]]) -> list[Histogram]:
+    def tabulate(self, measure: Measure) -> list[Histogram]:
         """Histograms of other things that follow from a table of cells. This reads every cell."""
-        return count_areas(self.study_area.layers, self.study_area.workers, measure)
+        return self.study_area.count(measure)
 
     def for_table(self, table: pd.DataFrame, observed: np.ndarray) -> "Context":
         """The same rows with other layers, whose background then stands for the study area."""
@@ -151,6 +151,7 @@ class Method(BaseEstimator):
     optional_maps: ClassVar[tuple[str, ...]] = ()  # made only when ``predict_bands`` is given names
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
     counts_areas: ClassVar[bool] = False  # it knows the classes of the whole study area
+    tuning_grid: ClassVar[dict[str, list[Any]]] = {}  # the settings that tuning tries
 
     @classmethod
     def for_task(cls, task: Task) -> Self:

@@ -1,7 +1,7 @@
 """The default for presences: several unlike methods, averaged."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,7 @@ class PresenceEnsemble(Method):
 
     tasks = (Task.PRESENCE_ONLY,)
     optional_maps = ("members",)
+    tuning_grid: ClassVar = {"decluster": [0.5, 0, 1]}
 
     def __init__(
         self,

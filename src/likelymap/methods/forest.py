@@ -45,6 +45,7 @@ class Forest(TreeMethod):
     [1.0, 7.0]
     """
 
+    tuning_grid: ClassVar = {"max_features": [None, 1, 0.7], "min_samples_leaf": [1, 5]}
     _SMALLEST_SPLIT: ClassVar[dict[str, int]] = {Task.QUANTITY: 5, Task.PRESENCE_ABSENCE: 10}
 
     def __init__(

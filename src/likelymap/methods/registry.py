@@ -1,59 +1,85 @@
 """Methods by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
-from likelymap.data.names import find_name
+from likelymap.data.names import find_name, plain
 from likelymap.data.response import Task
 from likelymap.errors import InputError, listing
-from likelymap.methods.belief.estimator import DempsterShafer
 from likelymap.methods.contract import Method, State
 from likelymap.methods.foreign import Foreign, unsavable
-from likelymap.methods.forest import Forest
-from likelymap.methods.garp.estimator import Garp
-from likelymap.methods.weights.estimator import WeightsOfEvidence
 
-# The names are part of the model file.
-METHODS: dict[str, type[Method]] = {
-    "forest": Forest,
-    "belief": DempsterShafer,
-    "garp": Garp,
-    "weights": WeightsOfEvidence,
+# Each is imported only when it is used. The names are part of the model file.
+METHODS = {
+    "forest": "forest.Forest",
+    "boosting": "boosting.Boosting",
+    "ensemble": "ensemble.PresenceEnsemble",
+    "maxent": "maxent.estimator.Maxent",
+    "bioclim": "bioclim.Bioclim",
+    "garp": "garp.estimator.Garp",
+    "weights": "weights.estimator.WeightsOfEvidence",
+    "belief": "belief.estimator.DempsterShafer",
 }
-AUTOMATIC = "forest"
-STORED = {**METHODS, "foreign": Foreign}
+STORED = {**METHODS, "foreign": "foreign.Foreign"}
+PACKAGE = "likelymap.methods."
+
+
+def method_class(name: str) -> type[Method]:
+    module, _, kind = STORED[name].rpartition(".")
+    return getattr(import_module(PACKAGE + module), kind)
 
 
 def choose_method(
     method: Any, task: Task, settings: Mapping[str, Any], seed: int
 ) -> tuple[str, Any]:
     """The method's name for the summary, and an unfitted estimator that follows the contract."""
+    return choose_methods([method], task, settings, seed)[0]
+
+
+def choose_methods(
+    methods: Sequence[Any], task: Task, settings: Mapping[str, Any], seed: int
+) -> list[tuple[str, Any]]:
+    """A setting goes to each of the methods that has it."""
+    chosen = [_unfitted(method, task, seed) for method in methods]
+    for key, value in settings.items():
+        wanted, _, layer = key.partition(".")  # ranges.slope gives the setting for one layer
+        owners = [pair for pair in chosen if plain(wanted) in map(plain, pair[1].get_params())]
+        for name, estimator in owners or chosen:
+            setting = find_setting(wanted, estimator, name)
+            earlier = estimator.get_params()[setting]
+            merged = (earlier if isinstance(earlier, dict) else {}) | {layer: value}
+            estimator.set_params(**{setting: merged if layer else value})
+    for name, estimator in chosen:
+        _check_task(name, estimator, task)
+    return [
+        (name, one if has_fit_parameter(one, "context") else Foreign(one, task.value))
+        for name, one in chosen
+    ]
+
+
+def find_setting(wanted: str, estimator: Any, name: str) -> str:
+    return find_name(
+        wanted, [key for key in estimator.get_params() if key != "task"], "setting", name
+    )
+
+
+def _unfitted(method: Any, task: Task, seed: int) -> tuple[str, Any]:
     if isinstance(method, str):
         name = find_name(method, ["auto", *METHODS], "method", "likelymap")
-        name = AUTOMATIC if name == "auto" else name
-        estimator = METHODS[name].for_task(task)
-        estimator.set_params(**dict.fromkeys(_seed_names(estimator), seed))
-    elif hasattr(method, "fit") and hasattr(method, "get_params") and not isinstance(method, type):
-        name, estimator = _stored_name(method) or type(method).__name__, clone(method)
+        if name == "auto":
+            name = "ensemble" if task == Task.PRESENCE_ONLY else "forest"
+        estimator = method_class(name).for_task(task)
+        return name, estimator.set_params(**dict.fromkeys(_seed_names(estimator), seed))
+    if hasattr(method, "fit") and hasattr(method, "get_params") and not isinstance(method, type):
+        estimator = clone(method)
         unseeded = [key for key in _seed_names(estimator) if estimator.get_params()[key] is None]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
-    else:
-        raise InputError(f"The method must be a name or a scikit-learn estimator, not {method!r}.")
-
-    known = [key for key in estimator.get_params() if key != "task"]
-    for key, value in settings.items():
-        setting, _, layer = key.partition(".")  # ranges.slope gives the setting for one layer
-        setting = find_name(setting, known, "setting", name)
-        earlier = estimator.get_params()[setting]
-        value = (earlier if isinstance(earlier, dict) else {}) | {layer: value} if layer else value
-        estimator.set_params(**{setting: value})
-    _check_task(name, estimator, task)
-    return name, estimator if has_fit_parameter(estimator, "context") else Foreign(
-        estimator, task.value
-    )
+        return _stored_name(method) or type(method).__name__, estimator
+    raise InputError(f"The method must be a name or a scikit-learn estimator, not {method!r}.")
 
 
 def _seed_names(estimator: Any) -> list[str]:
@@ -78,7 +104,8 @@ def _check_task(name: str, estimator: Any, task: Task) -> None:
 
 
 def _stored_name(estimator: Any) -> str | None:
-    return next((name for name, kind in STORED.items() if type(estimator) is kind), None)
+    home = f"{type(estimator).__module__}.{type(estimator).__name__}"
+    return next((name for name, place in STORED.items() if PACKAGE + place == home), None)
 
 
 def method_to_state(estimator: Any) -> State:
@@ -91,4 +118,4 @@ def method_to_state(estimator: Any) -> State:
 
 
 def method_from_state(state: State) -> Method:
-    return STORED[state["name"]](**state["settings"]).restore(state["fitted"])
+    return method_class(state["name"])(**state["settings"]).restore(state["fitted"])

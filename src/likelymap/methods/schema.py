@@ -74,6 +74,13 @@ class Schema:
                 row[:] = column.to_numpy(dtype, na_value=np.nan)
         return cells
 
+    def table(self, cells: np.ndarray) -> pd.DataFrame:
+        """The reverse of ``cells``."""
+        table = pd.DataFrame(cells.T, columns=self.names)
+        for name, classes in self.classes.items():
+            table[name] = pd.Categorical.from_codes(table[name].astype(int), classes)
+        return table
+
     def to_state(self) -> dict[str, Any]:
         return {"names": self.names, "classes": self.classes, "ordered": list(self.ordered)}
 

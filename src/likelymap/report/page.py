@@ -29,7 +29,7 @@ def write_report(
     path: Path,
     summary: dict[str, Any],
     held_out: pd.DataFrame,
-    painted: Painted,
+    painted: Painted | None,
     exhibits: list[Exhibit],
     captions: dict[str, str],
 ) -> None:
@@ -44,7 +44,7 @@ def write_report(
         **_explanations(painted, exhibits, captions),
         checks=_explanations(None, validation_exhibits(summary), {})["exhibits"],
         has_records="x" in held_out,
-        in_metres=painted.grid.crs is not None or painted.grid.is_lon_lat,
+        in_metres=painted is None or painted.grid.crs is not None or painted.grid.is_lon_lat,
     )
     path.write_text(page, encoding="utf-8")
 
@@ -79,8 +79,12 @@ def _explanations(
     }
 
 
-def _draw(summary: dict[str, Any], held_out: pd.DataFrame, painted: Painted) -> dict[str, str]:
-    task, previews, grid = summary["task"], painted.previews, painted.grid
+def _draw(summary: dict[str, Any], held_out: pd.DataFrame, painted: Any) -> dict[str, str]:
+    task, previews, grid = (
+        summary["task"],
+        painted.previews if painted else {},
+        painted and painted.grid,
+    )
     records = held_out[held_out["observed"] == 1] if task == "presence-only" else held_out
     points = records if "x" in records else None
     drawn = {}

@@ -25,6 +25,11 @@ SCHEMES = {
     "loo": "leave-one-out",
     "predictors": "predictor-space",
 }
+THRESHOLDS = {
+    "max-tss": "the threshold with the greatest TSS",
+    "10th-percentile": "the threshold that nine in ten held-out presences reach",
+    "given": "the threshold given",
+}
 DEMO_ERRORS = {
     "random_folds": "Random folds say",
     "spatial_folds": "Spatial folds say",
@@ -80,6 +85,40 @@ def verdict_sentence(summary: Summary) -> str:
         "unproven": f"The map's skill is unproven: {figures}.{unrelated} Sample more places.",
         "no skill": f"The map has no skill, so do not rely on it: {figures}.",
     }[validation["verdict"]]
+
+
+def range_sentences(summary: Summary) -> list[str]:
+    binary, sentences = summary.get("binary", {}), []
+    if binary.get("km2") is not None:
+        sentences.append(
+            f"{number(binary['km2'])} km² score {binary['threshold']:.3g} or more "
+            f"({THRESHOLDS[binary['rule']]})."
+        )
+    if change := summary.get("range_change_km2"):
+        gain, loss, stable = (number(change[name]) for name in ("gain", "loss", "stable"))
+        sentences.append(
+            f"Since the baseline, {gain} km² are gained, {loss} lost and {stable} stable."
+        )
+    return sentences
+
+
+def comparison_lines(summary: Summary) -> list[str]:
+    score, rows = summary["validation"]["interval"]["score"], summary.get("comparison", [])
+    return [
+        f"{row['method']} {SCORES[score][0]} {number(row['scores'][score])}, "
+        + ("mapped" if row is rows[0] else standing(row, rows[0]["method"]))
+        for row in rows
+    ]
+
+
+def standing(row: Summary, first: str) -> str:
+    """How a method compares with the one that was mapped."""
+    low, high = row["difference_interval"]
+    if low is None or low <= 0 <= high:
+        word = "not clearly different from"
+    else:
+        word = "better than" if low > 0 else "worse than"
+    return f"{word} {first} (difference {number(low)} to {number(high)})"
 
 
 def applicability_sentence(summary: Summary) -> str:

@@ -61,9 +61,8 @@ def run_demo(folder: Path, seed: int, workers: Workers, overwrite: bool) -> dict
     }
     return write_results(
         spatial.with_summary(demo=errors),
-        layers,
+        spatial.match(layers),
         folder,
         workers,
-        is_training_area=True,
         overwrite=overwrite,
-    )
+    ).summary

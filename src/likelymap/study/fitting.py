@@ -1,6 +1,6 @@
 """Fit a model, and find out how good it is and where it applies."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,31 +12,38 @@ from likelymap import __version__, defaults
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import open_layers
 from likelymap.data.records import Records, read_records
-from likelymap.data.response import Task
+from likelymap.data.response import Task, read_response
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Progress, Workers
-from likelymap.methods.registry import choose_method
+from likelymap.methods.registry import choose_methods
 from likelymap.report.tables import as_plain_data
 from likelymap.study.assessment import against_noise, assess, run_noise_test
-from likelymap.study.model import Model
+from likelymap.study.comparing import compare_methods
+from likelymap.study.matching import frame_km2, usual_ranges
+from likelymap.study.model import Model, Origin
 from likelymap.study.procedure import Procedure
-from likelymap.study.training import Training, gather_training, prepare_records
+from likelymap.study.tabled import tabled_training
+from likelymap.study.thresholds import check_threshold, thresholds
+from likelymap.study.training import Sampling, Training, gather_training, prepare_records
 from likelymap.validation.cross_validation import CrossValidation
 from likelymap.validation.folds import Folds
 from likelymap.validation.prediction_intervals import calibrate_intervals
 from likelymap.validation.schemes import Plan
 from likelymap.validation.surrogates import Surrogates
+from likelymap.validation.tuning import Candidates, tuning_grid
 from likelymap.validation.verdict import SIGNIFICANT_P
 
 
 def fit(
     records: Any,
-    layers: Any,
+    layers: Any = None,
     response: str | None = None,
     *,
     method: Any = defaults.METHOD,
     settings: Mapping[str, Any] | None = None,
+    tune: bool | Candidates = False,
     task: str | None = None,
+    use: str | Iterable[str] | None = None,
     categorical: str | Iterable[str] | None = None,
     folds: str = defaults.FOLD_SCHEME,
     fold_count: int = defaults.FOLD_COUNT,
@@ -47,6 +54,11 @@ def fit(
     max_correlation: float | None = None,
     noise_test: int = 0,
     background: int = defaults.BACKGROUND,
+    target_group: Any = None,
+    effort: Any = None,
+    buffer: float | None = None,
+    thin: float | None = None,
+    threshold: str | float = defaults.THRESHOLD,
     seed: int = defaults.SEED,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -56,17 +68,22 @@ def fit(
     Parameters
     ----------
     records, layers
-        From :func:`read_records` and :func:`open_layers`, or anything that those take.
+        From :func:`read_records` and :func:`open_layers`, or anything that those take. With no
+        layers, the records' own columns are the predictors.
     response
         The column to predict. Left out, the records are presences.
     method
-        A method's name, or any scikit-learn estimator, which is copied and left unfitted.
+        A method's name, or any scikit-learn estimator, which is copied and left unfitted. Those
+        in a list are compared on the same folds, and the first is the model.
     settings
         The method's settings, by their Python names.
+    tune
+        True to choose among the method's usual settings, or a list of values for each setting to
+        try. The choice is repeated in every fold.
     task
         "presence-only", "presence-absence", "classes" or "quantity", if the response misleads.
-    categorical
-        Layers whose values are class codes, if they were not opened as such.
+    use, categorical
+        The layers to keep, and those whose values are class codes, if they were not opened so.
     folds, fold_count
         "knndm" makes folds that resemble the mapping task; "random" flatters clustered records.
         See :class:`SpatialFolds` for the others. A column of the records gives your own.
@@ -79,6 +96,13 @@ def fit(
         Repeat the whole procedure on this many sets of unrelated layers.
     background
         How many background cells to draw for presences.
+    target_group, effort
+        Records of other species, or a raster of survey effort, for a background that is biased as
+        the presences are. With no layers, ``target_group`` is the background's table.
+    buffer, thin
+        In metres: keep the study area this near the records, and the records this far apart.
+    threshold
+        For the binary map: "max-tss", "10th-percentile" or a score.
     seed
         The same seed gives the same model.
     threads
@@ -93,21 +117,50 @@ def fit(
             f"The greatest correlation must lie between 0 and 1, not {max_correlation}."
         )
     workers, plan = Workers(threads, progress), Plan(folds, fold_count, fold_size, group, time)
-    layers = open_layers(layers, categorical=categorical)
-    records = records if isinstance(records, Records) else read_records(records)
-    records, target = prepare_records(records, layers, response, task)
-    name, estimator = choose_method(method, target.task, settings or {}, seed)
-    training = gather_training(
-        records, target, layers.for_method(estimator), background, seed, workers
-    )
+    records, threshold = _as_records(records), check_threshold(threshold)
+    others = None if target_group is None else _as_records(target_group)
+    sampling = Sampling(background, others, effort, thin, seed)
+    if layers is None:
+        records, target = read_response(records, response, task)
+    else:
+        layers = open_layers(layers, use=use, categorical=categorical)
+        records, target = prepare_records(records, layers, response, task)
+    sampling.check(target.task)
+    methods = list(method) if isinstance(method, list | tuple) else [method]
+    chosen = choose_methods(methods, target.task, settings or {}, seed)
+    grids = [tuning_grid(name, estimator, tune) for name, estimator in chosen]
+    if layers is None:
+        training = tabled_training(records, target, use, categorical, sampling, workers)
+    else:
+        if buffer is not None:
+            layers = layers.near(records.x[records.used], records.y[records.used], buffer)
+        # Rivals must all learn from the same rows.
+        strictest = min(
+            (one for _, one in chosen), key=lambda one: getattr(one, "allows_gaps", False)
+        )
+        training = gather_training(records, target, layers.for_method(strictest), sampling, workers)
     # The user's own estimator sees the table as it came, and so equals a fit made by hand.
-    training = training.in_standard_order() if isinstance(method, str) else training
+    training = training.in_standard_order() if isinstance(methods[0], str) else training
+    procedures = [
+        (name, Procedure(estimator, training, select, max_correlation, grid, seed, workers))
+        for (name, estimator), grid in zip(chosen, grids, strict=True)
+    ]
     with threadpool_limits(1):
-        procedure = Procedure(estimator, training, select, max_correlation, seed, workers)
-        return _build(name, procedure, procedure.folds(plan), noise_test)
+        model = _build(procedures, procedures[0][1].folds(plan), noise_test, threshold)
+    return replace(model, origin=Origin(training.records, layers))
 
 
-def _build(method: str, procedure: Procedure, folds: Folds, noise_count: int) -> Model:
+def _as_records(source: Any) -> Records:
+    return source if isinstance(source, Records) else read_records(source)
+
+
+def _build(
+    procedures: Sequence[tuple[str, Procedure]],
+    folds: Folds,
+    noise_count: int,
+    threshold: str | float,
+) -> Model:
+    method, procedure = procedures[0]
     training = procedure.training
     context, observed = training.context, training.observed
     validation = procedure.validate(folds.splits)
@@ -131,6 +184,11 @@ def _build(method: str, procedure: Procedure, folds: Folds, noise_count: int) ->
         # Fewer surrogates could never reach significance, and so do not get to decide.
         null_p = summary["noise_test"]["p"] if (1 + noise_count) * SIGNIFICANT_P >= 1 else null_p
     summary["validation"] = assess(procedure, folds, validation.predicted, null_p)
+    if len(procedures) > 1:
+        summary["comparison"] = compare_methods(procedures, folds, validation.predicted)
+    if context.task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE):
+        best = summary["validation"]["scores"]["threshold"]
+        summary["binary"] = thresholds(threshold, best, validation.predicted[observed == 1])
     if context.task == Task.QUANTITY:
         width = calibrate_intervals(dissimilarity, validation.predicted - observed, area.threshold_)
         summary["prediction_interval"] = width | {"is_never_negative": bool(observed.min() >= 0)}
@@ -184,6 +242,12 @@ def _describe(
             f"Selection left out {listing(unused)}. It was repeated in every fold, so the scores "
             "allow for it."
         )
+    fitted = validation.predictor.estimator.get_params()
+    if tuned := {key.removeprefix("estimator__"): fitted.get(key) for key in procedure.grid}:
+        choice = listing(f"{key}={value}" for key, value in tuned.items())
+        notes.append(
+            f"Tuning chose {choice}. It was repeated in every fold, so the scores allow for it."
+        )
     if area.weights is None:
         notes.append("No layer helped on held-out folds, so dissimilarity weighs them all equally.")
     return {
@@ -203,6 +267,11 @@ def _describe(
             "mean_distance": area.mean_distance_,
             "quantiles": area.quantiles_,
         },
+        "training_area": {
+            "frame_km2": frame_km2(training.layers),
+            "ranges": usual_ranges(training.area[layers]),
+        },
+        "tuned": tuned,
         "seed": procedure.seed,
         "version": __version__,
         "notes": notes,

@@ -12,13 +12,22 @@ import pandas as pd
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.writer import MapFile, choose_maps
+from likelymap.mapping.writer import NO_CODE, MapFile, choose_maps
 from likelymap.methods.predictor import Predictor
 from likelymap.study.area_maps import AreaMaps
 
 INTERVALS = {"interval_lower": -1, "interval_upper": 1}
 FROM_BOTH = {"prediction_applicable", *INTERVALS}
-FROM_SCORES = {"prediction", "probability", *FROM_BOTH}
+FROM_SCORES = {"prediction", "probability", "binary", "range_change", *FROM_BOTH}
+# The column that holds an earlier prediction, and the tag that says which model made one.
+BASELINE, MODEL_TAG = "earlier prediction", "LIKELYMAP_MODEL"
+RANGE_CHANGES = ("absent", "gain", "loss", "stable")
+RANGE_CHANGE = MapFile(
+    "range_change",
+    ["change of range"],
+    "uint8",
+    {f"CLASS_{code}": name for code, name in enumerate(RANGE_CHANGES)},
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,7 @@ class Maps:
     predictor: Predictor
     area_maps: AreaMaps
     around_presences: Applicability | None
+    fingerprint: str
 
     def files(self, outputs: str | Iterable[str] | None = None) -> list[MapFile]:
         """The maps asked for; "usual" stands for those made by default, and "all" for all."""
@@ -45,10 +55,16 @@ class Maps:
         }
         meaning = meanings.get(task, self.summary["response"])
         legend = {f"CLASS_{code}": name for name, code in classes.items()}
-        files = [MapFile("prediction", [meaning], tags=legend), *self.area_maps.files()]
+        files = [
+            MapFile("prediction", [meaning], tags=legend | {MODEL_TAG: self.fingerprint}),
+            *self.area_maps.files(),
+        ]
         files.append(MapFile("prediction_applicable", [f"{meaning} where applicable"], tags=legend))
         if classes:
             files.append(MapFile("probability", list(classes)))
+        if "binary" in self.summary:
+            cut = {"THRESHOLD": repr(self.summary["binary"]["threshold"])}
+            files.append(MapFile("binary", ["predicted present"], "uint8", cut))
         if task == Task.QUANTITY:
             files += [
                 MapFile(name, [f"{meaning}, {name[9:]} end of the 90% interval"])
@@ -85,7 +101,8 @@ class Maps:
     def paint(self, table: pd.DataFrame, names: set[str]) -> dict[str, np.ndarray]:
         """The named maps' values at the cells. Nothing is computed that they do not need."""
         # A method's own maps may bring the prediction with them at no extra cost.
-        is_own = names - {file.name for file in self._standard_files}
+        earlier = table.pop(BASELINE).to_numpy() if RANGE_CHANGE.name in names else None
+        is_own = names - {file.name for file in (*self._standard_files, RANGE_CHANGE)}
         maps = (
             self.predictor.bands(table, names | {"prediction"} if names & FROM_SCORES else names)
             if is_own
@@ -97,6 +114,13 @@ class Maps:
                 codes = np.array(list(classes.values()))
                 maps |= {"probability": scores, "prediction": codes[scores.argmax(axis=1)]}
         maps |= self.area_maps.paint(table, names | {"applicable"} if names & FROM_BOTH else names)
+        if "binary" in names or earlier is not None:
+            # As it is stored, so that the binary map follows exactly from the prediction's file.
+            cut = np.float32(self.summary["binary"]["threshold"])
+            maps["binary"] = np.asarray(maps["prediction"], np.float32) >= cut
+        if earlier is not None:
+            changes = maps["binary"] + 2 * (earlier >= cut)
+            maps[RANGE_CHANGE.name] = np.where(np.isnan(earlier), NO_CODE, changes)
         if "prediction_applicable" in names:
             maps["prediction_applicable"] = np.where(maps["applicable"], maps["prediction"], np.nan)
         for name in names & set(INTERVALS):

@@ -1,6 +1,7 @@
 """A fitted model."""
 
 import copy
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,9 +15,9 @@ from threadpoolctl import threadpool_limits
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import Layers, open_layers
-from likelymap.data.names import plain
+from likelymap.data.records import Records
 from likelymap.data.response import Task
-from likelymap.errors import InputError, listing
+from likelymap.errors import InputError
 from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.painting import Painted, paint_maps
 from likelymap.mapping.staging import check_free, staged
@@ -27,7 +28,17 @@ from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.study.area_maps import AreaMaps
 from likelymap.study.maps import Maps
+from likelymap.study.matching import check_units, match_layers
 from likelymap.study.model_file import read_model_file, write_model_file
+from likelymap.study.responses import response_curves
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a model was fitted on. A model file does not keep it."""
+
+    records: Records
+    layers: Layers | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +61,7 @@ class Model:
     applicability: Applicability
     held_out: pd.DataFrame
     presences: np.ndarray | None  # their positions among the applicability's training rows
+    origin: Origin | None = None
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -64,7 +76,22 @@ class Model:
     def maps(self) -> Maps:
         area = self.applicability
         around = None if self.presences is None else area.relative_to(self.presences)
-        return Maps(self.summary, self.predictor, AreaMaps(area, self.error_profile), around)
+        fingerprint = hashlib.sha256(
+            self.held_out.select_dtypes("float")
+            .drop(columns=["x", "y"], errors="ignore")
+            .to_numpy()
+            .tobytes()
+        ).hexdigest()[:16]
+        return Maps(
+            self.summary, self.predictor, AreaMaps(area, self.error_profile), around, fingerprint
+        )
+
+    def response_curves(self) -> pd.DataFrame:
+        """The mean prediction over training rows as each layer in turn is set to each value."""
+        area = self.applicability
+        return response_curves(
+            self.predictor, area.space_.schema, area.cells_, list(self.summary["classes"])
+        )
 
     @property
     def error_profile(self) -> ErrorProfile | None:
@@ -98,36 +125,32 @@ class Model:
         outputs: str | Iterable[str] | None = None,
         threads: int | None = None,
         overwrite: bool = False,
+        ignore_ranges: bool = False,
         progress: Progress | None = None,
     ) -> dict[str, Path]:
         """Write the maps as GeoTIFFs, and return their paths by name.
 
         Layers are matched by name, so their order and any others among them do not matter.
-        ``outputs`` limits the maps, as in ``["prediction"]``.
+        ``outputs`` limits the maps, as in ``["prediction"]``. Layers whose values barely overlap
+        those in training are refused, unless ``ignore_ranges`` is set.
         """
         layers, files, folder = self.match(layers), self.maps.files(outputs), Path(folder)
         check_free(folder, [f"{file.name}.tif" for file in files], overwrite, layers.files)
+        workers = Workers(threads, progress)
+        if not ignore_ranges:
+            self.check_units(layers, workers)
         with staged(folder) as stage:
-            self.paint(layers, files, stage, Workers(threads, progress))
+            self.paint(layers, files, stage, workers)
         return {file.name: folder / f"{file.name}.tif" for file in files}
 
-    def match(self, layers: Any) -> Layers:
+    def match(self, layers: Any, carry_over: Any = None) -> Layers:
         """The model's layers among those given, under its names and in its order."""
-        given = open_layers(layers)
-        by_name = {plain(layer.name): layer for layer in given.layers}
-        if missing := [name for name in self.summary["layers"] if plain(name) not in by_name]:
-            raise InputError(
-                f"The model needs layers that are missing: {listing(missing, 40)}. Those given "
-                f"are: {listing(given.names, 40)}. Add the missing ones, or rename files to match."
-            )
-        categorical = self.summary["categorical"]
-        given = given.for_method(self.predictor.estimator)
-        return given.with_layers(
-            [
-                replace(by_name[plain(name)], name=name, is_categorical=name in categorical)
-                for name in self.summary["layers"]
-            ]
-        )
+        given = open_layers(layers).for_method(self.predictor.estimator)
+        carried = open_layers(carry_over) if carry_over else None
+        return match_layers(self.summary["layers"], self.summary["categorical"], given, carried)
+
+    def check_units(self, layers: Layers, workers: Workers) -> None:
+        check_units(self.summary["training_area"], layers, workers)
 
     def paint(
         self, layers: Layers, files: list[MapFile], folder: Path, workers: Workers
@@ -160,10 +183,15 @@ class Model:
 
 def load(path: str | Path) -> Model:
     """Open a model file. It holds only data, so opening one runs no code."""
-    return read_model_file(Path(path), _from_state)
+    model = read_model_file(Path(path), _from_state)
+    if model is None:
+        raise InputError(f"{path} is a land-change model. Use it with likelymap change simulate.")
+    return model
 
 
-def _from_state(state: State) -> Model:
+def _from_state(state: State) -> Model | None:
+    if "transitions" in state:
+        return None
     summary = state["summary"]
     task, classes = Task(summary["task"]), list(summary["classes"])
     held_out = table_from_state(state["held_out"])

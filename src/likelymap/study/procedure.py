@@ -16,6 +16,7 @@ from likelymap.validation.folds import TARGETS, Folds, Rows, split_rows
 from likelymap.validation.schemes import Plan
 from likelymap.validation.selection import helpful_layers, uncorrelated_layers
 from likelymap.validation.surrogates import Surrogates
+from likelymap.validation.tuning import Candidates, best_settings
 from likelymap.validation.verdict import DECIDING
 
 INNER_FOLDS = 3
@@ -28,6 +29,7 @@ class Procedure:
     training: Training
     select: bool
     max_correlation: float | None
+    grid: Candidates  # the settings to tune
     seed: int
     workers: Workers
 
@@ -36,21 +38,27 @@ class Procedure:
         rows = Rows.of(training.observed, training.context, training.area_positions[:TARGETS])
         return split_rows(plan, replace(rows, table=training.table, area=training.area), self.seed)
 
-    def _choose_layers(
+    def _choose(
         self, table: pd.DataFrame, observed: np.ndarray, context: Context
-    ) -> list[str]:
+    ) -> tuple[Any, list[str]]:
+        estimator = self.estimator
         if self.max_correlation is not None:
             table = table[uncorrelated_layers(table, self.max_correlation)]
-        if not self.select:
-            return list(table.columns)
-        rows = Rows.of(observed, context, self.training.area_positions[:TARGETS])
-        splits = split_rows(Plan(count=INNER_FOLDS), rows, self.seed).splits
-        class_count = 0 if context.task == Task.QUANTITY else int(self.training.observed.max()) + 1
-        return helpful_layers(self.estimator, table, observed, context, splits, class_count)
+        if self.select or self.grid:
+            rows = Rows.of(observed, context, self.training.area_positions[:TARGETS])
+            splits = split_rows(Plan(count=INNER_FOLDS), rows, self.seed).splits
+        if self.select:
+            class_count = (
+                0 if context.task == Task.QUANTITY else int(self.training.observed.max()) + 1
+            )
+            table = table[helpful_layers(estimator, table, observed, context, splits, class_count)]
+        if self.grid:
+            estimator = best_settings(estimator, self.grid, table, observed, context, splits)
+        return estimator, list(table.columns)
 
     @property
     def _chooser(self) -> Any:
-        return self._choose_layers if self.select or self.max_correlation is not None else None
+        return self._choose if self.select or self.grid or self.max_correlation else None
 
     def validate(self, splits: Splits) -> CrossValidation:
         training = self.training

@@ -1,6 +1,7 @@
 """From records and layers to the table that a method learns from."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,40 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import Lattice, Sample, survey_layers
 from likelymap.methods.contract import Context, StudyArea
+from likelymap.study.background import effort_cells, target_group_cells
+from likelymap.study.thinning import thin_records
 
 FEWEST_SITES = 10
 FEWEST_PER_CLASS = 3
 MOST_LAYER_CLASSES = 1000
 AREA_SAMPLE = 10_000
 MAY_BE_CLASSES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """Which records and background to learn from."""
+
+    background: int
+    target_group: Records | None
+    effort: Any
+    thin: float | None
+    seed: int
+
+    @property
+    def is_random(self) -> bool:
+        return self.target_group is None and self.effort is None
+
+    def check(self, task: Task) -> None:
+        if task != Task.PRESENCE_ONLY and not self.is_random:
+            raise InputError(
+                f"A target group or survey effort is for presences alone, and this task is {task}. "
+                "Leave it out."
+            )
+        if self.target_group is not None and self.effort is not None:
+            raise InputError("Give a target group or a survey effort, not both.")
+        if self.background < FEWEST_SITES:
+            raise InputError(f"{self.background} background points are too few. Ask for thousands.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,50 +89,85 @@ def prepare_records(
 
 
 def gather_training(
+    records: Records, response: Response, layers: Layers, sampling: Sampling, workers: Workers
+) -> Training:
+    grid, seed, count = layers.grid, sampling.seed, sampling.background
+    cells = np.where(records.used, grid.cells_at(records.x, records.y), -1)
+    chosen, notes = np.empty(0, int), []
+    if sampling.target_group is not None:
+        chosen = target_group_cells(sampling.target_group, layers, cells[cells >= 0], count, seed)
+        notes = [
+            f"The background is where the target group {sampling.target_group.name} was recorded."
+        ]
+    elif sampling.effort is not None:
+        chosen = effort_cells(sampling.effort, layers, count, seed, workers)
+        notes = ["The background was drawn in proportion to the survey effort."]
+    sizes = [AREA_SAMPLE, count * (response.task == Task.PRESENCE_ONLY and sampling.is_random)]
+    lattice = Lattice(layers)
+    found, (area, drawn) = survey_layers(
+        layers, np.append(cells, chosen), sizes, seed, workers, lattice
+    )
+    values, at_chosen = np.split(found, [len(cells)], axis=1)
+    if not sampling.is_random:
+        inside = layers.in_study_area(at_chosen)
+        drawn = Sample(chosen[inside], at_chosen[:, inside])
+    sites = Located(records.x, records.y, values, cells)
+    background = Located(*grid.centres(drawn.cells), drawn.values, drawn.cells)
+    records = replace(records, notes=[*records.notes, *layers.notes, *notes])
+    return assemble(records, response, sites, background, area, layers, lattice, sampling, workers)
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    x: np.ndarray
+    y: np.ndarray
+    values: np.ndarray  # layers x rows
+    places: np.ndarray  # rows with one number share a cell
+
+
+def assemble(
     records: Records,
     response: Response,
+    sites: Located,
+    background: Located,
+    area: Sample,
     layers: Layers,
-    background: int,
-    seed: int,
+    lattice: Lattice,
+    sampling: Sampling,
     workers: Workers,
 ) -> Training:
-    grid, has_background = layers.grid, response.task == Task.PRESENCE_ONLY
-    if has_background and background < FEWEST_SITES:
-        raise InputError(f"{background} background points are too few. Ask for thousands.")
-    cells = np.where(records.used, grid.cells_at(records.x, records.y), -1)
-    lattice = Lattice(layers)
-    values, (area, drawn) = survey_layers(
-        layers, cells, [AREA_SAMPLE, background if has_background else 0], seed, workers, lattice
-    )
-    records, notes = _drop_nodata(records, layers, values)
+    """Set aside the records that cannot be used, and table the rest with the background."""
+    cells, has_background = sites.places, response.task == Task.PRESENCE_ONLY
+    records, notes = _drop_nodata(records, layers, sites.values)
     before_repeats = records.used
     if has_background:
         records = records.drop(_repeats(records, cells), "in a cell that already has a presence")
+    if sampling.thin is not None:
+        records = thin_records(records, response, layers.earth, sampling.thin, sampling.seed)
     used = np.flatnonzero(records.used)
     response = _with_used_classes(response, used)
     _check_enough(records, response, cells[used], response.values[used])
+    if has_background and len(background.x) < FEWEST_SITES:
+        raise InputError(f"Only {len(background.x)} background cells have data. Give many more.")
 
-    observed = np.append(response.values[used], np.zeros(len(drawn.cells)))
-    x, y = grid.centres(drawn.cells)
+    observed = np.append(response.values[used], np.zeros(len(background.x)))
     attributes = records.table.iloc[used].reset_index(drop=True).reindex(range(len(observed)))
-    table = layers.table(np.concatenate([values[:, used], drawn.values], axis=1))
-    sharing = (
-        pd.Series(cells[before_repeats]).value_counts()[cells[used]]
-        if has_background
-        else np.ones(len(used))
-    )
+    table = layers.table(np.concatenate([sites.values[:, used], background.values], axis=1))
+    repeats, study_area = np.ones(len(observed), int), StudyArea(layers, workers)
+    if has_background:
+        repeats[: len(used)] = pd.Series(cells[before_repeats]).value_counts()[cells[used]]
+    elif sharing := len(used) - len(np.unique(cells[used])):
+        notes.append(f"{sharing:,} records share a cell with another. They were kept, in one fold.")
     context = Context(
         response.task,
-        np.append(records.x[used], x),
-        np.append(records.y[used], y),
+        np.append(sites.x[used], background.x),
+        np.append(sites.y[used], background.y),
         attributes,
         layers.earth,
-        np.append(sharing, np.ones(len(drawn.cells))).astype(int),
+        repeats,
         table[len(used) :],
-        StudyArea(layers, workers),
+        study_area if sampling.is_random else study_area.like(table[len(used) :]),
     )
-    if not has_background and (repeats := len(used) - len(np.unique(cells[used]))):
-        notes.append(f"{repeats:,} records share a cell with another. They were kept, in one fold.")
     return Training(
         records,
         response,
@@ -111,8 +175,8 @@ def gather_training(
         observed if response.task == Task.QUANTITY else observed.astype(int),
         context,
         layers.table(area.values),
-        layers.earth.positions(*grid.centres(area.cells)),
-        [*records.notes, *layers.notes, *notes, *_examine_layers(table, area, layers)],
+        layers.earth.positions(*layers.grid.centres(area.cells)),
+        [*records.notes, *notes, *_examine_layers(table, area, layers)],
         layers,
         lattice.with_cells(area),
         np.arange(len(table)),

@@ -20,7 +20,8 @@ MOST_SHUFFLES = 10
 # of very many a sample is enough.
 SHUFFLED_ROWS = 20_000
 
-Chooser = Callable[[pd.DataFrame, np.ndarray, Context], list[str]]
+# From some training rows to the estimator and the layers that they favour.
+Chooser = Callable[[pd.DataFrame, np.ndarray, Context], tuple[Any, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def cross_validate(
     folds: Any,
     seed: int,
     workers: Workers,
-    choose_layers: Chooser | None = None,
+    choose: Chooser | None = None,
 ) -> CrossValidation:
     """Fit once per fold and once on everything. Rows that no fold tests are predicted as NaN.
 
@@ -54,7 +55,7 @@ def cross_validate(
 
     def work(fold: int | None) -> Any:
         rows = np.arange(len(table)) if fold is None else splits.train(fold)
-        predictor = fit_rows(estimator, table, observed, context, rows, choose_layers)
+        predictor = fit_rows(estimator, table, observed, context, rows, choose)
         if fold is None:
             return predictor
         mine = of_row[probed] == fold
@@ -90,12 +91,12 @@ def fit_rows(
     observed: np.ndarray,
     context: Context,
     rows: np.ndarray,
-    choose_layers: Chooser | None = None,
+    choose: Chooser | None = None,
 ) -> Predictor:
-    """The whole procedure on some rows: choosing layers is part of it, and so is validated too."""
+    """The whole procedure on some rows. Selection and tuning are in it, and so are validated."""
     class_count = 0 if context.task == Task.QUANTITY else int(observed.max()) + 1
     part, inner = _take(table, rows), context.take(rows)
-    layers = choose_layers and choose_layers(part, observed[rows], inner)
+    estimator, layers = choose(part, observed[rows], inner) if choose else (estimator, None)
     chosen = part[layers] if layers else part
     return replace(
         Predictor.fit(estimator, chosen, observed[rows], inner, class_count), layers=layers

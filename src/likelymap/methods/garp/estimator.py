@@ -1,7 +1,7 @@
 """GARP as a scikit-learn estimator."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -79,6 +79,8 @@ class Garp(Method):
     >>> Garp(runs=1, rule_types="range").fit(rain, rain["rain"] >= 40).rules_["rule"][0]
     'IF rain is 40 or more THEN present'
     """
+
+    tuning_grid: ClassVar = {"max_rules": [12, 4, 30], "significance": [0.5, 2.0]}
 
     def __init__(
         self,

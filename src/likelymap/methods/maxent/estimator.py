@@ -1,6 +1,7 @@
 """Maxent as a scikit-learn estimator."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ class Maxent(Method):
     """
 
     tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
+    tuning_grid: ClassVar = {"features": [None, "lq", "lqph"], "regularization": [1, 0.5, 2, 4]}
 
     def __init__(
         self,

@@ -1,0 +1,67 @@
+"""Background that shares the presences' sampling bias, so that the bias cancels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from likelymap.data.layers import Layers, open_layers
+from likelymap.data.placing import place_records
+from likelymap.data.records import Records
+from likelymap.errors import InputError
+from likelymap.kernels.drawing import draw_cells
+from likelymap.mapping.engine import Workers, over_windows
+
+
+def target_group_cells(
+    group: Records, layers: Layers, own: np.ndarray, most: int, seed: int
+) -> np.ndarray:
+    """The distinct cells where any species of the group was recorded (Phillips et al. 2009)."""
+    group = place_records(group, layers.grid)
+    theirs = layers.grid.cells_at(group.x[group.used], group.y[group.used])
+    if len(np.setdiff1d(theirs, own)) == 0:
+        raise InputError(
+            f"The target group {group.name} has no places besides the presences' own. Give the "
+            "records of other species that were sought in the same way."
+        )
+    return np.random.default_rng(seed).permutation(np.union1d(theirs, own))[:most]
+
+
+def effort_cells(
+    effort: Any, layers: Layers, count: int, seed: int, workers: Workers
+) -> np.ndarray:
+    """About so many cells, in proportion to area times effort. A cell can come several times."""
+    given = open_layers(effort)
+    if len(given) != 1:
+        raise InputError(f"The survey effort must be one layer, and {effort} holds {len(given)}.")
+    stack = layers.beside(replace(given.layers[0], name="survey effort", is_categorical=False))
+
+    def each_window(work: Callable[[Window, np.ndarray], Any]) -> list[Any]:
+        def weigh(window: Window, values: np.ndarray) -> Any:
+            efforts = np.where(stack.in_study_area(values), np.nan_to_num(values[-1]), 0)
+            if efforts.min() < 0:
+                raise InputError("The survey effort has negative values. Make them 0 or more.")
+            return work(window, efforts * stack.earth.cell_areas(window))
+
+        results: list[Any] = []
+        over_windows(stack, weigh, lambda _, one: results.append(one), workers, "Reading effort")
+        return results
+
+    # Rounded, so that the order of adding cannot change the draw.
+    total = float(np.float32(sum(each_window(lambda _, weights: weights.sum()))))
+    if total == 0:
+        raise InputError("The survey effort is 0 or missing over the whole study area. Check it.")
+    width = stack.grid.width
+
+    def draw(window: Window, weights: np.ndarray) -> np.ndarray:
+        chances, certain = np.modf(weights * count / total)
+        first = window.row_off * width + window.col_off
+        places, tickets = np.empty(weights.size, np.int64), np.empty(weights.size)
+        lucky = draw_cells(weights > 0, chances, first, width, seed, 1.0, places, tickets)
+        repeated = np.repeat(np.arange(weights.size), certain.ravel().astype(int))
+        rows, columns = np.divmod(np.append(repeated, places[:lucky]), window.width)
+        return first + rows * width + columns
+
+    return np.sort(np.concatenate(each_window(draw)))

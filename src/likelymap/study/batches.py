@@ -1,0 +1,148 @@
+"""One run for each species, or for each value of any other column."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap import __version__
+from likelymap.data.layers import open_layers
+from likelymap.data.names import natural_order, plain
+from likelymap.data.numbers import as_text
+from likelymap.data.records import Records, read_records
+from likelymap.errors import InputError
+from likelymap.mapping.engine import Progress, Workers
+from likelymap.mapping.staging import check_free, staged
+from likelymap.methods.contract import Exhibit
+from likelymap.report.page import write_map_page
+from likelymap.report.tables import as_plain_data, write_summary, write_table
+from likelymap.study.results import REPORT, SUMMARY
+from likelymap.study.running import run
+
+TABLE = "runs.csv"
+LONGEST_NAME = 60
+DEVICE_NAMES = r"con|prn|aux|nul|(com|lpt)\d"  # which Windows refuses as file names
+
+
+@dataclass(frozen=True)
+class Batch:
+    layers: Any
+    folder: Path
+    options: dict[str, Any]
+
+    def __call__(self, item: tuple[str, str, Records]) -> dict[str, Any]:
+        value, name, records = item
+        try:
+            summary = run(records, self.layers, self.folder / name, **self.options).summary
+        except Exception as error:  # whatever went wrong with one, the rest go on
+            return {"value": value, "error": str(error) or type(error).__name__}
+        validation = summary["validation"]
+        score = validation["interval"]["score"]
+        return {
+            "value": value,
+            "folder": name,
+            "records": summary["records"]["used"],
+            "verdict": validation["verdict"],
+            score: validation["scores"][score],
+            "share_inside": summary["applicability"]["share_inside"],
+            **({"km2": summary["binary"].get("km2")} if "binary" in summary else {}),
+        }
+
+
+def run_each(
+    records: Any,
+    layers: Any,
+    folder: str | Path,
+    by: str,
+    *,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """:func:`run` for each value of the column ``by``, each into a folder of its own.
+
+    Returns a row for each, with its verdict or, in ``error``, why it failed.
+    """
+    folder, records = (
+        Path(folder),
+        records if isinstance(records, Records) else read_records(records),
+    )
+    check_free(folder, [TABLE, REPORT, SUMMARY], overwrite)
+    groups = _groups(records, by)
+    items = list(zip(groups, folder_names(groups), groups.values(), strict=True))
+    workers = Workers(threads, progress)
+    options |= {"overwrite": overwrite, "threads": max(1, workers.count // len(items))}
+    batch = Batch(None if layers is None else open_layers(layers), folder, options)
+    rows = list(workers.each(f"Each {by}", batch, items))
+    failed = [row for row in rows if "error" in row]
+    if len(failed) == len(rows):
+        raise InputError(f"Every run failed. For {failed[0]['value']}: {failed[0]['error']}")
+    table = pd.DataFrame(rows)
+    table = table.reindex(columns=[*table.columns.drop("error", errors="ignore"), "error"])
+    table = table.astype({"records": "Int64"}).fillna(
+        dict.fromkeys(["folder", "verdict", "error"], "")
+    )
+    summary = {
+        "by": by,
+        "runs": as_plain_data(rows),
+        "version": __version__,
+        "notes": [],
+        "files": [TABLE, REPORT, SUMMARY],
+    }
+    lead = (
+        f"{len(rows) - len(failed):,} of {len(rows):,} were mapped. Each has a report in its "
+        "folder."
+    )
+    with staged(folder) as stage:
+        write_table(table, stage / TABLE)
+        write_map_page(
+            stage / REPORT,
+            f"A map for each {by}",
+            lead,
+            summary,
+            exhibits=[Exhibit("The runs", "", table)],
+        )
+        write_summary(summary, stage / SUMMARY)
+    return table
+
+
+def _groups(records: Records, by: str) -> dict[str, Records]:
+    """Spellings that differ only in case or spaces are one value."""
+    labels = as_text(records.column(by)).reset_index(drop=True)
+    keys = labels.map({label: plain(label) for label in labels.unique()})
+    groups = {
+        min(labels[rows].mode()): _take(records, rows)
+        for key, rows in labels.groupby(keys).indices.items()
+        if key and records.used[rows].any()
+    }
+    if not groups:
+        raise InputError(f"The column {by} is empty for every usable record. Choose another.")
+    return {value: groups[value] for value in sorted(groups, key=natural_order)}
+
+
+def _take(records: Records, rows: np.ndarray) -> Records:
+    parts = {
+        name: part[rows] for name, part in vars(records).items() if isinstance(part, np.ndarray)
+    }
+    return replace(records, table=records.table.iloc[rows], **parts)
+
+
+def folder_names(values: Iterable[str]) -> list[str]:
+    """Names that are safe on any system, and distinct even where case is ignored.
+
+    >>> folder_names(["Bradypus variegatus", "../a", "..a", "NUL"])
+    ['Bradypus_variegatus', 'a', 'a_2', 'NUL_2']
+    """
+    names: dict[str, str] = {}
+    for value in values:
+        name = stem = re.sub(r"[\W_]+", "_", value)[:LONGEST_NAME].strip("_") or "unnamed"
+        number = 1
+        while plain(name) in names or re.fullmatch(DEVICE_NAMES, plain(name)):
+            name = f"{stem}_{(number := number + 1)}"
+        names[plain(name)] = name
+    return list(names.values())
