@@ -43,7 +43,10 @@ if TYPE_CHECKING:
     from likelymap.study.model import load as load
     from likelymap.study.running import predict as predict
     from likelymap.study.running import run as run
+    from likelymap.study.series_study import describe_series as describe_series
     from likelymap.study.simulating import simulate as simulate
+    from likelymap.study.space_study import describe_points as describe_points
+    from likelymap.study.space_study import describe_raster as describe_raster
     from likelymap.validation.splitter import SpatialFolds as SpatialFolds
 
 # Names are imported on first use, so that the command line starts at once.
@@ -67,6 +70,9 @@ _HOMES = {
     "combine": "study.combining",
     "combine_masses": "methods.belief.rules",
     "compare_change": "change.comparison",
+    "describe_points": "study.space_study",
+    "describe_raster": "study.space_study",
+    "describe_series": "study.series_study",
     "fit": "study.fitting",
     "fit_change": "change.fitting",
     "load": "study.model",

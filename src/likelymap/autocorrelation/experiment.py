@@ -68,8 +68,8 @@ def noise_experiment(
     if repeats < 1 or width < 1 or not width + 2 <= held <= length - width - 2:
         raise InputError(
             "The experiment needs at least one repeat, and training and test periods that are both "
-            f"longer than the smoothing window. Now {held} of {length} values are held out, and the "
-            f"window is {width}."
+            f"longer than the smoothing window. Now {held} of {length} values are held out, and "
+            f"the window is {width}."
         )
     smooth, earliest = running_mean(series, width), np.arange(length) < held
     critical = stats.t.isf(0.025, length - held - 2)

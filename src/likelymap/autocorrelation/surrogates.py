@@ -83,7 +83,7 @@ def field_surrogate(layer: ArrayLike, grid: Grid, seed: Seed = defaults.SEED) ->
 def spectral_surrogate(
     values: ArrayLike, seed: Seed = defaults.SEED, *, keep_histogram: bool = False
 ) -> np.ndarray:
-    """The same Fourier amplitudes with new phases, for a series, a layer or layers x rows x columns.
+    """The same Fourier amplitudes with new phases, for a series, a layer or a stack of layers.
 
     Layers share their new phases, which keeps their cross-correlations. NaN stays in place. With
     ``keep_histogram``, the original values are dealt out by the surrogate's ranks.

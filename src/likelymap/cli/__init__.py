@@ -7,6 +7,7 @@ import typer
 
 from likelymap import __version__
 from likelymap.cli.aoa import aoa
+from likelymap.cli.autocorrelation import autocorrelation
 from likelymap.cli.change import change
 from likelymap.cli.combine import combine
 from likelymap.cli.demo import demo
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, predict, aoa, folds, simulate, combine):
+for command in (demo, run, predict, aoa, folds, autocorrelation, simulate, combine):
     app.command()(command)
 app.add_typer(change)
 app.add_typer(gms)

@@ -6,12 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from likelymap.methods.contract import Chart
-from likelymap.report.figures import as_png, class_colours
+from likelymap.report.figures import MOST_POINTS, as_png, class_colours
 
 LONGEST_LABEL = 30
+PANELS_ACROSS = 3
 
 
 def chart_figure(chart: Chart) -> str:
+    if chart.kind == "points":
+        return _points_figure(chart)
     table = chart.table
     height = 0.95 + 0.2 * len(table) if chart.kind == "bars" else 3.2
     figure = Figure(figsize=(6.4, height))
@@ -47,4 +50,21 @@ def chart_figure(chart: Chart) -> str:
     axes.set_xlabel(chart.axis, fontsize=9, parse_math=False)
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
+    return as_png(figure)
+
+
+def _points_figure(chart: Chart) -> str:
+    """A panel for each column, with its values over the index."""
+    count = chart.table.shape[1]
+    rows = -(-count // PANELS_ACROSS)
+    figure = Figure(figsize=(6.4, 0.3 + 2 * rows), layout="constrained")
+    for place, colour in enumerate(class_colours(count)):
+        values = chart.table.iloc[:, place].dropna()
+        shown = values.iloc[:: 1 + len(values) // MOST_POINTS]
+        axes = figure.add_subplot(rows, min(count, PANELS_ACROSS), place + 1)
+        axes.scatter(shown.index, shown, 7, colour, alpha=0.6, linewidths=0)
+        axes.set_title(str(values.name), fontsize=9, parse_math=False)
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel(chart.axis, fontsize=9, parse_math=False)
     return as_png(figure)

@@ -1,0 +1,88 @@
+"""What a study of autocorrelation finds, be it of a series or in space, and its folder."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap import __version__
+from likelymap.autocorrelation.effective_sizes import dutilleul
+from likelymap.data.earth import Earth
+from likelymap.mapping.staging import check_free, staged
+from likelymap.methods.contract import Exhibit
+from likelymap.report.tables import as_plain_data, write_summary, write_table
+from likelymap.report.wording import number
+from likelymap.study.area_report import write_page
+from likelymap.study.results import REPORT, SUMMARY
+
+
+@dataclass
+class Findings:
+    summary: dict[str, Any]
+    notes: list[str]
+    sentences: list[str] = field(default_factory=list)
+    exhibits: list[Exhibit] = field(default_factory=list)
+    maps: list[tuple[str, str]] = field(default_factory=list)
+    rasters: dict[str, Callable[[Path], None]] = field(default_factory=dict)  # each file's writer
+
+
+class Destination:
+    """A results folder, checked before the work for every file that the work could write."""
+
+    def __init__(
+        self, folder: str | Path, files: Collection[str], overwrite: bool, inputs: Iterable[Path]
+    ) -> None:
+        self._folder, self._files = Path(folder), files
+        check_free(self._folder, [*files, REPORT, SUMMARY], overwrite, inputs)
+
+    def write(self, findings: Findings, seed: int) -> dict[str, Any]:
+        tables = {
+            f"{name}.csv": table for part in findings.exhibits for name, table in part.files.items()
+        }
+        names, lead = [*tables, *findings.rasters, REPORT, SUMMARY], " ".join(findings.sentences)
+        closing = {"notes": findings.notes, "files": names, "seed": seed, "version": __version__}
+        summary = as_plain_data({"finding": lead} | findings.summary | closing)
+        title = f"Autocorrelation of {summary['variable']}"
+        with staged(self._folder) as stage:
+            for name, table in tables.items():
+                write_table(table, stage / name)
+            for write in findings.rasters.values():
+                write(stage)
+            write_page(stage / REPORT, title, lead, summary, findings.maps, findings.exhibits)
+            write_summary(summary, stage / SUMMARY)
+        for name in set(self._files) - set(names):  # they would pass for this run's
+            (self._folder / name).unlink(missing_ok=True)
+        return summary
+
+
+def add_correlation(
+    findings: Findings, positions: np.ndarray, values: pd.DataFrame, earth: Earth | None
+) -> None:
+    """Dutilleul's test of two columns."""
+    first, second = values.columns
+    test = dutilleul(positions, values[first], values[second], earth)
+    figures = {key: getattr(test, key) for key in ("r", "effective_size", "f", "p", "naive_p")}
+    findings.summary["correlation"] = {"versus": second} | figures
+    findings.sentences.append(
+        f"Its correlation with {second} is {test.r:.2f}, which autocorrelation alone "
+        f"{'does not' if test.p < 0.05 else 'could'} explain (p = {test.p:.2g})."
+    )
+    shown = {
+        "test": ["Dutilleul's", "ordinary"],
+        "r": test.r,
+        "sample size": [test.effective_size, len(values)],
+        "p": [test.p, test.naive_p],
+    }
+    text = (
+        "Two smooth variables often correlate by chance. For their correlation, these "
+        f"{len(values):,} pairs of values are worth {number(test.effective_size)} independent ones."
+    )
+    findings.exhibits.append(Exhibit(f"Correlation with {second}", text, pd.DataFrame(shown)))
+
+
+def numbered(draws: np.ndarray) -> pd.DataFrame:
+    """Surrogates x values, as a column for each surrogate."""
+    return pd.DataFrame(draws.T, columns=[f"surrogate_{n + 1}" for n in range(len(draws))])
