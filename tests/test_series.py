@@ -144,6 +144,8 @@ def test_faults_in_a_series_are_named(tmp_path):
     years, is_tenth = np.arange(1900, 1940), np.arange(40) == 10
     for table, words in (
         ({"year": years, "flow": np.where(is_tenth, np.nan, values)}, "gap, after 1909"),
+        ({"year": years, "flow": np.where(is_tenth, -9999, values)}, "gap, after 1909"),
+        ({"year": years, "flow": np.where(is_tenth, "dry", values.astype(str))}, "Row 12"),
         ({"flow": np.where(is_tenth, "", values.astype(str))}, "gap"),
         ({"year": years + 0.4 * is_tenth, "flow": values}, "uneven"),
         ({"year": years + is_tenth, "flow": values}, "1911 more than once"),

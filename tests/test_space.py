@@ -227,3 +227,15 @@ def test_faults_in_points_are_named(tmp_path):
     assert "series" in refusal(*line, "--experiment")
     printed = likelymap(*line).stdout
     assert "12 points are coincident" in printed and "no sill" in printed
+
+
+def test_command_shifts_points_within_a_mask(site, tmp_path):
+    mask = site.layers / "heat.tif"
+    options = "--column", "zinc", "--surrogates", 5, "--shift-within", mask
+    likelymap("autocorrelation", site.records, *options, "-o", tmp_path)
+    moved = pd.read_csv(tmp_path / "surrogates.csv")
+    cells = FLAT.cells_at(moved["x"].to_numpy(), moved["y"].to_numpy())
+    assert len(cells) == 5 * 200 and cells.min() >= 0
+    assert np.isfinite(site.values["heat"].flat[cells]).all()
+    lm.describe_points(site.records, tmp_path, column="zinc", overwrite=True)
+    assert not (tmp_path / "surrogates.csv").exists()

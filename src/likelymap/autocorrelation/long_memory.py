@@ -1,7 +1,7 @@
 """Fractional differencing: FARIMA(0, d, 0) series, and estimates of d.
 
 The best prediction of such a series from its finite past (Hosking 1981) is a convolution, once
-each value is weighted by its place. So the exact likelihood and exact draws both take one FFT.
+each value is weighted by its place. So exact draws take one FFT.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,9 @@ from scipy import fft, optimize, signal, special
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.errors import InputError
 
-LARGEST_D = 0.49995
+SMALLEST_D, LARGEST_D = 1e-6, 0.49995
+# The likelihood weighs this many past values one by one, as R's fracdiff does by default.
+NEAR_PAST = 100
 # Above this, the estimate says that the series trends or wanders, not how long its memory is.
 NEAR_BOUND = 0.47
 
@@ -54,24 +56,34 @@ def farima(length: int, d: float, random: np.random.Generator, count: int = 1) -
     return _filter(random.standard_normal((count, length)) * _error_spreads(length, d), d, -d)
 
 
-def fit_long_memory(values: ArrayLike, order: int = 0) -> LongMemory:
-    """d from 0 to 0.5 by maximum likelihood, with ``order`` autoregressive terms.
+def _prediction_errors(rows: np.ndarray, d: float) -> np.ndarray:
+    """Exact at first. Later, the far past counts only by its mean (Haslett and Raftery 1989)."""
+    steps, later = np.arange(1, NEAR_PAST + 1), np.arange(NEAR_PAST, rows.shape[1])
+    terms = np.cumprod(np.append(1, (steps - 1 - d) / steps))
+    near = signal.fftconvolve(rows, terms[None], axes=1)[:, later]
+    far_sums = (rows.cumsum(axis=1) - rows)[:, later - NEAR_PAST]
+    far_weight = NEAR_PAST * terms[-1] / d * (1 - (NEAR_PAST / (later + 1)) ** d)
+    far = far_weight * far_sums / np.maximum(later - NEAR_PAST, 1)
+    return np.hstack([_filter(rows[:, :NEAR_PAST], d, d), near + far])
 
-    Without such terms the likelihood is exact.
-    """
+
+def fit_long_memory(values: ArrayLike, order: int = 0) -> LongMemory:
+    """d from 0 to 0.5 by approximate maximum likelihood, with ``order`` autoregressive terms."""
     series = checked_values(values, least=2 * order + 4)
     rows = np.stack([series - series.mean(), np.ones(len(series))])
 
     def fit(d: float) -> tuple[float, LongMemory]:
         spreads = _error_spreads(len(series), d)
-        errors, level = _filter(rows, d, d) / spreads
+        errors, level = _prediction_errors(rows, d) / spreads
         errors = errors - level * (errors @ level) / (level @ level)
+        if order:  # an autoregression would take any level that is left for memory
+            errors -= errors.mean()
         recent = np.lib.stride_tricks.sliding_window_view(errors, order + 1)[:, ::-1]
         coefficients = np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]
         sd = float(np.sqrt(np.mean((recent[:, 0] - recent[:, 1:] @ coefficients) ** 2)))
         return np.log(sd) + np.log(spreads).mean(), LongMemory(float(d), sd, coefficients)
 
-    return fit(optimize.minimize_scalar(lambda d: fit(d)[0], bounds=(0, LARGEST_D)).x)[1]
+    return fit(optimize.minimize_scalar(lambda d: fit(d)[0], bounds=(SMALLEST_D, LARGEST_D)).x)[1]
 
 
 def periodogram_d(values: ArrayLike, smoothed: bool = False) -> float:

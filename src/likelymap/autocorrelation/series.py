@@ -86,5 +86,5 @@ def fit_ar(
 
 
 def running_mean(values: ArrayLike, window: int) -> np.ndarray:
-    """Centred as by R's ``filter``, and NaN where the window overhangs an end."""
-    return pd.Series(values).rolling(window).mean().shift(-(window // 2)).to_numpy()
+    """Centred, and NaN where it overhangs an end. An even window has one more value behind."""
+    return pd.Series(values).rolling(window, center=True).mean().to_numpy()

@@ -90,6 +90,7 @@ class _Moves:
         degrees, ones = np.array(self.to_degrees(*points.T)), np.ones(len(points))
         bearings, _, distances = SPHERE.inv(*np.outer(degrees[:, anchor], ones), *degrees)
         turned = bearings + self.random.uniform(0, 360)
-        lon, lat, _ = SPHERE.fwd(*np.outer(self.to_degrees(*target), ones), turned, distances)
+        start = np.outer(self.to_degrees(*target), ones)
+        lon, lat, _ = SPHERE.fwd(start[0], start[1], turned, distances)
         x, y = self.to_degrees(lon, lat, direction="INVERSE")
         return np.column_stack([self.grid.wrap(x), y])

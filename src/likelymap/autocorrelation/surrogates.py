@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import fft, special, stats
 
 from likelymap import defaults
+from likelymap.autocorrelation.bands import Bands
 from likelymap.autocorrelation.checks import checked_positions, checked_values
 from likelymap.autocorrelation.variograms import VariogramModel, fit_variogram, variogram
 from likelymap.data.earth import Earth
@@ -110,7 +111,10 @@ def _rank_model(
     """The variogram of the values' normal scores, since only the field's ranks are used."""
     chosen = random.choice(len(values), min(len(values), FITTED_POINTS), replace=False)
     scores = special.ndtri(stats.rankdata(values[chosen]) / (len(chosen) + 1))
-    return fit_variogram(variogram(places[chosen], scores, earth))
+    # Equal bands would lump the nearest pairs together, and leave the roughness to a guess.
+    reach = Bands(places[chosen], earth, 1).edges[-1]
+    edges = reach * np.append(0, np.geomspace(min(2 / len(chosen) ** 0.5, 1 / 15), 1, 15))
+    return fit_variogram(variogram(places[chosen], scores, earth, bands=edges))
 
 
 def _ranked_as(field: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """likelymap autocorrelation"""
 
+import zipfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -159,9 +160,13 @@ def _subject(source: Path, column: str | None, given: dict[str, Any]) -> str:
     from likelymap.study.series_table import has_coordinates, open_table
 
     suffix = source.suffix.lower()
-    if suffix in VECTOR_SUFFIXES - {".zip"} or given.keys() & {"x", "y"}:
+    if suffix == ".zip" and zipfile.is_zipfile(source):
+        with zipfile.ZipFile(source) as archive:
+            has_shapes = any(name.lower().endswith(".shp") for name in archive.namelist())
+        return "points" if has_shapes else "a raster"
+    if suffix in VECTOR_SUFFIXES or given.keys() & {"x", "y"}:
         return "points"
-    if source.is_dir() or suffix in {*RASTER_SUFFIXES, ".zip"}:
+    if source.is_dir() or suffix in RASTER_SUFFIXES:
         return "a raster"
     if "time" in given:
         return "a series"

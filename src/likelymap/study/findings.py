@@ -68,7 +68,7 @@ def add_correlation(
     findings.summary["correlation"] = {"versus": second} | figures
     findings.sentences.append(
         f"Its correlation with {second} is {test.r:.2f}, which autocorrelation alone "
-        f"{'does not' if test.p < 0.05 else 'could'} explain (p = {test.p:.2g})."
+        f"{'does not' if test.p < 0.05 else 'could'} explain ({p_text(test.p)})."
     )
     shown = {
         "test": ["Dutilleul's", "ordinary"],
@@ -81,6 +81,10 @@ def add_correlation(
         f"{len(values):,} pairs of values are worth {number(test.effective_size)} independent ones."
     )
     findings.exhibits.append(Exhibit(f"Correlation with {second}", text, pd.DataFrame(shown)))
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def numbered(draws: np.ndarray) -> pd.DataFrame:

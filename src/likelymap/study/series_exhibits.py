@@ -10,16 +10,14 @@ from likelymap.report.wording import percent
 
 # Below this, an autocorrelation is mostly sampling noise, which a logarithm would blow up.
 LEAST_LOGGED = 0.01
+MATCHED = ["observed", "independent", "ar", "farima"]
+PERSISTENT = ["observed", "smoothed", "walk"]
 
 
 def comparison_exhibits(
     series: pd.DataFrame, labels: pd.DataFrame, window: int, lags: int
 ) -> list[Exhibit]:
     """``series`` has a column for each kind, over time. ``labels`` is the times as written."""
-    heights = series.max() - series.min()
-    gap = 0.08 * heights.iloc[0]
-    stacked = series - series.max() - (heights + gap).cumsum().shift(fill_value=0)
-    stacked += series.iloc[:, 0].max()
     known = {str(name): values.dropna().to_numpy() for name, values in series.items()}
     known = {name: values for name, values in known.items() if len(values) > 3 and np.ptp(values)}
     correlations = pd.DataFrame({name: pd.Series(acf(row, lags)) for name, row in known.items()})
@@ -27,32 +25,33 @@ def comparison_exhibits(
     chance = 1.96 / len(series) ** 0.5
     table = correlations.assign(observed_partial=partial).rename_axis("lag").reset_index()
     pairs = pd.concat(pd.DataFrame({name: row[1:]}, row[:-1]) for name, row in known.items())
+    matched, axis = correlations.filter(MATCHED), str(labels.columns[0])
     return [
         Exhibit(
             "The series beside random ones",
-            f"From the top: the series; its running mean over {window} steps; then independent "
-            "noise, an autoregression, a random walk and a long-memory (FARIMA) series, each "
-            "fitted to it. They share a scale, and are moved down to keep them apart.",
+            "From the top: the series; then independent noise, an autoregression (ar) and a "
+            "long-memory series (farima), each fitted to it. They share a scale, and are moved "
+            "down to keep them apart.",
             files={"series": pd.concat([labels, series.reset_index(drop=True)], axis=1)},
-            chart=Chart(stacked, str(labels.columns[0])),
+            chart=Chart(_stacked(series[MATCHED]), axis),
         ),
         Exhibit(
             "Differences",
             "The share of steps that change by each amount. Persistent series take small steps.",
-            chart=Chart(_difference_shares(series), "Change from one step to the next"),
+            chart=Chart(_difference_shares(series[MATCHED]), "Change from one step to the next"),
         ),
         Exhibit(
             "Autocorrelation",
             "The correlation of values that are a given lag apart. For independent values, it is "
             f"within {chance:.2f} of 0 at 95% of lags.",
             files={"acf": table},
-            chart=Chart(correlations, "Lag"),
+            chart=Chart(matched, "Lag"),
         ),
         Exhibit(
             "Autocorrelation on a log scale",
             "0 is a correlation of 1, -1 is 0.1 and -2 is 0.01, where the lines stop. Short memory "
             "falls in a straight line, and long memory levels out.",
-            chart=Chart(np.log10(correlations.where(correlations.cummin() >= LEAST_LOGGED)), "Lag"),
+            chart=Chart(np.log10(matched.where(matched.cummin() >= LEAST_LOGGED)), "Lag"),
         ),
         Exhibit(
             "Partial autocorrelation",
@@ -60,11 +59,28 @@ def comparison_exhibits(
             chart=Chart(partial.assign(most_by_chance=chance, least_by_chance=-chance), "Lag"),
         ),
         Exhibit(
+            "Smoothing, and a random walk",
+            f"The series, its running mean over {window} steps, and a walk with steps as large.",
+            chart=Chart(series[PERSISTENT], axis),
+        ),
+        Exhibit(
+            "Their autocorrelation",
+            "Smoothing adds autocorrelation, and so makes chance correlations look stronger.",
+            chart=Chart(correlations.filter(PERSISTENT), "Lag"),
+        ),
+        Exhibit(
             "Lag plots",
             "Each value against the one before. Autocorrelation draws the cloud into a diagonal.",
             chart=Chart(pairs, "The value one step before", "points"),
         ),
     ]
+
+
+def _stacked(series: pd.DataFrame) -> pd.DataFrame:
+    """Each column moved down to clear the one before."""
+    tops = series.max()
+    drops = (1.08 * (tops - series.min())).cumsum().shift(fill_value=0)
+    return series - tops - drops + tops.iloc[0]
 
 
 def _difference_shares(series: pd.DataFrame) -> pd.DataFrame:

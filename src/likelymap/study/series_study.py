@@ -129,7 +129,7 @@ def _add_models(findings: Findings, series: np.ndarray) -> None:
     }
     findings.sentences.append(
         f"From {summary['from']} to {summary['to']}, {summary['variable']} has an autocorrelation "
-        f"of {lag_one:.2f} at lag 1. For a mean, its {count:,} values are worth about "
+        f"of {lag_one:z.2f} at lag 1. For a mean, its {count:,} values are worth about "
         f"{size:,.0f} independent ones."
     )
     if memory.is_at_bound:

@@ -16,7 +16,7 @@ from likelymap.errors import InputError
 from likelymap.methods.contract import Chart, Exhibit
 from likelymap.report.figures import MOST_POINTS, as_png, map_axes
 from likelymap.report.wording import number
-from likelymap.study.findings import Findings, add_correlation
+from likelymap.study.findings import Findings, add_correlation, p_text
 
 FILES = ("local_moran.csv", "correlogram.csv", "variogram.csv")
 CLUSTER_COLOURS = {
@@ -70,7 +70,7 @@ def add_space(
     findings: Findings, places: Places, values: pd.DataFrame, options: SpaceOptions, seed: int
 ) -> None:
     """``values`` has a row for each place, and the variable, then any second one, as columns."""
-    _add_indices(findings, places, values.iloc[:, 0], options, seed)
+    are_alike = _add_indices(findings, places, values.iloc[:, 0], options, seed)
     positions = places.positions
     if len(values) > options.sample:
         chosen = np.random.default_rng(seed).choice(len(values), options.sample, replace=False)
@@ -79,14 +79,19 @@ def add_space(
             f"The correlogram, the variogram and the effective sizes are of {options.sample:,} "
             "points chosen at random. Raise --sample to use more."
         )
-    _add_bands(findings, places, positions, values.iloc[:, 0], options, seed)
+    sentence = _add_bands(findings, places, positions, values.iloc[:, 0], options, seed)
+    if are_alike:
+        findings.sentences.append(sentence)
+    else:
+        findings.notes.append("The variogram's range and the effective size may be due to chance.")
     if values.shape[1] > 1:
         add_correlation(findings, positions, values, places.earth)
 
 
 def _add_indices(
     findings: Findings, places: Places, values: pd.Series, options: SpaceOptions, seed: int
-) -> None:
+) -> bool:
+    """Returns whether neighbours are more alike than by chance."""
     if options.distance is None:
         weights = nearest_weights(places.positions, options.neighbours)
         among = f"the {options.neighbours} nearest {places.noun}"
@@ -109,8 +114,8 @@ def _add_indices(
     p = tests[0].p_permutation or tests[0].p
     verdict = "are alike" if p < 0.05 else "are no more alike than by chance"
     findings.sentences.append(
-        f"Nearby values of {values.name} {verdict}: Moran's I is {tests[0].statistic:.2f} among "
-        f"{among} (p = {p:.2g})."
+        f"Nearby values of {values.name} {verdict}: Moran's I is {tests[0].statistic:z.2f} among "
+        f"{among} ({p_text(p)})."
     )
     shown = pd.DataFrame(
         {
@@ -138,6 +143,7 @@ def _add_indices(
     ]
     caption = "Clusters of high and of low values, and outliers among them, by local Moran's I."
     findings.maps.append((_cluster_figure(places.grid, table), caption))
+    return p < 0.05
 
 
 def _add_bands(
@@ -147,7 +153,8 @@ def _add_bands(
     values: pd.Series,
     options: SpaceOptions,
     seed: int,
-) -> None:
+) -> str:
+    """Returns a sentence on the range."""
     earth, bands, cutoff = places.earth, options.bands, options.cutoff
     morans = correlogram(positions, values, earth, bands, seed=seed, cutoff=cutoff)
     table = variogram(positions, values, earth, bands=bands, cutoff=cutoff)
@@ -161,20 +168,18 @@ def _add_bands(
         "effective_size": worth if model.has_sill else None,
     }
     if not model.has_sill:
-        findings.sentences.append(
-            f"Differences are still growing at {number(model.reach / size)} {unit}."
-        )
+        sentence = f"Differences are still growing at {number(model.reach / size)} {unit}."
         findings.notes.append(
             "The variogram has no sill, so its range is an extrapolation and no effective size is "
             "given. Remove any trend from the values, or try a longer --cutoff."
         )
     elif model.partial_sill:
-        findings.sentences.append(
+        sentence = (
             f"The variogram levels off at {number(model.practical_range / size)} {unit}. For a "
             f"mean, {len(values):,} {places.noun} are worth about {worth:,.0f} independent ones."
         )
     else:
-        findings.sentences.append("The variogram is flat.")
+        sentence = "The variogram is flat: any likeness ends within its first band."
     table, axis = table.assign(model=model(table["distance"])), f"Distance ({unit})"
     distances = table["distance"].to_numpy() / size
     envelope = {"moran": "Moran's I", "high": "most by chance", "low": "least by chance"}
@@ -201,6 +206,7 @@ def _add_bands(
             Chart(table[["semivariance", "model"]].set_axis(distances), axis),
         ),
     ]
+    return sentence
 
 
 def _cluster_figure(grid: Grid, table: pd.DataFrame) -> str:

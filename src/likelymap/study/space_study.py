@@ -119,7 +119,8 @@ def describe_raster(
     checked_values(values.iloc[:, 0], FEWEST)
     x, y = layers.grid.centres(sample.cells)
     places = Places(pd.DataFrame({"x": x, "y": y}), layers.grid, layers.earth, "sampled cells")
-    findings = Findings({}, layers.notes, maps=[(map_figure(grid, thinned[0]), layers.names[0])])
+    caption = f"The layer {layers.names[0]}. The figures are of {len(values):,} of its cells."
+    findings = Findings({}, layers.notes, maps=[(map_figure(grid, thinned[0]), caption)])
     if len(values) == chosen.sample:
         findings.notes.append(
             f"The figures are of {len(values):,} cells drawn at random, so neighbours need not "
@@ -147,12 +148,12 @@ def describe_raster(
 
 
 def _coordinate_names(records: Records) -> list[str]:
-    head = records.table.head(100)
+    """The first column that holds x, and the first that holds y. A point file has none."""
+    table = records.table
+    head = {str(name): parse_coordinates(cells, table) for name, cells in table[:100].items()}
     return [
-        str(name)
-        for name, cells in head.items()
+        next((name for name in head if np.array_equal(head[name], axis[:100], True)), "")
         for axis in (records.x, records.y)
-        if np.array_equal(parse_coordinates(cells, records.table), axis[:100], equal_nan=True)
     ]
 
 
