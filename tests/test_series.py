@@ -162,3 +162,9 @@ def test_faults_in_a_series_are_named(tmp_path):
     values[10] = (values[9] + values[11]) / 2
     assert read_summary(tmp_path / "out")["lag_one"] == approx(tools.acf(values)[1])
     assert "<b>" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_gap_in_an_index_of_dates_is_named(tmp_path):
+    series = pd.Series(np.sin(np.arange(30)), pd.date_range("2020-01-01", periods=30))
+    with pytest.raises(lm.InputError, match="gap, after 2020-01-05"):
+        lm.describe_series(series.drop("2020-01-06"), tmp_path)

@@ -50,6 +50,9 @@ def column_numbers(table: pd.DataFrame, names: list[str], notes: list[str]) -> p
             if code in numbers and len(others) and others.min() > code / 2:
                 notes.append(f"{code:g} in {name} was taken to mean no data.")
                 numbers = np.where(numbers == code, np.nan, numbers)
+        known = numbers[~np.isnan(numbers)]
+        if len(known) > 1 and np.ptp(known) == 0:
+            raise InputError(f"{name} is constant ({known[0]:g}). Choose a column that varies.")
         columns[name] = numbers
     return pd.DataFrame(columns, table.index)
 

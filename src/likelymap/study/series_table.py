@@ -51,6 +51,8 @@ def open_table(
     """A file or a DataFrame as a table, and notes. ``names`` help to find the header."""
     if not isinstance(source, str | Path):
         table = pd.DataFrame(source)
+        if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
+            table = table.rename_axis("datetime")
         table = table.reset_index() if table.index.name else table
         return table.rename(columns=str).set_axis(range(1, len(table) + 1)), []
     path = Path(source).expanduser()
