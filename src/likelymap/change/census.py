@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from rasterio.windows import Window
 
-from likelymap.change.stack import Stack
+from likelymap.change.stack import Stack, over_strips
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
-from likelymap.mapping.engine import Workers, over_windows
+from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import Draw, Sample
 from likelymap.study.training import MOST_LAYER_CLASSES
 
@@ -55,7 +55,7 @@ class Census:
         self._draws: dict[Pair, Draw] = {}
         self._extremes: dict[int, np.ndarray] = {}
         self._classes: dict[tuple[int, str], set[int]] = defaultdict(set)
-        over_windows(stack, self._work, self._collect, workers, "Counting change")
+        over_strips(stack, self._work, self._collect, workers, "Counting change")
         if not self.usable:
             raise InputError(
                 "No cell has data in both land maps and in the layers. Check that they cover the "
@@ -116,7 +116,7 @@ class Census:
             )
         return parts
 
-    def _collect(self, _: Window, parts: list["_Part"]) -> None:
+    def _collect(self, parts: list["_Part"]) -> None:
         for part in parts:
             start = part.pair[0]
             self._all[part.pair] += part.count

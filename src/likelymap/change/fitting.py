@@ -120,7 +120,7 @@ def fit_change(
                 methods, domains, stack, non_events, given if weights else {}, workers
             )
             tables["correlation"] = correlate(tables["weights"], stack, workers)
-        tables |= vars(survey_patches(stack.with_layers(stack.layers[:2]), pairs))
+        tables |= vars(survey_patches(stack.land(), pairs))
         is_score = is_weights and estimator.prior == "even"
         is_corrected = not is_weights or (
             not estimator.textbook if estimator.correction is None else estimator.correction

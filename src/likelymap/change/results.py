@@ -4,6 +4,7 @@ import gc
 from dataclasses import replace
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -125,7 +126,8 @@ def _write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
 def _write_report(model: ChangeModel, painted: Painted, path: Path) -> None:
     # Drawing takes much memory for each cell, and would otherwise be the peak of the whole fit.
     step = -(-max(painted.previews["applicable"].shape) // DRAWN_SIZE)
-    previews = {name: values[::step, ::step] for name, values in painted.previews.items()}
+    previews = {name: values[::step, ::step].copy() for name, values in painted.previews.items()}
+    painted.previews.clear()
     outside, tables = previews["applicable"] == 0, model.tables
     sections = []
     for transition, described in zip(model.transitions, model.summary["transitions"], strict=True):
@@ -135,9 +137,11 @@ def _write_report(model: ChangeModel, painted: Painted, path: Path) -> None:
             mine = ranges[(ranges["from"] == transition.start) & (ranges["to"] == transition.end)]
             for name, rows in mine.groupby("variable", sort=False):
                 charts[name] = _chart(rows, name in model.summary["categorical"])
-        drawn = map_figure(painted.grid, preview, veiled=outside & ~np.isnan(preview))
-        sections.append((described, drawn, charts))
         gc.collect()  # figures refer to themselves, and would pile up
+        # Enlarging the values before colouring them gives the same picture in less memory.
+        with matplotlib.rc_context({"image.interpolation_stage": "data"}):
+            drawn = map_figure(painted.grid, preview, veiled=outside & ~np.isnan(preview))
+        sections.append((described, drawn, charts))
     rates = (
         tables["single_step"]
         .merge(tables["counts"])

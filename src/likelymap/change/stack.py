@@ -1,14 +1,17 @@
 """Land maps and the layers that explain their change, read together on the land maps' grid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from rasterio.windows import Window
 
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, open_layers
 from likelymap.errors import InputError, listing
+from likelymap.mapping.engine import Result, Workers, over_windows
+from likelymap.mapping.painting import CELLS_AT_ONCE
 
 
 class Stack(Layers):
@@ -24,12 +27,41 @@ class Stack(Layers):
         Layers([*maps, *drivers.layers]).grid  # noqa: B018  refuses a layer that lies elsewhere
         self.drivers = drivers.with_layers(drivers.layers)
         self.drivers.grid = grid
-        super().__init__([*named, *drivers.layers], drivers._area, auxiliary=drivers._auxiliary)
-        self.grid, self.maps, self.starts = grid, list(maps), list(starts)
+        super().__init__([*named, *drivers.layers])
+        self.grid, self.area = grid, self.drivers.area
+        self.maps, self.starts = list(maps), list(starts)
+
+    def land(self) -> Layers:
+        """The land maps alone, for the same study area."""
+        return self.drivers.with_layers(self.layers[: len(self.maps)])
 
     def in_study_area(self, values: np.ndarray) -> np.ndarray:
         is_start = np.isin(values[0], self.starts)
         return is_start & self.drivers.in_study_area(values[len(self.maps) :])
+
+
+def over_strips(
+    layers: Layers,
+    work: Callable[[Window, np.ndarray], Result],
+    collect: Callable[[Result], None],
+    workers: Workers,
+    task: str,
+) -> None:
+    """As ``over_windows``, a few rows at a time: counting takes several times its input's room."""
+
+    def work_in_strips(window: Window, values: np.ndarray) -> list[Result]:
+        height, results = max(1, CELLS_AT_ONCE // window.width), []
+        for top in range(0, window.height, height):
+            strip = np.ascontiguousarray(values[:, top : top + height])
+            place = Window(window.col_off, window.row_off + top, window.width, strip.shape[1])
+            results.append(work(place, strip))
+        return results
+
+    def collect_each(_: Window, results: list[Result]) -> None:
+        for result in results:
+            collect(result)
+
+    over_windows(layers, work_in_strips, collect_each, workers, task)
 
 
 def open_land_maps(*sources: Any) -> list[Layer]:

@@ -10,8 +10,8 @@ from scipy.special import logit
 
 from likelymap.change.census import Domain, Pair
 from likelymap.change.given_weights import Given, adopt_weights
-from likelymap.change.stack import Stack
-from likelymap.mapping.engine import Workers, over_windows
+from likelymap.change.stack import Stack, over_strips
+from likelymap.mapping.engine import Workers
 from likelymap.methods.binning import Bins, shortest
 from likelymap.methods.lookup import Lookup, look_up
 from likelymap.methods.tallies import Tally
@@ -92,7 +92,7 @@ def _count(
                     counts[pair] = lookups[pair].count(cells, labels, LEFT_OUT + 1)
         return counts
 
-    over_windows(stack, work, lambda _, part: _add(totals, part), workers, "Counting weights")
+    over_strips(stack, work, lambda part: _add(totals, part), workers, "Counting weights")
     return totals
 
 
@@ -148,7 +148,7 @@ def correlate(ranges: pd.DataFrame, stack: Stack, workers: Workers) -> pd.DataFr
             ]
         return counts
 
-    over_windows(stack.drivers, work, lambda _, part: _add(totals, part), workers, "Correlating")
+    over_strips(stack.drivers, work, lambda part: _add(totals, part), workers, "Correlating")
     measured = [
         (*pair, names[first], names[second], *_measures(crosstab[:-1, :-1]))
         for pair, crosstabs in totals.items()
