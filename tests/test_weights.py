@@ -221,3 +221,10 @@ def test_lookups_equal_plain_indexing(edges):
         np.testing.assert_array_equal(
             lookup.product(cells, tables), tables[0][rows[0]] * tables[1][rows[1]]
         )
+
+
+def test_a_rare_value_in_a_long_table_has_its_own_cut():
+    depth, found = np.arange(300_000) % 2 * 10.0, np.arange(300_000) % 7 == 0
+    depth[1] = 5
+    method = lm.WeightsOfEvidence("ascending").fit(pd.DataFrame({"depth": depth}), found)
+    assert method.weights_["area"].tolist() == [150_000, 150_001, 300_000]

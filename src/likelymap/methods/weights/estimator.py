@@ -25,7 +25,8 @@ from likelymap.methods.weights.independence import overall_test, pairwise_tests
 from likelymap.methods.weights.posterior import Posterior
 from likelymap.methods.weights.ranges import automatic_ranges, dinamica_ranges, even_ranges
 
-RANGE_KINDS = ("auto", "quantile", "dinamica", "ascending", "descending", "categorical")
+BY_VALUE = ("ascending", "descending", "categorical")
+RANGE_KINDS = ("auto", "quantile", "dinamica", *BY_VALUE)
 FINE_BINS = 400
 # The correction and the tests need only a sample of a large table.
 MOST_ROWS_PER_CLASS = 20_000
@@ -162,7 +163,7 @@ class WeightsOfEvidence(Method):
             return Bins.at(kind)
         if len(values) == 0:
             return Bins.at([])
-        if kind in ("ascending", "descending", "categorical"):
+        if kind in BY_VALUE:
             return Bins.at(values)
         if (step := self.increment_for(name, values)) is None:
             return Bins.by_quantile(values, areas, FINE_BINS)
@@ -176,10 +177,13 @@ class WeightsOfEvidence(Method):
                 cells.repeat(on_rasters.repeats, axis=1),
                 observed.repeat(on_rasters.repeats),
             )
-        bins = [
-            self.fine_bins(name, *spread_of(schema, cells, observed, context, layer))
-            for layer, name in enumerate(schema.names)
-        ]
+        bins = []
+        for layer, name in enumerate(schema.names):
+            values, areas = spread_of(schema, cells, observed, context, layer)
+            if not on_rasters and isinstance(kind := self._kind(name), str) and kind in BY_VALUE:
+                # The spread of a long table is from a sample, which misses rare values.
+                values = Histogram.of(cells[layer], np.ones(len(observed))).values
+            bins.append(self.fine_bins(name, values, areas))
         tallies, unit = tally_layers(schema, bins, cells, observed, context), 1.0
         if on_rasters:
             unit = self.unit_area * SQUARE_KILOMETRE if self.unit_area else on_rasters.cell_area
