@@ -2,23 +2,25 @@
 
 import json
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
 import rasterio
 from affine import Affine
+from scipy import ndimage
+from scipy.special import expit
+from shapely import box
 from sklearn.metrics import roc_auc_score
-from typer.testing import CliRunner
 
 import likelymap as lm
-from likelymap.cli import app
+from tests.helpers import likelymap, refusal
 
 DRIVERS = {"dist_built_1985": 100, "elevation": 2, "slope": 0.5}
 
 
 def command(*arguments):
-    result = CliRunner().invoke(app, ["change", *map(str, arguments), "--threads", "1"])
-    assert result.exit_code == 0, (result.output, result.exception)
+    return likelymap("change", *arguments, "--threads", 1).stdout
 
 
 def read(path):
@@ -184,3 +186,109 @@ def test_refusals_name_the_cause(land, tmp_path):
     ]:
         with pytest.raises(lm.InputError, match=message):
             lm.fit_change(*arguments, layers, threads=1, **options)
+
+
+def fit_command(land, folder, *options):
+    """Fit 1 to 2 on height, and return the folder's report of weights if it has one."""
+    height = land[0].with_stem("height")
+    command("fit", *land[:2], height, "--transitions", "1:2", "-o", folder, *options)
+    report = folder / "weights_report.csv"
+    return pd.read_csv(report) if report.exists() else None
+
+
+def test_deltas_and_tolerance_angle_bound_the_ranges(land):
+    def areas(**settings):
+        settings = {"increment": 0.01, **settings}
+        model = lm.fit_change(*land, transitions="1:2", settings=settings, threads=1)
+        return model.tables["weights"].query("variable == 'height'")["area"].to_numpy()
+
+    # A step of height holds about 17 cells, and no bend reaches 180 degrees.
+    assert areas(tolerance_angle=180).tolist() == [58 * 57]
+    assert np.abs(areas(tolerance_angle=180, maximum_delta=500)[:-1] - 520).max() < 20
+    assert np.abs(areas(tolerance_angle=0, minimum_delta=300)[:-1] - 320).max() <= 20
+
+
+def test_abnormal_weights_are_fixed_for_ranges_from_a_file(land, tmp_path):
+    before, after, height = map(read, [*land[:2], land[0].with_stem("height")])
+    lowest = height[(before == 1) & (after == 2)].min() - 1e-6
+    (tmp_path / "ranges.dcf").write_text(f":height/layer_0 -1:{lowest} {lowest}:1\n1,2 0 0\n")
+    options = "--like-dinamica", "--fix-abnormal-weights", "--ranges", tmp_path / "ranges.dcf"
+    report = fit_command(land, tmp_path / "fitted", *options)
+    empty, events = (before == 1) & (height < lowest), np.sum((before == 1) & (after == 2))
+    assert report["Executed_Transitions"].tolist() == [0, events]
+    assert report["Weight_Coefficient"][0] == pytest.approx(-np.log(empty.sum() * events + 1))
+    mapped = read(tmp_path / "fitted" / "probability_1_to_2.tif")[empty]
+    assert np.allclose(mapped, 1 / (empty.sum() * events + 2))
+
+
+def test_weights_that_dinamica_fitted_are_mapped(data, tmp_path):
+    file = data / "dinamica" / "yucatan_weights_5_6.dcf"
+    lines = [line.split() for line in file.read_text().splitlines() if line.strip()]
+    random, total = np.random.default_rng(0), np.zeros((20, 20))
+    (tmp_path / "layers").mkdir()
+    for (name, *ranges), (pair, *weights) in zip(lines[::2], lines[1::2], strict=True):
+        if pair != "2,4":
+            continue
+        drawn = random.integers(len(ranges), size=total.shape)
+        lows = np.array([float(one.split(":")[0]) for one in ranges])
+        write(tmp_path / "layers" / f"{name.split('/')[-1]}.tif", lows[drawn])
+        total += np.array(weights, float)[drawn]
+    before = write(tmp_path / "before.tif", np.full(total.shape, 2))
+    after = write(tmp_path / "after.tif", random.choice([2, 4], total.shape))
+    options = "--weights", file, "--like-dinamica", "-o", tmp_path / "fitted"
+    command("fit", before, after, tmp_path / "layers", *options)
+    assert np.allclose(read(tmp_path / "fitted" / "probability_2_to_4.tif"), expit(total))
+
+
+def test_a_forest_drives_a_simulation_with_patches_from_files(land, tmp_path):
+    fitted, height = tmp_path / "fitted", land[0].with_stem("height")
+    assert fit_command(land, fitted, "--method", "forest") is None
+    before, chances = read(land[0]), read(fitted / "probability_1_to_2.tif")
+    assert np.corrcoef(chances[before == 1], read(height)[before == 1])[0, 1] > 0.7
+
+    def simulate(share, patches):
+        tables = {
+            "--matrix": "From*,To*,Rate\n1,2,0.024",
+            "--expander-shares": f"From*,To*,Percent\n1,2,{share}",
+            "--patches": f"From*,To*,Mean,Variance,Isometry\n{patches}",
+        }
+        options = ["-o", tmp_path / "ahead", "--overwrite"]
+        for option, text in tables.items():
+            options += [option, path := tmp_path / f"{option[2:]}.csv"]
+            path.write_text(text)
+        printed = command("simulate", fitted, land[0], height, *options)
+        return read(tmp_path / "ahead" / "simulated.tif"), printed
+
+    def patch_count(cells):
+        return ndimage.label(cells, np.ones((3, 3)))[1]
+
+    simulated, _ = simulate(0, "1,2,20,0,1")
+    assert np.sum(simulated != before) == 79
+    assert patch_count(simulated != before) in (3, 4)  # of 20 cells, unless two meet
+    simulated, printed = simulate(1, "3,1,20,0,1")
+    assert patch_count(simulated == 2) == 1
+    assert "lacks 1:2, so it adds single cells" in printed
+
+
+def test_a_simulation_that_cannot_fit_is_refused_before_reading(land, tmp_path, monkeypatch):
+    lm.fit_change(*land, transitions="1:2", threads=1).save(tmp_path / "model.likelymap")
+    place = {"crs": "EPSG:32633", "transform": Affine(1, 0, 500_000, 0, -1, 5e6)}
+    sparse = {"tiled": True, "blockxsize": 2048, "blockysize": 2048, "sparse_ok": True}
+    huge = tmp_path / "huge.tif"
+    rasterio.open(huge, "w", "GTiff", 70_000, 70_000, 1, dtype="uint8", **place, **sparse).close()
+    monkeypatch.delattr(lm.Layers, "read")
+    arguments = tmp_path, huge, *land[2].files, "-o", tmp_path / "ahead"
+    assert "not 4,900,000,000. Use coarser" in refusal("change", "simulate", *arguments)
+
+
+def test_strips_and_a_study_area_leave_the_counts_exact(land, monkeypatch):
+    monkeypatch.setattr("likelymap.change.stack.CELLS_AT_ONCE", 420)
+    half = gpd.GeoSeries([box(500_000, 4_997_000, 506_000, 5e6)], crs="EPSG:32633").to_frame(
+        "geometry"
+    )
+    model = lm.fit_change(*land[:2], lm.open_layers(land[2], area=half), transitions="1:2")
+    before, after = (read(path)[:30] for path in land[:2])
+    counted = model.tables["weights"].query("variable == 'height'")
+    assert counted["area"].sum() == np.sum(before == 1)
+    assert counted["events"].sum() == np.sum((before == 1) & (after == 2))
+    assert model.tables["counts"]["cells"].sum() == before.size

@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 from likelymap.change.matrices import multi_step, transition_rates
 from likelymap.errors import InputError
 from likelymap.exchange import dinamica
+from tests.mutating import mutations
 
 KINDS = {
     ".dcf": (dinamica.read_weights, dinamica.write_weights),
@@ -119,3 +120,39 @@ def test_roots_with_repeated_or_complex_eigenvalues():
 def test_a_matrix_without_a_root_is_refused(rows):
     with pytest.raises(InputError, match=r"real root.*class 1"):
         multi_step(rates(*rows), 2)
+
+
+def test_moved_columns_are_read_by_name_and_a_bare_header_is_refused(tmp_path):
+    path = tmp_path / "matrix.csv"
+    path.write_text("To*, From*, Rate\n2, 1, 0.5\n")
+    assert_frame_equal(dinamica.read_matrix(path), rates((1, 2, 0.5)))
+    path.write_text("From*, To*, Rate\n")
+    with pytest.raises(InputError, match="no rows"):
+        dinamica.read_matrix(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.dcf", ":map/slope 0:2.5 2.5:9\n1,2 -0.5 1\n\n:map/soil 1:2\n1,3 0.5\n"),
+        ("a_step.csv", "Key, Value\n1.002, 0.5\n2.001, 0.25\n"),
+        ("a_matrix.csv", "From*, To*, Rate,\n1, 2, 0.5,\n2, 1, 0.25,\n"),
+        ("a_parameters.csv", "From*,To*,Mean,Variance,Isometry\n1,2,3.5,9,1\n2,1,1,0,2\n"),
+        ("a_weights.csv", "From*,To*,Variable*,Low*,Weight\n1,2,a/b,0,-1\n1,2,a/b,5,0.5\n"),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_a_mutated_file_is_read_whole_or_refused_by_name(tmp_path, name, text):
+    kinds = KINDS | {"_weights.csv": KINDS[".dcf"]}
+    read, path, outcomes = kinds[name[1:]][0], tmp_path / name, set()
+    for content in mutations(text, 80):
+        path.write_bytes(content)
+        try:
+            table = read(path)
+        except InputError as error:
+            assert name in str(error)
+            outcomes.add("refused")
+            continue
+        outcomes.add("read")
+        assert len(table) and table.notna().all(axis=None), content
+    assert outcomes == {"read", "refused"}

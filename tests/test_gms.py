@@ -8,7 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from likelymap.errors import InputError
+from likelymap.exchange.gms.arc_grids import ArcGrid
+from likelymap.exchange.gms.coverages import rasterize_points
+from likelymap.exchange.gms.parameters import read_parameters
+from likelymap.exchange.gms.text import Source
 from tests.helpers import likelymap, refusal
+from tests.mutating import mutations
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "gms"
 GRID = "Columns 0 3 1\nRows 2 0 1\n"
@@ -233,3 +239,37 @@ def test_the_light_steps_do_without_scikit_learn():
         f"import {modules}; assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["parameters", "data", "grid"])
+def test_a_mutated_file_makes_a_whole_layer_or_is_refused(name):
+    files = {
+        "parameters": f"{GRID}Missingval -9\nVariable 0 a 0 10 r m %.1f\nVariable 1 b 1 3 c\n",
+        "data": "0.5 0.5 1 2\n1.5 1.5 -9 3\n2.5 0.5 7.5 1\n",
+        "grid": ARC,
+    }
+    write(**files)
+    outcomes = set()
+    for content in mutations(files[name], 200):
+        Path(name).write_bytes(content)
+        try:
+            parameters = read_parameters()
+            if name == "grid":
+                ArcGrid.read(Source.of(Path(name))).rasterize(parameters, parameters.variable(0))
+            else:
+                rasterize_points(Source.of(Path("data")), parameters, [parameters.variable(0)])
+        except InputError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("read")
+            assert Path("layer00").stat().st_size == parameters.size, content
+    assert outcomes == {"read", "refused"}
+
+
+def test_a_grid_past_the_limit_is_refused_from_its_header_alone():
+    write(
+        parameters="Columns 0 5001 1\nRows 0 5000 1\n",
+        grid="ncols 5001\nnrows 5000\ncellsize 1\nthis line is never parsed\n",
+    )
+    for arguments in (["presampl"], ["rasteriz", "-layer", 2, "-file", "grid"]):
+        assert "line 2: the grid is past the limit of 25,000,000" in refusal("gms", *arguments)

@@ -94,6 +94,7 @@ def simulate_change(
         dinamica.read_patches(expander_patches) if expander_patches else tables["expander"],
         dinamica.read_patches(patches) if patches else tables["patcher"],
     )
+    notes += _unlisted_notes(shapes, rates)
     per_cell = BYTES_PER_CELL + 4 * (len(stack) + len(model.transitions))
     check_room(stack.grid.width * stack.grid.height, per_cell, "Simulating")
     values = stack.read()
@@ -187,6 +188,19 @@ def _rates(model: ChangeModel, matrix: str | Path | None) -> tuple[dict[Pair, fl
         raise InputError("The matrix has no rate for any fitted transition. Check its class codes.")
     notes = [f"These transitions were not fitted, so they do not happen: {others}."]
     return {pair: rates[pair] for pair in rates if pair in fitted}, notes if others else []
+
+
+def _unlisted_notes(shapes: Patches, rates: Mapping[Pair, float]) -> list[str]:
+    notes = []
+    for table, title, outcome in (
+        (shapes.shares, "expander's shares", "the patcher makes all their change"),
+        (shapes.expander, "expander's patches", "it adds single cells"),
+        (shapes.patcher, "patcher's patches", "it adds single cells"),
+    ):
+        listed = set(zip(table["from"], table["to"], strict=True))
+        if absent := [f"{start}:{end}" for start, end in rates if (start, end) not in listed]:
+            notes.append(f"The table of the {title} lacks {listing(absent)}, so {outcome}.")
+    return notes
 
 
 @dataclass(frozen=True, eq=False)

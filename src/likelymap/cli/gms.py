@@ -75,7 +75,10 @@ def rasteriz(
     threads: options.Threads = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Turn points or an ARC grid into layer00, or into all layers."""
+    """Turn points or an ARC grid into layer00, or into all layers.
+
+    Example: likelymap gms rasteriz -all -file data
+    """
     with working(threads, quiet):
         from likelymap.exchange.gms.arc_grids import ArcGrid
         from likelymap.exchange.gms.coverages import rasterize_points
@@ -109,7 +112,10 @@ def presampl(
     threads: options.Threads = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Draw train and test from the layers. No record goes into both."""
+    """Draw train and test from the layers. No record goes into both.
+
+    Example: likelymap gms presampl -prop -resamples 1000
+    """
     with working(threads, quiet):
         from likelymap.exchange.gms.parameters import MOST_RESAMPLES, read_parameters
         from likelymap.exchange.gms.samples import write_samples
@@ -138,7 +144,10 @@ def initial(
     threads: options.Threads = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Make first rules from train, and write prelim."""
+    """Make first rules from train, and write prelim.
+
+    Example: likelymap gms initial -data survey/
+    """
     _fit(data, seed, threads, quiet, is_initial=True)
 
 
@@ -149,7 +158,10 @@ def explain(
     threads: options.Threads = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Improve prelim by a genetic search, and write rules."""
+    """Improve prelim by a genetic search, and write rules.
+
+    Example: likelymap gms explain -data survey/
+    """
     _fit(data, seed, threads, quiet, is_initial=False)
 
 
@@ -203,7 +215,10 @@ def image(
     threads: options.Threads = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Draw the output of predict in characters, or as an image."""
+    """Draw the output of predict in characters, or as an image.
+
+    Example: likelymap gms predict | likelymap gms image -pnm
+    """
     with working(threads, quiet):
         from likelymap.exchange.gms.files import as_layer
         from likelymap.exchange.gms.images import character_map, write_image
@@ -225,7 +240,10 @@ def translat(
     threads: options.Threads = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Print the rules in real units. The first that matches a cell decides it."""
+    """Print the rules in real units. The first that matches a cell decides it.
+
+    Example: likelymap gms translat -file prelim
+    """
     with working(threads, quiet):
         from likelymap.exchange.gms.rules import Rules
         from likelymap.exchange.gms.translation import translate

@@ -1,6 +1,6 @@
 """Dinamica EGO's weights, matrices and patch tables, as plain DataFrames.
 
-Columns are matched by position, since their spelling varies between versions.
+Columns with other names than the usual are matched by position, since versions spell them apart.
 """
 
 import re
@@ -46,7 +46,7 @@ def read_weights(path: str | Path) -> pd.DataFrame:
     upper limits, each range ends where the next starts, and the last is open.
     """
     is_table = Path(path).suffix.lower() == ".csv"
-    table = numbered_table(path) if is_table else _read_blocks(path)
+    table = _in_order(numbered_table(path), WEIGHTS) if is_table else _read_blocks(path)
     if table.shape[1] == REPORT_WIDTH:
         table = table.iloc[:, [0, 1, 2, 3, 4, 7]]
     is_open = table.shape[1] == len(WEIGHTS) - 1
@@ -148,9 +148,18 @@ def _read_blocks(path: str | Path) -> pd.DataFrame:
 
 
 def _by_transition(table: pd.DataFrame, columns: dict[str, str], path: str | Path) -> pd.DataFrame:
-    table = _checked(table, list(columns), path)
+    table = _checked(_in_order(table, columns), list(columns), path)
     _refuse_any(table.duplicated(["from", "to"]), path, "this transition is repeated. Keep one row")
     return table.reset_index(drop=True)
+
+
+def _in_order(table: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
+    """Columns that all bear Dinamica's names go by those, so that moving one cannot mislead."""
+    usual = [name.rstrip("*").lower() for name in columns.values()]
+    found = [str(name).rstrip("*").lower() for name in table.columns]
+    if not set(found) <= set(usual):
+        return table
+    return table.iloc[:, np.argsort([usual.index(name) for name in found])]
 
 
 def _checked(table: pd.DataFrame, names: Sequence[str], path: str | Path) -> pd.DataFrame:
@@ -162,6 +171,8 @@ def _checked(table: pd.DataFrame, names: Sequence[str], path: str | Path) -> pd.
             f"there are {table.shape[1]} columns, where {', '.join(names)} were expected. "
             "Check that it is the right file",
         )
+    if table.empty:
+        raise InputError(f"{path} has column names but no rows. Export the table again.")
     columns = {}
     for name, (_, column) in zip(names, table.items(), strict=True):
         numbers = [_number(value, name, path, line) for line, value in column.items()]

@@ -139,7 +139,7 @@ def combine(
             "prediction": "The pignistic probability: belief plus half the ignorance."
         } | MAP_CAPTIONS
         lead = (
-            f"The evidence of {listing(names)}, combined by the {rule} rule. No records were held "
+            f"The evidence of {listing(names)}, combined by --rule {rule}. No records were held "
             "out, so its skill is untested."
         )
         write_map_page(stage / REPORT, "Combined evidence", lead, summary, painted, captions)

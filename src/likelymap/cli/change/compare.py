@@ -19,10 +19,13 @@ def compare(
     ],
     output: options.Folder,
     # An option takes one value, so the other files after --probability arrive here.
-    further: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    further: Annotated[
+        list[str] | None,
+        Argument(metavar="PROBABILITY", help="Any further maps after --probability."),
+    ] = None,
     probability: Annotated[
         list[str] | None,
-        Option(metavar="FILE...", help="Maps to draw TOC curves for, or a folder from change fit."),
+        Option(metavar="FILE", help="Maps to draw TOC curves for, or a folder from change fit."),
     ] = None,
     seed: options.Seed = SEED,
     threads: options.Threads = None,

@@ -11,8 +11,8 @@ MAP_CAPTIONS = {
     "belief": "Belief: the support that the evidence commits to a site.",
     "ignorance": "Ignorance: what the evidence leaves open. Belief plus this is the plausibility.",
     "conflict": "Conflict: how far the layers contradict each other.",
-    "survey_priority": "Where survey would reduce ignorance most: its fall if the sites were "
-    "doubled in the same proportions, and no land were left unexamined.",
+    "survey_priority": "Survey priority: how far ignorance would fall if all land were examined, "
+    "and twice as many sites were found in the same proportions.",
 }
 
 
@@ -53,6 +53,9 @@ def _layer(name: str, table: pd.DataFrame) -> Exhibit:
         f"For this layer the {table['sites'].sum():,.0f} sites are worth "
         f"{table['effective_sites'].iloc[0]:,.0f} independent ones."
     )
+    is_silent = (table["either"] > 1 - 1e-9).all()
+    if is_silent:
+        text += " No class supports a site or no site, so the layer adds nothing."
     if len(table) > MOST_SHOWN:
         text += f" These are the {MOST_SHOWN} most telling classes of {len(table)}."
         table = table.nsmallest(MOST_SHOWN, "either")
@@ -63,8 +66,8 @@ def _layer(name: str, table: pd.DataFrame) -> Exhibit:
     ]
     chart = Chart(table.set_index("class")[["site", "no_site", "either"]], "Mass", "bars")
     return Exhibit(
-        name,
+        f"Masses of {name}",
         text,
         table[["class", "area_share", "sites", "p", *biases, "site", "no_site", "either"]],
-        chart=chart,
+        chart=None if is_silent else chart,
     )

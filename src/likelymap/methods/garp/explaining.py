@@ -82,7 +82,8 @@ def exhibits(table: pd.DataFrame, rarest: int) -> list[Exhibit]:
             "The strongest rules",
             "Coverage is the share of training rows that a rule matches. Prior and posterior are "
             "its conclusion's share of all rows, and of those matched. Significance (z) "
-            "allows for neither clustering nor the search, so use it only to rank rules." + caution,
+            "allows for neither clustering nor the search, so use it only to rank rules. A logit "
+            "is a fitted score that is greater where its conditions hold better." + caution,
             strongest[shown],
             files={"rules": table},
         ),

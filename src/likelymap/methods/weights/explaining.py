@@ -24,7 +24,8 @@ def exhibits(
         _prediction_area(held_out),
         Exhibit(
             "Weights of evidence",
-            "The map is the posterior probability that a unit of area holds a known event. A class "
+            "The map is the posterior probability that a unit of area holds a known event. Events "
+            "that nobody has found are not in it, so use it to rank places. A class "
             "with a positive weight has more events than its area suggests. Bars are the "
             "weights used, and lines their 95% intervals, which take events to be independent.",
             files={"weights": weights},
@@ -56,7 +57,9 @@ def _prediction_area(held_out: pd.DataFrame) -> Exhibit:
 
 
 def _layer(name: str, table: pd.DataFrame, factor: float) -> Exhibit:
-    text = f"Its weights are multiplied by {factor:.2f}." if factor != 1 else ""
+    title, text = f"Weights of {name}", ""
+    if factor != 1:
+        text = f"To allow for noise and for the other layers, they are multiplied by {factor:.2f}."
     if "value" in table and table["value"].notna().all():
         inside = table[table["weight"] == table["weight"].iloc[0]]
         finding = (
@@ -67,18 +70,20 @@ def _layer(name: str, table: pd.DataFrame, factor: float) -> Exhibit:
         curves = table.loc[~table["abnormal"]].set_index("value")[
             ["contrast", "studentised_contrast"]
         ]
-        return Exhibit(name, f"{finding}. {text}", chart=Chart(curves, "Cut at"))
+        return Exhibit(title, f"{finding}. {text}", chart=Chart(curves, "Cut at"))
     if len(table) > MOST_SHOWN:
         text += f" These are the {MOST_SHOWN} largest weights of {len(table)}."
         table = table.loc[table["weight"].abs().nlargest(MOST_SHOWN).index].sort_values(
             "weight", ascending=False
         )
     bars = table.set_index("class")
-    shown = table[
-        ["class", "area", "events", "w_plus", "w_minus", "contrast", "studentised_contrast"]
-    ]
+    measures = table[["w_plus", "w_minus", "contrast", "studentised_contrast"]]
+    # The formulas have no answer for an empty count, and a 0 would read as "no effect".
+    shown = table[["class", "area", "events"]].join(measures.mask(table["abnormal"], axis=0))
+    if table["abnormal"].any():
+        text += " A class with no events, all of them or nothing else has no contrast."
     return Exhibit(
-        name,
+        title,
         text,
         shown,
         chart=Chart(bars[["weight"]], "Weight", "bars", 1.96 * bars["sd_weight"].to_numpy()),
