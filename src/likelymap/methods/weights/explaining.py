@@ -77,11 +77,11 @@ def _layer(name: str, table: pd.DataFrame, factor: float) -> Exhibit:
             "weight", ascending=False
         )
     bars = table.set_index("class")
-    measures = table[["w_plus", "w_minus", "contrast", "studentised_contrast"]]
-    # The formulas have no answer for an empty count, and a 0 would read as "no effect".
-    shown = table[["class", "area", "events"]].join(measures.mask(table["abnormal"], axis=0))
+    shown = table[
+        ["class", "area", "events", "w_plus", "w_minus", "contrast", "studentised_contrast"]
+    ]
     if table["abnormal"].any():
-        text += " A class with no events, all of them or nothing else has no contrast."
+        text += " Where a count is empty, as in a class without events, 0 stands for undefined."
     return Exhibit(
         title,
         text,
