@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from likelymap.study.combining import combine as combine
     from likelymap.study.fitting import fit as fit
     from likelymap.study.fold_study import write_folds as write_folds
+    from likelymap.study.inspection import inspect as inspect
     from likelymap.study.model import Model as Model
     from likelymap.study.model import load as load
     from likelymap.study.running import predict as predict
@@ -75,6 +76,7 @@ _HOMES = {
     "describe_series": "study.series_study",
     "fit": "study.fitting",
     "fit_change": "change.fitting",
+    "inspect": "study.inspection",
     "load": "study.model",
     "load_change": "change.model",
     "map_applicability": "study.area_study",

@@ -13,6 +13,7 @@ from likelymap.cli.combine import combine
 from likelymap.cli.demo import demo
 from likelymap.cli.folds import folds
 from likelymap.cli.gms import gms
+from likelymap.cli.inspect import inspect
 from likelymap.cli.predict import predict
 from likelymap.cli.run import run
 from likelymap.cli.simulate import simulate
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, predict, aoa, folds, autocorrelation, simulate, combine):
+for command in (demo, inspect, run, predict, aoa, folds, autocorrelation, simulate, combine):
     app.command()(command)
 app.add_typer(change)
 app.add_typer(gms)

@@ -1,6 +1,6 @@
 """Give every layer a name of its own."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,21 +39,23 @@ def with_distinct_names(layers: list[Layer]) -> list[Layer]:
 def _without_copies(layers: list[Layer]) -> list[Layer]:
     """One layer saved in two formats, as R users often leave it, counts once."""
     kept: list[Layer] = []
+    namesakes: dict[str, list[int]] = defaultdict(list)
     for layer in layers:
-        for index, first in enumerate(kept):
-            if _is_copy(first, layer):
+        for index in namesakes[plain(layer.name)]:
+            if _is_copy(first := kept[index], layer):
                 note = f"{first.name} is also in {Path(layer.source).name}, and was used once."
                 kept[index] = replace(
                     first, files=first.files + layer.files, notes=(*first.notes, note)
                 )
                 break
         else:
+            namesakes[plain(layer.name)].append(len(kept))
             kept.append(layer)
     return kept
 
 
 def _is_copy(first: Layer, second: Layer) -> bool:
-    if plain(first.name) != plain(second.name) or not first.grid.matches(second.grid):
+    if not first.grid.matches(second.grid):
         return False
     with Reader([first, second], first.grid, None) as reader:
         pairs = map(reader.read, first.grid.windows(256, 4096))

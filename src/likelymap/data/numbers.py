@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from likelymap.errors import InputError
 
@@ -20,7 +21,9 @@ _ANGLE = re.compile(
 
 def as_text(column: pd.Series) -> pd.Series:
     """Cells without the spaces and quotes round them; empty where there is no value."""
-    return column.astype(object).where(column.notna(), "").astype(str).str.strip().str.strip('"')
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype(object)
+    return column.where(column.notna(), "").astype(str).str.strip().str.strip('"')
 
 
 def is_blank(column: pd.Series) -> np.ndarray:
@@ -51,6 +54,9 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(numbers), numbers, np.nan)
+    if _is_plain(column):
+        cells = pyarrow.array(column.where(column != ""))
+        return np.array(cells.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
     positions, distinct = pd.factorize(column, use_na_sentinel=False)
     text = as_text(pd.Series(distinct))
     if not text.str.fullmatch(r"[\d.+eE-]*").all():
@@ -74,6 +80,15 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     text = text.str.replace(",", ".")
     is_number = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?0?\d{1,2})?")
     return text.where(is_number, "nan").to_numpy(object).astype(float)[positions]
+
+
+def _is_plain(column: pd.Series) -> bool:
+    """Whether all is digits with proven decimal points, as in a download of a million rows."""
+    return (
+        isinstance(column.dtype, pd.StringDtype)
+        and decimal_marks(as_text(column.head(1000))) == {"."}
+        and bool(column.dropna().str.fullmatch(r"(-?[0-9]{1,30}(\.[0-9]+)?)?").all())
+    )
 
 
 def parse_coordinates(column: pd.Series, table: pd.DataFrame) -> np.ndarray:

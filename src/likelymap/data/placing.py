@@ -1,29 +1,36 @@
 """Bring records into the layers' coordinates."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
 from likelymap.data.grid import LON_LAT, Grid, same_crs
 from likelymap.data.records import Records
+from likelymap.data.training_areas import count_touching, fill_polygons
 from likelymap.errors import InputError
 
 
 def place_records(records: Records, grid: Grid) -> Records:
-    """The records in the grid's coordinate system, with those off the grid set aside."""
-    if not records.used.any():
-        raise InputError(
-            f"No row of {records.name} has coordinates that can be read. "
-            "Name the right columns with --x and --y."
-        )
-    readings = _readings(records, grid)
+    """The records in the grid's coordinate system, with those off the grid set aside.
+
+    A polygon becomes one record for each of its cells.
+    """
+    check_coordinates(records)
+    readings, used = _readings(records, grid), records.used
 
     def count_landing(x: np.ndarray, y: np.ndarray, crs: CRS | None) -> int:
-        return int(np.sum(grid.cells_at(*_to_grid(x, y, crs, grid))[records.used] >= 0))
+        return int(np.sum(grid.cells_at(*_to_grid(x, y, crs, grid))[used] >= 0))
 
     counts = [count_landing(records.x, records.y, crs) for crs in readings]
+    if records.polygons is not None:  # one can reach the layers though its middle is off them
+        counts = [
+            max(count, count_touching(records.polygons[used], partial(_project, crs, grid), grid))
+            for count, crs in zip(counts, readings, strict=True)
+        ]
     swapped = max(count_landing(records.y, records.x, crs) for crs in readings)
     if swapped > 2 * max(counts):
         raise InputError(
@@ -47,10 +54,21 @@ def place_records(records: Records, grid: Grid) -> Records:
         taken = "longitude and latitude" if crs and crs.is_geographic else "those of the layers"
         records = records.note(f"The records' coordinates were taken to be {taken}.")
     if grid.is_lon_lat or (crs is not None and crs.is_geographic):
-        records = records.drop((records.x == 0) & (records.y == 0), "at 0, 0")
+        is_point = pd.isna(records.polygons)
+        records = records.drop((records.x == 0) & (records.y == 0) & is_point, "at 0, 0")
     x, y = _to_grid(records.x, records.y, crs, grid)
     placed = replace(records, x=x, y=y, crs=grid.crs)
-    return placed.drop(grid.cells_at(x, y) < 0, "outside the layers")
+    if placed.polygons is not None:
+        placed = fill_polygons(placed, partial(_project, crs, grid), grid)
+    return placed.drop(grid.cells_at(placed.x, placed.y) < 0, "outside the layers")
+
+
+def check_coordinates(records: Records) -> None:
+    if not records.used.any():
+        raise InputError(
+            f"No row of {records.name} has coordinates that can be read. Write them as plain "
+            "numbers, or name the right columns with --x and --y."
+        )
 
 
 def _readings(records: Records, grid: Grid) -> list[CRS | None]:
@@ -67,12 +85,19 @@ def _readings(records: Records, grid: Grid) -> list[CRS | None]:
 def _to_grid(
     x: np.ndarray, y: np.ndarray, crs: CRS | None, grid: Grid
 ) -> tuple[np.ndarray, np.ndarray]:
+    x, y = _project(crs, grid, x, y)
+    return grid.wrap(x), y
+
+
+def _project(
+    crs: CRS | None, grid: Grid, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     if not same_crs(crs, grid.crs):
         try:
             x, y = Transformer.from_crs(crs, grid.crs, always_xy=True).transform(x, y)
         except ProjError:  # a site grid has no place on the globe
             x = y = np.full(len(x), np.nan)
-    return grid.wrap(x), y
+    return x, y
 
 
 def _none_landed(records: Records, grid: Grid) -> str:

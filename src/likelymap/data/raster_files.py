@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,8 +15,10 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader, MemoryFile
 
+from likelymap.data.archives import gdal_name, is_zip, zip_members
 from likelymap.data.grid import LON_LAT, Grid, read_crs
 from likelymap.data.layer import Layer
+from likelymap.data.limits import check_layer_count
 from likelymap.data.names import natural_order, plain
 from likelymap.data.nodata import glance_windows, judge_glance
 from likelymap.data.text_grids import repair_text_grid
@@ -38,13 +39,15 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
     with warnings.catch_warnings(), rasterio.Env():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         for source in sources:
-            files = list(_describe_source(str(source)))
-            if not files:
+            is_empty = True
+            for bands in _describe_source(str(source)):
+                found[bands[0].source], is_empty = bands, False
+                check_layer_count(source, sum(map(len, found.values())))
+            if is_empty:
                 raise InputError(
                     f"There are no rasters in {source}. Name the folder that holds them: "
                     "folders inside it are not searched."
                 )
-            found.update((bands[0].source, bands) for bands in files)
     return [layer for bands in found.values() for layer in bands]
 
 
@@ -53,15 +56,11 @@ def _describe_source(source: str) -> Iterator[list[Layer]]:
     if path.is_dir() and not _is_raster_folder(path):
         inside = path.resolve().iterdir()
         yield from _describe_collection(
-            [str(entry) for entry in inside if entry.is_file() or _is_raster_folder(entry)]
+            source, [str(entry) for entry in inside if entry.is_file() or _is_raster_folder(entry)]
         )
-    elif path.is_file() and path.suffix.lower() == ".zip":
-        try:
-            with zipfile.ZipFile(path) as archive:
-                members = [name for name in archive.namelist() if not name.endswith("/")]
-        except zipfile.BadZipFile:
-            raise InputError(f"{source} is not a whole zip file. Copy it again.") from None
-        yield from _describe_collection([f"/vsizip/{path.resolve()}/{name}" for name in members])
+    elif is_zip(path):
+        members = [name for name in zip_members(path) if not name.endswith("/")]
+        yield from _describe_collection(source, [gdal_name(path.resolve(), one) for one in members])
     elif path.exists() or re.match(r"/vsi|\w\w+:", source):  # also GDAL's netcdf:file.nc:variable
         yield _describe_file(str(path.resolve()) if path.exists() else source)
     else:
@@ -73,10 +72,11 @@ def _is_raster_folder(path: Path) -> bool:
     return (path / "hdr.adf").is_file()
 
 
-def _describe_collection(names: list[str]) -> Iterator[list[Layer]]:
+def _describe_collection(source: str, names: list[str]) -> Iterator[list[Layer]]:
     """The rasters among a folder's files, less their companions and our own earlier maps."""
     companions: set[Path] = set()
     suffixes = {name: Path(name).suffix.lower() for name in names}
+    check_layer_count(source, sum(suffix in RASTER_SUFFIXES for suffix in suffixes.values()))
     for name in sorted(names, key=lambda n: (suffixes[n] not in RASTER_SUFFIXES, natural_order(n))):
         is_hidden = Path(name).name.startswith(".")
         if is_hidden or suffixes[name] in SKIPPED_SUFFIXES or Path(name) in companions:
@@ -124,6 +124,12 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
         nodata, notes, values = judge_glance(
             name, glance, dataset.nodatavals[index], dataset.dtypes[index]
         )
+        # GDAL masks by an alpha band only if that is the second or fourth, of 8 or 16 bits.
+        if len(bands) < dataset.count and MaskFlags.all_valid in dataset.mask_flag_enums[index]:
+            notes += (
+                f"{name} has a kind of alpha band that GDAL does not apply. If its transparent "
+                f"cells hold 0, pass --nodata {name}=0.",
+            )
         is_whole = bool(np.all(values == np.rint(values)))
         layers.append(
             Layer(
@@ -157,6 +163,7 @@ def _refuse_unusable(dataset: DatasetReader) -> None:
             f"{dataset.name} holds {dataset.count} times or levels. Choose one, such as the "
             f"first, by giving vrt://{dataset.name}?bands=1 in its place."
         )
+    check_layer_count(dataset.name, dataset.count)
     if dataset.transform.is_identity:
         raise InputError(
             f"{dataset.name} does not say where it is, or its cells are uneven. Georeference it "

@@ -14,7 +14,7 @@ from likelymap.data.grid import read_crs
 from likelymap.data.names import find_name, plain
 from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
 from likelymap.data.tables import read_table
-from likelymap.data.vector_files import VECTOR_SUFFIXES, read_vectors
+from likelymap.data.vector_files import is_vector_file, read_vectors
 from likelymap.errors import InputError, listing
 
 # Pairs of column names, the most trusted first, as ``_bare`` leaves them.
@@ -33,6 +33,8 @@ MAP_COLUMNS = [
     ("utmx", "utmy"),
     ("utme", "utmn"),
 ]
+TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+FOOT_ROWS = 5
 
 Conditions = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -50,6 +52,9 @@ class Records:
     named_as_degrees: bool = False
     file: Path | None = None
     notes: list[str] = field(default_factory=list)
+    groups: np.ndarray | None = None  # for training areas, the number of each row's polygon
+    polygons: np.ndarray | None = None  # until they are placed on a grid; None for a point
+    coordinate_columns: tuple[str, str] | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -73,7 +78,9 @@ class Records:
 
     def drop(self, rows: np.ndarray, reason: str) -> "Records":
         """Set rows aside. A row keeps the first reason it was given."""
-        return replace(self, reasons=np.where(rows & self.used, reason, self.reasons))
+        reasons = self.reasons.astype(object)
+        reasons[rows & self.used] = reason  # one string for all, where np.where would copy it
+        return replace(self, reasons=reasons)
 
     def note(self, text: str) -> "Records":
         return replace(self, notes=[*self.notes, text])
@@ -94,7 +101,8 @@ def read_records(
     Parameters
     ----------
     source
-        A text table, a workbook, a vector file of points, a DataFrame or a GeoDataFrame.
+        A text table, a workbook or a vector file, zipped or not; a DataFrame or a GeoDataFrame.
+        Polygons are training areas: on the layers, each gives a record for every cell inside it.
     x, y
         The coordinate columns, if they do not have usual names such as lon and lat.
     crs
@@ -103,7 +111,7 @@ def read_records(
     where
         Column and value pairs that a row must all match.
     sheet
-        Which sheet of a workbook, or layer of a vector file.
+        Which sheet of a workbook, layer of a vector file, or table in a zip.
     encoding
         For text that is not UTF-8, UTF-16 or Western Windows.
     """
@@ -117,8 +125,8 @@ def read_records(
         table = source.rename(columns=str).set_axis(range(1, len(source) + 1))
     elif not path.exists():
         raise InputError(f"The records file {source} does not exist. Check its path.")
-    elif path.suffix.lower() in VECTOR_SUFFIXES:
-        table = read_vectors(path, sheet)
+    elif is_vector_file(path):
+        table = read_vectors(path, sheet, encoding)
         table.index += 1
     elif path.is_dir() or path.suffix.lower() in (".tif", ".tiff", ".asc", ".grd", ".nc"):
         raise InputError(
@@ -136,7 +144,7 @@ def read_records(
         raise InputError(f"There are no records in {name}. Check that it is the right one.")
 
     if x is None and getattr(table, "active_geometry_name", None):
-        records = _from_points(name, table)
+        records = _from_shapes(name, table)
     else:
         records = _from_columns(name, table, x, y)
     records = replace(records, crs=read_crs(crs) or records.crs, file=path, notes=notes)
@@ -179,28 +187,46 @@ def _from_columns(name: str, table: pd.DataFrame, x: str | None, y: str | None) 
     first, second = (table[find_name(column, columns, "column", name)] for column in pair)
     across, up = parse_coordinates(first, table), parse_coordinates(second, table)
     reasons = np.full(len(table), "", object)
-    reasons[np.isnan(across + up)] = "unreadable coordinates"
-    reasons[is_blank(first) | is_blank(second)] = "no coordinates"
+    unread = np.isnan(across + up)
+    is_missing = is_blank(first[unread]) | is_blank(second[unread])
+    reasons[unread] = np.where(is_missing, "no coordinates", "unreadable coordinates")
+    reasons[-FOOT_ROWS:][_are_totals(table.tail(FOOT_ROWS))] = "a total or a mean, not a record"
     in_degrees = (_bare(pair[0]), _bare(pair[1])) in DEGREE_COLUMNS
-    return Records(name, pd.DataFrame(table), across, up, None, reasons, in_degrees)
+    records = Records(name, pd.DataFrame(table), across, up, None, reasons, in_degrees)
+    return replace(records, coordinate_columns=(str(first.name), str(second.name)))
 
 
-def _from_points(name: str, table: Any) -> Records:
+def _are_totals(foot: pd.DataFrame) -> np.ndarray:
+    """The closing rows that begin with such a word. A row of means would land on the layers."""
+    labels = as_text(foot.iloc[:, 0]).map(plain).str.rstrip(":")
+    is_total = labels.isin(TOTALS).to_numpy()
+    # If every row says so, the column names a statistic that was recorded at each site.
+    return np.logical_and.accumulate(is_total[::-1])[::-1] & ~is_total.all()
+
+
+def _from_shapes(name: str, table: Any) -> Records:
     import shapely
 
     shapes = table.geometry.to_numpy()
     counts = shapely.get_num_coordinates(shapes)
-    if np.any(counts > 1):
-        row = int(np.argmax(counts > 1))
+    is_polygon = (shapely.get_dimensions(shapes) == 2) & (counts > 1)
+    if np.any(unusable := (counts > 1) & ~is_polygon):
+        row = int(np.argmax(unusable))
         raise InputError(
             f"Row {row + 1} of {name} is a {shapes[row].geom_type}, and records must be single "
-            "points. Convert the shapes to points first."
+            "points or polygons. Convert it to points, or buffer it."
         )
     places = np.full((len(table), 2), np.nan)
-    places[counts == 1] = shapely.get_coordinates(shapes)
+    places[counts == 1] = shapely.get_coordinates(shapes[counts == 1])
+    polygons = np.full(len(table), None, object)
+    polygons[is_polygon] = shapely.make_valid(shapes[is_polygon])  # hand-drawn edges often cross
+    places[is_polygon] = shapely.get_coordinates(shapely.point_on_surface(polygons[is_polygon]))
     reasons = np.where(np.isfinite(places).all(axis=1), "", "no coordinates").astype(object)
     attributes = pd.DataFrame(table.drop(columns=table.active_geometry_name))
-    return Records(name, attributes, places[:, 0], places[:, 1], table.crs, reasons)
+    records = Records(name, attributes, places[:, 0], places[:, 1], table.crs, reasons)
+    if not is_polygon.any():
+        return records
+    return replace(records, polygons=polygons, groups=np.arange(1, len(table) + 1))
 
 
 def _keep_matching(records: Records, name: str, value: Any) -> Records:

@@ -1,25 +1,30 @@
-"""Text tables and workbooks as people save them, with every cell kept as text."""
+"""Text tables and workbooks as people save them, zipped or not, with every cell kept as text."""
 
 import csv
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path, PurePosixPath
 
-import charset_normalizer
 import clevercsv
 import pandas as pd
+import pyarrow
 
+from likelymap.data.archives import is_zip, suffix_of, zip_members
 from likelymap.data.names import find_name
 from likelymap.data.numbers import looks_numeric
+from likelymap.data.text_tables import (
+    OPENING_LINES,
+    IsHeader,
+    find_encoding,
+    header_row,
+    text_batches,
+)
+from likelymap.data.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from likelymap.errors import InputError, listing
 
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-# The header and the separator are looked for in this many lines.
-OPENING_LINES = 100
-
-IsHeader = Callable[[Sequence[str]], bool]
+TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".swd", *WORKBOOK_SUFFIXES}
+# In a table of more rows than this, a column with fewer different values holds each only once.
+FEW_VALUES = 30_000
 
 
 def read_table(
@@ -30,136 +35,121 @@ def read_table(
     ``is_header`` knows the row of column names when it sees it, so titles may stand above.
     """
     notes: list[str] = []
+    member = None
+    if is_zip(path):
+        member, sheet = _table_in_zip(path, sheet, notes)
     try:
-        if path.suffix.lower() in WORKBOOK_SUFFIXES:
-            cells = _read_workbook(path, is_header, sheet, notes)
+        if suffix_of(member or path.name) in WORKBOOK_SUFFIXES:
+            batches = iter([read_workbook(path, member, is_header, sheet, notes)])
         else:
-            cells = _split(read_text(path, encoding), path, is_header)
+            batches = text_batches(path, member, is_header, encoding)
+        return _under_header(_filled_rows(batches), path, is_header, notes), notes
+    except UnicodeError as error:
+        raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
     except (OSError, csv.Error, clevercsv.Error) as error:
         raise InputError(
             f"{path} cannot be read ({error}). Close it in other programs, or save it as CSV."
         ) from None
-    cells.index += 1
-    cells = cells[(cells != "").any(axis=1)]
-    if cells.empty:
-        raise InputError(f"{path} is empty. Check that it is the right file.")
 
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    content = path.read_bytes()
+    try:
+        text = content.decode(encoding or find_encoding(content, path))
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+    return text.removeprefix("\N{BYTE ORDER MARK}")
+
+
+def tables_among(members: list[str]) -> list[str]:
+    """A Darwin Core archive's occurrences, or else the tables, with .txt only if that is all."""
+    tables = [name for name in members if suffix_of(name) in TABLE_SUFFIXES]
+    return (
+        [name for name in tables if PurePosixPath(name).name.lower() == "occurrence.txt"]
+        or [name for name in tables if suffix_of(name) != ".txt"]
+        or tables
+    )
+
+
+def _table_in_zip(path: Path, sheet: str | None, notes: list[str]) -> tuple[str, str | None]:
+    """The member to read, and the sheet that is still to be chosen."""
+    members = zip_members(path)
+    tables = tables_among(members)
+    if not tables:
+        raise InputError(
+            f"{path.name} holds no table or vector file, but: {listing(members) or 'nothing'}. "
+            "Name the records first, then the layers."
+        )
+    if len(tables) > 1:
+        if sheet is None:
+            raise InputError(
+                f"{path.name} holds several tables: {listing(tables)}. Choose with --sheet."
+            )
+        return find_name(sheet, tables, "table", path.name), None
+    if len(members) > 1:
+        notes.append(f"The records were taken from {tables[0]} in {path.name}.")
+    return tables[0], sheet
+
+
+def _filled_rows(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    for cells in batches:
+        cells.index += 1
+        is_filled = (cells != "").any(axis=1)
+        if is_filled.any():
+            yield cells if is_filled.all() else cells[is_filled]
+
+
+def _under_header(
+    batches: Iterator[pd.DataFrame], path: Path, is_header: IsHeader, notes: list[str]
+) -> pd.DataFrame:
+    cells = next(batches, None)
+    if cells is None:
+        raise InputError(f"{path} is empty. Check that it is the right file.")
     opening = cells.head(OPENING_LINES).to_numpy().tolist()
-    start = _header_row(opening, is_header)
+    start = header_row(opening, is_header)
     names = [name.strip().strip('"') for name in opening[start]]
     if start:
         notes.append(f"The table in {path.name} starts on row {cells.index[start]}.")
     if not is_header(names) and sum(map(looks_numeric, names)) >= 2:
         notes.append(f"{path.name} has no header, so its columns are column1, column2 and so on.")
-        names, body = [""] * len(names), cells.iloc[start:]
+        names = [""] * len(names)
     else:
-        body = cells.iloc[start + 1 :]
-    body.columns = [name or f"column{number}" for number, name in enumerate(names, 1)]
-    return body.loc[:, (body != "").any().to_numpy() | [bool(name) for name in names]], notes
+        start += 1
+    body = _joined(chain([cells.iloc[start:]], batches))
+    kept = [place for place, name in enumerate(names) if name or (body[place] != "").any()]
+    body = pd.DataFrame({place: body[place] for place in kept}, copy=False)
+    body.columns = [names[place] or f"column{place + 1}" for place in kept]
+    return body
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    if encoding:
-        try:
-            return path.read_text(encoding).removeprefix("\N{BYTE ORDER MARK}")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
-    candidates = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=candidates).best()
-    if text is None:
-        raise InputError(
-            f"{path} is not text in {listing(candidates)}. Save it as CSV in UTF-8, "
-            "or name its encoding with --encoding."
-        )
-    return str(text)
+def _joined(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One table. A download says the same few things a million times, so that is kept once."""
+    lines, pieces = [], []
+    for cells in batches:
+        lines.append(cells.index)
+        pieces.append([_packed(column) for _, column in cells.items()])
+    waiting = list(zip(*pieces, strict=True))[::-1]
+    del pieces  # so that each column's pieces are freed as soon as it is whole
+    columns = {place: _whole(waiting.pop()) for place in range(len(waiting))}
+    pyarrow.default_memory_pool().release_unused()
+    return pd.DataFrame(columns, copy=False).set_axis(lines[0].append(lines[1:]))
 
 
-def _header_row(rows: list[list[str]], is_header: IsHeader) -> int:
-    """The row that names the columns, or else the first one that is about as full as most."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = sorted(filled)[len(filled) // 2]
-    named = (index for index, row in enumerate(rows) if is_header(row))
-    return next(named, next(index for index, count in enumerate(filled) if count >= usual))
+def _packed(column: pd.Series) -> pyarrow.Array:
+    text = pyarrow.chunked_array([pyarrow.array(column, pyarrow.large_string())]).combine_chunks()
+    coded = text.dictionary_encode()
+    if len(coded.dictionary) > min(FEW_VALUES, len(text) / 2):
+        return text
+    code = pyarrow.int8() if len(coded.dictionary) < 128 else pyarrow.int16()
+    return coded.cast(pyarrow.dictionary(code, text.type))
 
 
-def _split(text: str, path: Path, is_header: IsHeader) -> pd.DataFrame:
-    stream = io.StringIO(text, newline=None)
-    lines = list(islice(stream, OPENING_LINES))
-    filled = [line.strip(" \n") + "\n" for line in lines if line.strip()]
-    if not filled:
-        return pd.DataFrame()
-    # Titles stand at the top, so the lower lines say most about the separator.
-    sample = "".join(filled[len(filled) // 4 :])
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
-    separator = (dialect and dialect.delimiter) or ","
-    # GBIF's tab-separated downloads hold stray quotes, which would swallow whole rows.
-    is_quoted = separator != "\t" or filled[0].startswith('"')
-    quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    rows = [
-        next(csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True), [])
-        for line in lines
-    ]
-    width = len(rows[_header_row(rows, is_header)])
-    stream.seek(0)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            cells = pd.read_csv(
-                stream,
-                sep=r"\s+" if separator == " " else separator,
-                quoting=quoting,
-                header=None,
-                names=range(max(map(len, rows)) + 1),
-                index_col=False,
-                dtype=str,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InputError(
-            f"{path} is not a regular table ({str(error).strip()}). Look there for a stray quote "
-            "or separator."
-        ) from None
-    overlong = (cells.iloc[:, width:] != "").any(axis=1)
-    overlong.iloc[: _header_row(rows, is_header)] = False
-    if overlong.any():
-        raise InputError(
-            f"Row {overlong.idxmax() + 1} of {path} has more values than there are columns. "
-            f"Put quotes round any value that holds '{separator}'."
-        )
-    return cells.iloc[:, :width]
-
-
-def _read_workbook(
-    path: Path, is_header: IsHeader, sheet: str | None, notes: list[str]
-) -> pd.DataFrame:
-    from python_calamine import CalamineError
-
-    try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    except CalamineError as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it again.") from None
-    sheets = {name: cells.map(_cell_text).astype(str) for name, cells in sheets.items()}
-    if sheet is not None:
-        return sheets[find_name(sheet, sheets, "sheet", path.name)]
-    names = [
-        name
-        for name, cells in sheets.items()
-        if any(map(is_header, cells.head(OPENING_LINES).to_numpy().tolist()))
-    ] or list(sheets)
-    if len(names) > 1:
-        raise InputError(f"{path.name} has several sheets: {listing(names)}. Choose with --sheet.")
-    if len(sheets) > 1:
-        notes.append(f"The records were taken from the sheet '{names[0]}' of {path.name}.")
-    return sheets[names[0]]
-
-
-def _cell_text(cell: object) -> str:
-    """The number 1.234 gains a zero, so that its point is never taken for a thousands mark."""
-    text = str(cell)
-    return (
-        f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
-    )
+def _whole(pieces: tuple[pyarrow.Array, ...]) -> pd.Series:
+    text = pyarrow.large_string()
+    coded = pyarrow.dictionary(pyarrow.int32(), text)
+    if sum(map(len, pieces)) > FEW_VALUES and pieces[0].type != text:
+        column = pyarrow.chunked_array([one.dictionary_encode().cast(coded) for one in pieces])
+        column = column.unify_dictionaries()
+        if len(column.chunk(0).dictionary) <= FEW_VALUES:
+            return column.to_pandas()
+    return pyarrow.chunked_array([piece.cast(text) for piece in pieces]).to_pandas()

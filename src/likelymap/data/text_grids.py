@@ -1,13 +1,14 @@
 """ESRI ASCII grids. GDAL reads a word, or the missing end of such a file, as 0."""
 
 import re
-import zipfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import rasterio.shutil
 from rasterio.io import MemoryFile
 
+from likelymap.data.archives import open_bytes, size_of
+from likelymap.data.limits import LARGEST_TEXT_GRID, check_bytes
 from likelymap.errors import InputError
 
 _HEADER = re.compile(rb"(?:\s*(?:ncols|nrows|[xy]ll\w+|cellsize|d[xy]|nodata_value)\s+\S+)+", re.I)
@@ -17,11 +18,16 @@ _NUMERIC = b"0123456789.,eE+- \t\r\n\x1a"
 _GAP_CODE = b"-3.0e38"
 
 
+def is_text_grid(name: str) -> bool:
+    return bool(_HEADER.match(_read(name, 1000)))
+
+
 def repair_text_grid(name: str) -> bytes | None:
     """Check a file if it is an ASCII grid. One with NA cells comes back as a GeoTIFF."""
     header = _HEADER.match(_read(name, 1000))
     if header is None:
         return None
+    check_bytes(name, size_of(*_locate(name)), LARGEST_TEXT_GRID, "Convert it to GeoTIFF.")
     text = _read(name)
     has_gaps = bool(_GAP.search(header[0]) or text[header.end() :].translate(None, _NUMERIC))
     cells = _GAP.sub(_GAP_CODE, text[header.end() :]) if has_gaps else text[header.end() :]
@@ -56,11 +62,13 @@ def _check_cells(name: str, header: bytes, cells: bytes) -> None:
         )
 
 
+def _locate(name: str) -> tuple[Path, str | None]:
+    member = re.fullmatch(r"/vsizip/(.+?\.zip)/(.+)", name, re.I)
+    return (Path(member[1]), member[2]) if member else (Path(name), None)
+
+
 def _read(name: str, size: int = -1) -> bytes:
     """A file's bytes, in a zip or not. Where there are none, GDAL will say why."""
-    member = re.fullmatch(r"/vsizip/(.+?\.zip)/(.+)", name, re.I)
-    with suppress(OSError, KeyError, RuntimeError, zipfile.BadZipFile):
-        path = zipfile.Path(member[1], member[2]) if member else Path(name)
-        with path.open("rb") as file:
-            return file.read(size)
+    with suppress(OSError, KeyError), open_bytes(*_locate(name)) as file:
+        return file.read(size)
     return b""

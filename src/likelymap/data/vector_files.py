@@ -1,16 +1,20 @@
 """Shapefiles, GeoPackages and their kin."""
 
-import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from likelymap.data.archives import gdal_name, is_zip, suffix_of, zip_members
 from likelymap.data.grid import Grid, same_crs
+from likelymap.data.limits import check_table
 from likelymap.data.names import find_name
+from likelymap.data.tables import tables_among
 from likelymap.errors import InputError, listing
 
+POLYGONS = ["Polygon", "MultiPolygon"]
 VECTOR_SUFFIXES = {
     ".shp",
     ".gpkg",
@@ -23,17 +27,17 @@ VECTOR_SUFFIXES = {
     ".gpx",
     ".gdb",
     ".sqlite",
-    ".zip",
 }
 
 
-def read_vectors(path: Path, sheet: str | None = None) -> Any:
+def read_vectors(path: Path, sheet: str | None = None, encoding: str | None = None) -> Any:
     """A GeoDataFrame of the file's only layer, or of the one named."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
+    from shapely.errors import GEOSException
 
     try:
-        source = _inside_zip(path) if path.suffix.lower() == ".zip" else str(path)
+        source = _inside_zip(path) if is_zip(path) else str(path)
         names = [name for name, geometry in pyogrio.list_layers(source) if geometry]
         if sheet is not None:
             names = [find_name(sheet, names, "layer", path.name)]
@@ -42,39 +46,58 @@ def read_vectors(path: Path, sheet: str | None = None) -> Any:
                 f"{path.name} holds {len(names)} layers with shapes: {listing(names)}. "
                 "Choose one with --sheet, or export it to a file of its own."
             )
-        return pyogrio.read_dataframe(source, layer=names[0])
-    except (DataSourceError, DataLayerError, zipfile.BadZipFile) as error:
+        info = pyogrio.read_info(source, layer=names[0], encoding=encoding)
+        check_table(path, info["features"], len(info["fields"]))
+        return pyogrio.read_dataframe(source, layer=names[0], encoding=encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+    except (DataSourceError, DataLayerError, GEOSException) as error:
         raise InputError(f"{path} cannot be read ({error}). Copy or export it again.") from None
 
 
+def is_vector_file(path: Path) -> bool:
+    return bool(_vectors_in(path)) if is_zip(path) else path.suffix.lower() in VECTOR_SUFFIXES
+
+
+def holds_polygons(path: Path) -> bool:
+    """Whether there is one layer, and it has polygons. If it cannot be read, reading says why."""
+    with suppress(InputError):
+        return bool(read_vectors(path).geom_type.isin(POLYGONS).any())
+    return False
+
+
+def _vectors_in(path: Path) -> list[str]:
+    names = zip_members(path)
+    # Beside a table, a .json file describes it.
+    suffixes = VECTOR_SUFFIXES - {".json"} if tables_among(names) else VECTOR_SUFFIXES
+    return [name for name in names if suffix_of(name) in suffixes]
+
+
 def _inside_zip(path: Path) -> str:
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
-    members = [name for name in names if Path(name).suffix.lower() in VECTOR_SUFFIXES]
+    names, members = zip_members(path), _vectors_in(path)
     if len(members) != 1:
         raise InputError(
             f"{path.name} should hold one vector file, but holds: {listing(members or names)}. "
             "Unzip it and name the file you want."
         )
-    if members[0].lower().endswith(".shp") and f"{members[0][:-1]}x".lower() not in map(
-        str.lower, names
-    ):
+    (member,) = members
+    if suffix_of(member) == ".shp" and f"{member[:-1]}x".lower() not in map(str.lower, names):
         raise InputError(
-            f"{path.name} lacks the .shx file of {members[0]}. Zip all of the shapefile's files."
+            f"{path.name} lacks the .shx file of {member}. Zip all of the shapefile's files."
         )
-    return f"/vsizip/{path.resolve()}/{members[0]}"
+    return gdal_name(path.resolve(), member)
 
 
 def read_area(source: Any) -> Any:
     """The polygons of a study area, from a file or a GeoDataFrame, as a GeoSeries."""
     if isinstance(source, str | Path):
-        if not Path(source).exists():
+        if not Path(source).expanduser().exists():
             raise InputError(f"The study area file {source} does not exist. Check its path.")
-        source = read_vectors(Path(source))
+        source = read_vectors(Path(source).expanduser())
     if not hasattr(source, "geometry"):
         raise InputError("Give the study area as a file of polygons, or as a GeoDataFrame.")
     shapes = source.geometry.dropna()
-    shapes = shapes[shapes.geom_type.isin(["Polygon", "MultiPolygon"])]
+    shapes = shapes[shapes.geom_type.isin(POLYGONS)]
     if shapes.empty:
         raise InputError("The study area holds no polygons. Give a file of polygons to --area.")
     return shapes

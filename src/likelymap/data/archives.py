@@ -1,0 +1,66 @@
+"""Files inside zips, which are read in place."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO
+
+from likelymap.data.limits import LARGEST_ZIP, check_bytes
+from likelymap.errors import InputError
+
+# RuntimeError is for a password, or a kind of compression that Python lacks.
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def suffix_of(member: str) -> str:
+    return PurePosixPath(member).suffix.lower()
+
+
+def zip_members(path: Path) -> list[str]:
+    """What a zip holds, less hidden files such as those that macOS adds."""
+    with _opened(path) as archive:
+        members = archive.infolist()
+    size = sum(member.file_size for member in members)
+    check_bytes(path, size, LARGEST_ZIP, "Unzip it, and name the files that you need.")
+    return [one.filename for one in members if not PurePosixPath(one.filename).name.startswith(".")]
+
+
+@contextmanager
+def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
+    """A file, or the named member of a zip."""
+    if member is None:
+        with path.open("rb") as file:
+            yield file
+    else:
+        with _opened(path) as archive, archive.open(member) as unpacked:
+            yield unpacked
+
+
+def size_of(path: Path, member: str | None = None) -> int:
+    if member is None:
+        return path.stat().st_size
+    with _opened(path) as archive:
+        return archive.getinfo(member).file_size
+
+
+def gdal_name(archive: PurePath, member: str) -> str:
+    """What GDAL calls a member of a zip, whose own path must be absolute."""
+    return f"/vsizip/{archive.as_posix()}/{member}"
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except DAMAGE as error:
+        raise InputError(
+            f"{path} is not a whole zip file that can be opened ({error}). "
+            "Copy it again, or unzip it and name its files."
+        ) from None

@@ -1,0 +1,46 @@
+"""Tell layers, records, polygons and models apart, for a command that takes any of them."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from likelymap.data.archives import gdal_name, is_zip, suffix_of, zip_members
+from likelymap.data.raster_files import RASTER_SUFFIXES
+from likelymap.data.records import Records
+from likelymap.data.tables import TABLE_SUFFIXES, tables_among
+from likelymap.data.text_grids import is_text_grid
+from likelymap.data.vector_files import holds_polygons, is_vector_file
+
+
+class Kind(StrEnum):
+    LAYERS = "layers"
+    RECORDS = "records"
+    POLYGONS = "polygons"
+    MODEL = "model"
+
+
+def kind_of(source: Any) -> Kind:
+    """Whatever is nothing else is left to GDAL, as layers."""
+    if isinstance(source, Records | pd.DataFrame):
+        shapes = getattr(source, "geom_type", ())
+        return Kind.POLYGONS if any("Polygon" in str(kind) for kind in shapes) else Kind.RECORDS
+    if not isinstance(source, str | Path):
+        return Kind.LAYERS
+    path = Path(source).expanduser()
+    if path.suffix.lower() == ".likelymap":
+        return Kind.MODEL
+    if is_zip(path):
+        members = zip_members(path)
+        tables = tables_among(members)
+        if any(suffix_of(name) in RASTER_SUFFIXES for name in members) or any(
+            is_text_grid(gdal_name(path.resolve(), name)) for name in tables
+        ):
+            return Kind.LAYERS
+        is_table = bool(tables)
+    else:
+        is_table = path.suffix.lower() in TABLE_SUFFIXES and not is_text_grid(str(path))
+    if is_vector_file(path):
+        return Kind.POLYGONS if holds_polygons(path) else Kind.RECORDS
+    return Kind.RECORDS if is_table else Kind.LAYERS

@@ -1,0 +1,174 @@
+"""Text tables, split into cells a batch of rows at a time."""
+
+import csv
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import pandas as pd
+import pyarrow
+import pyarrow.compute
+
+from likelymap.data.archives import open_bytes
+from likelymap.data.limits import LONGEST_LINE, check_table
+from likelymap.errors import InputError, listing
+
+# The header and the separator are looked for in this many lines.
+OPENING_LINES = 100
+SAMPLE_CHARACTERS = 20_000
+BATCH_CELLS = 700_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+def header_row(rows: list[list[str]], is_header: IsHeader) -> int:
+    """The row that names the columns, or else the first one that is about as full as most."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = max(1, sorted(filled)[len(filled) // 2])
+    named = (index for index, row in enumerate(rows) if is_header(row))
+    return next(named, next((index for index, count in enumerate(filled) if count >= usual), 0))
+
+
+def find_encoding(sample: bytes, path: Path) -> str:
+    text = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS).best()
+    if text is None:
+        raise InputError(
+            f"{path} is not text in {listing(ENCODINGS)}. Save it as CSV in UTF-8, "
+            "or name its encoding with --encoding."
+        )
+    return text.encoding
+
+
+def text_batches(
+    path: Path, member: str | None, is_header: IsHeader, encoding: str | None
+) -> Iterator[pd.DataFrame]:
+    """Every row, blank or not, as text. The first batch holds at least the opening lines."""
+    with open_bytes(path, member) as file:
+        line_count, sample = _measure(file, path)
+    with open_bytes(path, member) as file:
+        try:
+            stream = io.TextIOWrapper(file, encoding or find_encoding(sample, path))
+        except LookupError as error:
+            raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+        if stream.read(1) != "\N{BYTE ORDER MARK}":
+            stream.seek(0)
+        yield from _split(stream, path, is_header, line_count)
+
+
+def _measure(file: IO[bytes], path: Path) -> tuple[int, bytes]:
+    """How many lines there are, and the first block that can tell encodings apart."""
+    count, sample = 0, b""
+    while block := file.read(LONGEST_LINE):
+        ends = block.count(b"\n") or block.count(b"\r")
+        if not ends and len(block) == LONGEST_LINE:
+            raise InputError(
+                f"{path} has a line of over {LONGEST_LINE >> 20} MB, which is the limit. "
+                "Check that it is a table."
+            )
+        count += ends
+        check_table(path, count - 1, 1)
+        if sample.isascii():
+            sample = block
+            # It must end between two characters, in UTF-8 and in UTF-16.
+            for _ in range(1000):
+                sample += file.read(2) if sample[-1] > 127 else b""
+    return count, sample
+
+
+def _split(
+    stream: IO[str], path: Path, is_header: IsHeader, line_count: int
+) -> Iterator[pd.DataFrame]:
+    start = stream.tell()
+    lines = list(islice(iter(stream.readline, ""), OPENING_LINES))
+    filled = [line.strip(" \n") + "\n" for line in lines if line.strip()]
+    if not filled:
+        return
+    separator = _separator(filled)
+    # GBIF's tab-separated downloads hold stray quotes, which would swallow whole rows.
+    is_quoted = separator != "\t" or filled[0].startswith('"')
+    quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    rows = [
+        next(csv.reader([line], delimiter=separator, quoting=quoting, skipinitialspace=True), [])
+        for line in (line.strip(" \n") for line in lines)
+    ]
+    header, widest = header_row(rows, is_header), max(map(len, rows))
+    width = len(rows[header])
+    check_table(path, line_count - 1, widest)
+    stream.seek(start)
+    size = max(2 * OPENING_LINES, BATCH_CELLS // widest)
+    done = 0
+    for cells in (
+        _quoted_batches(stream, path, separator, widest + 1, size)
+        if is_quoted
+        else _tabbed_batches(stream, width, size)
+    ):
+        cells.index = pd.RangeIndex(done, done := done + len(cells))
+        overlong = (cells.iloc[:, width:] != "").any(axis=1) & (cells.index >= header)
+        if overlong.any():
+            raise InputError(
+                f"Row {overlong.idxmax() + 1} of {path} has more values than there are columns. "
+                f"Put quotes round any value that holds '{separator}'."
+            )
+        yield cells.iloc[:, :width]
+
+
+def _separator(lines: list[str]) -> str:
+    # Titles stand at the top, so the lower lines say most about the separator.
+    lower = "".join(lines[len(lines) // 4 :])
+    sample = lower[: lower.rfind("\n", 0, SAMPLE_CHARACTERS) + 1 or SAMPLE_CHARACTERS]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
+    return (dialect and dialect.delimiter) or ","
+
+
+def _quoted_batches(
+    stream: IO[str], path: Path, separator: str, width: int, size: int
+) -> Iterator[pd.DataFrame]:
+    """Callers leave a spare column, as pandas can cut a batch's first row short in silence."""
+    try:
+        with pd.read_csv(
+            stream,
+            sep=r"\s+" if separator == " " else separator,
+            header=None,
+            names=range(width),
+            index_col=False,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            chunksize=size,
+            low_memory=False,
+        ) as batches:
+            while True:
+                with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                    cells = next(batches, None)
+                if cells is None:
+                    return
+                yield cells
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise InputError(
+            f"{path} is not a regular table ({str(error).strip()}). Look there for a stray quote "
+            "or separator."
+        ) from None
+
+
+def _tabbed_batches(stream: IO[str], width: int, size: int) -> Iterator[pd.DataFrame]:
+    """Without quotes a row is a line and a cell ends at a tab, so no cell need become a Python
+    string. A last column holds whatever lies beyond ``width``."""
+    compute = pyarrow.compute
+    while lines := list(islice(stream, size)):
+        text = compute.ascii_rtrim(pyarrow.array(lines, pyarrow.large_string()), "\t\n")
+        rows = compute.split_pattern(text, "\t", max_splits=width)
+        cells = pyarrow.concat_arrays(
+            [compute.ascii_ltrim(rows.values, " "), pyarrow.array([""], text.type)]
+        )
+        starts, blank = rows.offsets.to_numpy(), len(cells) - 1
+        places = (starts[:-1] + column for column in range(width + 1))
+        columns = [cells.take(np.where(at < starts[1:], at, blank)).to_pandas() for at in places]
+        yield pd.DataFrame(dict(enumerate(columns)), copy=False)

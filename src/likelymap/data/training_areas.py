@@ -1,0 +1,90 @@
+"""Polygons as records: one for each cell whose centre lies inside."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from likelymap.data.grid import Grid
+from likelymap.data.limits import check_table
+from likelymap.data.records import Records
+
+MOST_CELLS_PER_POLYGON = 5_000
+# How many centres are tried for one polygon, which matters for a long thin one.
+MOST_TRIES = 4_000_000
+
+Project = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def count_touching(polygons: np.ndarray, project: Project, grid: Grid) -> int:
+    return int(np.sum(shapely.area(_on_grid(polygons, project, grid)) > 0))
+
+
+def fill_polygons(records: Records, project: Project, grid: Grid) -> Records:
+    """Polygons in use give way to their cells. Any other row stays as one row, so it is counted."""
+    assert records.polygons is not None and records.groups is not None
+    shapes = _on_grid(np.where(records.used, records.polygons, None), project, grid)
+    areas = shapely.area(shapes) / abs(grid.transform.determinant)
+    rows = np.flatnonzero(areas > 0)
+    expected = np.minimum(areas[rows], MOST_CELLS_PER_POLYGON).sum()
+    check_table(f"{records.name}, as cells of the layers,", int(expected), 1)
+    found = [_cells_inside(shapes[row], areas[row], grid) for row in rows]
+    cells = [inside for inside, _ in found]
+
+    counts = np.ones(len(records), int)
+    counts[rows] = list(map(len, cells))
+    source = np.repeat(np.arange(len(records)), counts)
+    x, y, is_cell = records.x[source], records.y[source], np.isin(source, rows)
+    x[is_cell], y[is_cell] = grid.centres(np.concatenate([np.empty(0, int), *cells]))
+    filled = replace(
+        records,
+        table=records.table.iloc[source],
+        x=x,
+        y=y,
+        reasons=records.reasons[source],
+        groups=records.groups[source],
+        polygons=None,
+    ).note(f"{len(rows):,} polygons gave {is_cell.sum():,} records, one for each cell.")
+    if large := sum(is_thinned for _, is_thinned in found):
+        return filled.note(
+            f"{large:,} large polygons were thinned to evenly spaced cells, at most "
+            f"{MOST_CELLS_PER_POLYGON:,} each."
+        )
+    return filled
+
+
+def _on_grid(polygons: np.ndarray, project: Project, grid: Grid) -> np.ndarray:
+    """The part of each polygon that lies on the grid, in the grid's coordinates."""
+    # Straight edges bend in another projection, so they need points along them.
+    steps = np.nan_to_num(shapely.length(polygons)) / 200
+    shapes = shapely.segmentize(polygons, np.where(steps > 0, steps, 1))
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    points = np.column_stack(project(*points.T))
+    # PROJ gives infinity for a place that the projection cannot show, which is far off the grid.
+    points[np.isin(owners, owners[~np.isfinite(points).all(axis=1)])] = 0
+    shapes = shapely.set_coordinates(shapely.force_2d(shapes), points)
+    shapes, frame = shapely.make_valid(shapes), shapely.box(*grid.bounds)
+    inside = shapely.intersection(shapes, frame)
+    for turn in (-360, 360) if grid.is_lon_lat else ():  # the grid may count from 0, not -180
+        turned = shapely.transform(shapes, lambda points, turn=turn: np.add(points, (turn, 0)))
+        inside = shapely.union(inside, shapely.intersection(turned, frame))
+    return inside
+
+
+def _cells_inside(shape: Any, area: float, grid: Grid) -> tuple[np.ndarray, bool]:
+    """At least one cell, and whether some were left out."""
+    west, south, east, north = shape.bounds
+    corners = grid.cells_at(np.array([west, east]), np.array([north, south]))
+    (top, bottom), (left, right) = np.divmod(corners, grid.width)
+    frame = (bottom - top + 1) * (right - left + 1)
+    step = int(np.ceil(np.sqrt(max(area / MOST_CELLS_PER_POLYGON, frame / MOST_TRIES))))
+    rows, columns = np.arange(top, bottom + 1, step), np.arange(left, right + 1, step)
+    cells = np.add.outer(rows * grid.width, columns).ravel()
+    shapely.prepare(shape)
+    cells = cells[shapely.intersects_xy(shape, *grid.centres(cells))]
+    if len(cells) == 0:
+        return grid.cells_at(*shapely.get_coordinates(shape.point_on_surface()).T), step > 1
+    count = min(len(cells), MOST_CELLS_PER_POLYGON)
+    return cells[np.arange(count) * len(cells) // count], step > 1 or count < len(cells)
