@@ -79,7 +79,8 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
         text = text.where(~grouped, text.str.replace(group, ""))
     text = text.str.replace(",", ".")
     is_number = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?0?\d{1,2})?")
-    return text.where(is_number, "nan").to_numpy(object).astype(float)[positions]
+    numbers = text.where(is_number, "nan").to_numpy(object).astype(float)
+    return np.where(np.isfinite(numbers), numbers, np.nan)[positions]
 
 
 def _is_plain(column: pd.Series) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 from pyproj import CRS
 
 from likelymap.data.grid import read_crs
@@ -148,6 +149,7 @@ def read_records(
     else:
         records = _from_columns(name, table, x, y)
     records = replace(records, crs=read_crs(crs) or records.crs, file=path, notes=notes)
+    pyarrow.default_memory_pool().release_unused()
     unplaced = records.reasons
     records = replace(records, reasons=np.full(len(records), "", object))
     for column, value in where.items() if isinstance(where, Mapping) else where or ():

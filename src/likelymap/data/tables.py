@@ -131,7 +131,6 @@ def _joined(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
     waiting = list(zip(*pieces, strict=True))[::-1]
     del pieces  # so that each column's pieces are freed as soon as it is whole
     columns = {place: _whole(waiting.pop()) for place in range(len(waiting))}
-    pyarrow.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False).set_axis(lines[0].append(lines[1:]))
 
 
@@ -139,7 +138,8 @@ def _packed(column: pd.Series) -> pyarrow.Array:
     text = pyarrow.chunked_array([pyarrow.array(column, pyarrow.large_string())]).combine_chunks()
     coded = text.dictionary_encode()
     if len(coded.dictionary) > min(FEW_VALUES, len(text) / 2):
-        return text
+        # Among the batches' short-lived arrays, it would keep their memory from being given back.
+        return pyarrow.concat_arrays([text], pyarrow.system_memory_pool())
     code = pyarrow.int8() if len(coded.dictionary) < 128 else pyarrow.int16()
     return coded.cast(pyarrow.dictionary(code, text.type))
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 import charset_normalizer
 import clevercsv
@@ -15,14 +15,14 @@ import pandas as pd
 import pyarrow
 import pyarrow.compute
 
-from likelymap.data.archives import open_bytes
-from likelymap.data.limits import LONGEST_LINE, check_table
+from likelymap.data.archives import open_bytes, size_of
+from likelymap.data.limits import LONGEST_LINE, MOST_ROWS, check_table
 from likelymap.errors import InputError, listing
 
 # The header and the separator are looked for in this many lines.
 OPENING_LINES = 100
 SAMPLE_CHARACTERS = 20_000
-BATCH_CELLS = 700_000
+BATCH_CELLS = 500_000
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -51,7 +51,7 @@ def text_batches(
 ) -> Iterator[pd.DataFrame]:
     """Every row, blank or not, as text. The first batch holds at least the opening lines."""
     with open_bytes(path, member) as file:
-        line_count, sample = _measure(file, path)
+        line_count, sample = _measure(file, path, size_of(path, member))
     with open_bytes(path, member) as file:
         try:
             stream = io.TextIOWrapper(file, encoding or find_encoding(sample, path))
@@ -62,8 +62,8 @@ def text_batches(
         yield from _split(stream, path, is_header, line_count)
 
 
-def _measure(file: IO[bytes], path: Path) -> tuple[int, bytes]:
-    """How many lines there are, and the first block that can tell encodings apart."""
+def _measure(file: IO[bytes], path: Path, size: int) -> tuple[int, bytes]:
+    """How many lines there are at least, and the first block that can tell encodings apart."""
     count, sample = 0, b""
     while block := file.read(LONGEST_LINE):
         ends = block.count(b"\n") or block.count(b"\r")
@@ -79,6 +79,8 @@ def _measure(file: IO[bytes], path: Path) -> tuple[int, bytes]:
             # It must end between two characters, in UTF-8 and in UTF-16.
             for _ in range(1000):
                 sample += file.read(2) if sample[-1] > 127 else b""
+        if not sample.isascii() and count * size / file.tell() < MOST_ROWS / 4:
+            break  # far from the limit, so not worth unpacking twice
     return count, sample
 
 
@@ -93,7 +95,7 @@ def _split(
     separator = _separator(filled)
     # GBIF's tab-separated downloads hold stray quotes, which would swallow whole rows.
     is_quoted = separator != "\t" or filled[0].startswith('"')
-    quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
     rows = [
         next(csv.reader([line], delimiter=separator, quoting=quoting, skipinitialspace=True), [])
         for line in (line.strip(" \n") for line in lines)
@@ -110,6 +112,7 @@ def _split(
         else _tabbed_batches(stream, width, size)
     ):
         cells.index = pd.RangeIndex(done, done := done + len(cells))
+        check_table(path, done - 1, width)
         overlong = (cells.iloc[:, width:] != "").any(axis=1) & (cells.index >= header)
         if overlong.any():
             raise InputError(

@@ -25,7 +25,7 @@ def count_touching(polygons: np.ndarray, project: Project, grid: Grid) -> int:
 def fill_polygons(records: Records, project: Project, grid: Grid) -> Records:
     """Polygons in use give way to their cells. Any other row stays as one row, so it is counted."""
     assert records.polygons is not None and records.groups is not None
-    shapes = _on_grid(np.where(records.used, records.polygons, None), project, grid)
+    shapes = _on_grid(np.where(records.used, records.polygons, np.array(None)), project, grid)
     areas = shapely.area(shapes) / abs(grid.transform.determinant)
     rows = np.flatnonzero(areas > 0)
     expected = np.minimum(areas[rows], MOST_CELLS_PER_POLYGON).sum()

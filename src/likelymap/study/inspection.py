@@ -126,13 +126,14 @@ def _describe_layers(
 
     over_windows(layers, measure, collect, workers, "Measuring layers")
     grid = layers.grid
+    classes: dict[str, Any] = {name: present.tolist() for name, present in codes.items()}
     described = {
         layer.name: {
             "range": (float(low), float(high)) if count else None,
             "cells_without_data": grid.width * grid.height - int(count),
             "nodata": [code for code in layer.nodata if not np.isnan(code)],
             "classes": (
-                {code: layer.class_names.get(code, "") for code in codes[layer.name].tolist()}
+                {code: layer.class_names.get(code, "") for code in classes[layer.name]}
                 if layer.is_categorical
                 else None
             ),
@@ -168,7 +169,9 @@ def _describe_records(
         "shapes": "points" if records.groups is None else "polygons",
         "coordinates": records.coordinate_columns,
         "crs": records.crs and records.crs.name,
-        "bounds": [float(end(axis)) for end in (np.min, np.max) for axis in (across, up) if len(axis)],
+        "bounds": [
+            float(end(axis)) for end in (np.min, np.max) for axis in (across, up) if len(axis)
+        ],
         "task": None,
     }
     before_response = records
