@@ -22,7 +22,8 @@ from likelymap.errors import InputError, listing
 # The header and the separator are looked for in this many lines.
 OPENING_LINES = 100
 SAMPLE_CHARACTERS = 20_000
-BATCH_CELLS = 500_000
+BATCH_ROWS = 10_000
+BATCH_CELLS = 4_000_000
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -104,7 +105,7 @@ def _split(
     width = len(rows[header])
     check_table(path, line_count - 1, widest)
     stream.seek(start)
-    size = max(2 * OPENING_LINES, BATCH_CELLS // widest)
+    size = max(2 * OPENING_LINES, min(BATCH_ROWS, BATCH_CELLS // widest))
     done = 0
     for cells in (
         _quoted_batches(stream, path, separator, widest + 1, size)
