@@ -85,3 +85,8 @@ def test_an_alpha_band_that_gdal_ignores_is_noted(tmp_path):
     with rasterio.open(path, "r+") as dataset:
         dataset.colorinterp = [ColorInterp.gray, ColorInterp.alpha]
     assert "--nodata heat=0" in lm.inspect(path).notes[0]
+
+
+def test_a_column_of_lists_is_text():
+    table = pd.DataFrame({"x": [1, 2], "y": [2, 3], "tags": [["wet"], ["dry"]]})
+    assert lm.inspect(table).records[0]["columns"]["tags"]["task"] == "classes"

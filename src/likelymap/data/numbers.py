@@ -57,6 +57,8 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     if _is_plain(column):
         cells = pyarrow.array(column.where(column != ""))
         return np.array(cells.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
+    if column.dtype == object:  # a GeoJSON's cells can be lists, which cannot be counted
+        column = as_text(column)
     positions, distinct = pd.factorize(column, use_na_sentinel=False)
     text = as_text(pd.Series(distinct))
     if not text.str.fullmatch(r"[\d.+eE-]*").all():

@@ -36,6 +36,8 @@ def read_vectors(path: Path, sheet: str | None = None, encoding: str | None = No
     from pyogrio.errors import DataLayerError, DataSourceError
     from shapely.errors import GEOSException
 
+    if "!" in str(path) and not is_zip(path):  # pyogrio takes it for the end of an archive's name
+        raise InputError(f"{path} cannot be opened with '!' in its path. Rename it, or zip it.")
     try:
         source = _inside_zip(path) if is_zip(path) else str(path)
         names = [name for name, geometry in pyogrio.list_layers(source) if geometry]

@@ -22,7 +22,7 @@ from likelymap.mapping.engine import Progress, Workers, over_windows
 from likelymap.study.inspection_text import Inspection
 from likelymap.study.model import load
 from likelymap.study.model_file import read_model_file
-from likelymap.study.training import MOST_LAYER_CLASSES, gather_training
+from likelymap.study.training import MOST_LAYER_CLASSES, Sampling, gather_training
 
 # Each column's task is judged from at most this many of the rows in use, evenly spaced.
 JUDGED_ROWS = 20_000
@@ -85,7 +85,9 @@ def inspect(
             )
         )
         found.records.append(_describe_records(records, layers, response, task, workers, found))
-    found.models = [_describe_model(Path(path).expanduser(), layers, found) for path in models]
+    found.models = [
+        _describe_model(Path(path).expanduser(), layers, workers, found) for path in models
+    ]
     found.notes = list(dict.fromkeys(found.notes))
     return found
 
@@ -183,9 +185,8 @@ def _describe_records(
         records, target = read_response(records, response, task)
         described["task"] = str(target.task)
         if layers is not None:
-            training = gather_training(
-                records, target, layers, defaults.BACKGROUND, defaults.SEED, workers
-            )
+            sampling = Sampling(defaults.BACKGROUND, None, None, None, defaults.SEED)
+            training = gather_training(records, target, layers, sampling, workers)
             records = replace(training.records, notes=training.notes)
     found.notes += records.notes
     return described | {
@@ -224,7 +225,9 @@ def _describe_columns(records: Records) -> dict[str, dict[str, Any]]:
     return columns
 
 
-def _describe_model(path: Path, layers: Layers | None, found: Inspection) -> dict[str, Any]:
+def _describe_model(
+    path: Path, layers: Layers | None, workers: Workers, found: Inspection
+) -> dict[str, Any]:
     def describe(state: dict[str, Any]) -> dict[str, Any]:
         summary = state["summary"]
         return {
@@ -240,5 +243,5 @@ def _describe_model(path: Path, layers: Layers | None, found: Inspection) -> dic
         model = load(path)
         if layers is not None:
             with _as_problem(found):
-                model.match(layers)
+                model.check_units(model.match(layers), workers)
     return described
