@@ -8,7 +8,6 @@ from scipy.special import logsumexp
 from scipy.stats import percentileofscore, spearmanr
 
 import likelymap as lm
-from likelymap.methods.ensemble import crowding
 from likelymap.methods.maxent.features import Features, Moments
 from likelymap.methods.maxent.solver import solve
 
@@ -143,11 +142,4 @@ def test_the_ensemble_is_its_members_mean_and_maps_their_spread():
     np.testing.assert_allclose(ensemble.predict_proba(table)[:, 1], each.mean(axis=0), atol=1e-6)
     np.testing.assert_allclose(
         ensemble.predict_bands(table)["disagreement"], each.std(axis=0), atol=1e-6
-    )
-
-
-def test_repeats_of_one_place_share_its_weight():
-    cells = np.array([[0, 0, 0, 0, 50, -50, 20]], np.float32)
-    np.testing.assert_allclose(
-        crowding(cells, np.array([1, 1, 1, 1, 1, 1, 0])), [4, 4, 4, 4, 1, 1], rtol=1e-3
     )

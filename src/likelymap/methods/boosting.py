@@ -63,4 +63,4 @@ class Boosting(TreeMethod):
             )
         trees = convert_trees(fitted)
         assert trees is not None
-        self.trees_ = trees
+        self.trees_, self.n_iter_ = trees, fitted.n_iter_

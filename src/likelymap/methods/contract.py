@@ -18,8 +18,8 @@ from likelymap.data.earth import Earth
 from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.histograms import Histogram, Measure, count_areas
+from likelymap.mapping.workers import Workers
 from likelymap.methods.schema import Schema
 
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
@@ -33,6 +33,12 @@ class StudyArea:
         self.layers, self.workers, self._lock = layers, workers, threading.Lock()
         self._histograms: dict[str, Histogram] | None = None
         self._sample_of: tuple[StudyArea, pd.DataFrame] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     @property
     def histograms(self) -> dict[str, Histogram]:
@@ -72,6 +78,7 @@ class Context:
     repeats: np.ndarray  # how many records each row stands for: presences in one cell are one row
     background: pd.DataFrame  # all the background rows, also those of other folds
     study_area: "StudyArea"
+    polygons: np.ndarray | None = None  # for training areas: each row's, and 0 for background
     is_whole: bool = True  # false in a training fold, where explanations can be skipped
 
     @property
@@ -110,13 +117,14 @@ class Context:
             y=self.y[rows],
             attributes=attributes,
             repeats=self.repeats[rows],
+            polygons=None if self.polygons is None else self.polygons[rows],
             is_whole=is_whole,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """A table's columns as "lines" over its index, or as stacked "bars" for its rows."""
+    """A table's columns as "lines" or "points" over its index, or as "bars" for its rows."""
 
     table: pd.DataFrame
     axis: str
@@ -163,20 +171,12 @@ class Method(BaseEstimator):
     def _predicts_quantity(self) -> bool:
         return getattr(self, "task", None) == Task.QUANTITY
 
-    def learn_as_member(
-        self, owner: "Method", cells: np.ndarray, observed: np.ndarray, weights: np.ndarray
-    ) -> Self:
-        """Learn from what an ensemble was given, with a weight for each presence."""
+    def learn_as_member(self, owner: "Method", cells: np.ndarray, observed: np.ndarray) -> Self:
+        """Learn from what an ensemble was given."""
         self._set_schema(owner.schema_)
-        self.classes_, self._member_weights = owner.classes_, weights
+        self.classes_ = owner.classes_
         self._learn(cells, observed, None)
-        del self._member_weights
         return self
-
-    def _presence_weights(self, observed: np.ndarray) -> np.ndarray:
-        """They sum to 1, and are equal unless an ensemble says otherwise."""
-        weights = getattr(self, "_member_weights", np.ones(np.count_nonzero(observed)))
-        return weights / weights.sum()
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         """``observed`` holds quantities, or positions in ``classes_``."""

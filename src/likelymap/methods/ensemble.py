@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
@@ -16,18 +15,14 @@ from likelymap.methods.maxent.estimator import Maxent
 from likelymap.methods.settings import check_number
 from likelymap.methods.smooth import SmoothLogistic
 
-# Presences nearer than about this, in standard deviations a layer, count as repeats of each other.
-CROWDING_DISTANCE = 0.25
-MOST_CROWDING_ROWS = 2000
-
 
 class PresenceEnsemble(Method):
     """The mean of a forest, extremely randomised trees, GARP, Maxent and a smooth logistic.
 
     Parameters
     ----------
-    decluster
-        From 0 to 1: how far presences that crowd together in predictor space share one weight.
+    regularization
+        Multiplies the penalties of Maxent and the smooth logistic. Larger is smoother.
     n_estimators, runs
         The trees in each forest, and GARP's rule lists.
 
@@ -39,17 +34,17 @@ class PresenceEnsemble(Method):
 
     tasks = (Task.PRESENCE_ONLY,)
     optional_maps = ("members",)
-    tuning_grid: ClassVar = {"decluster": [0.5, 0, 1]}
+    tuning_grid: ClassVar = {"regularization": [1, 0.3, 3]}
 
     def __init__(
         self,
         *,
-        decluster: float = 0.5,
+        regularization: float = 1.0,
         n_estimators: int = 100,
         runs: int = 50,
         random_state: int | None = SEED,
     ) -> None:
-        self.decluster = decluster
+        self.regularization = regularization
         self.n_estimators = n_estimators
         self.runs = runs
         self.random_state = random_state
@@ -63,18 +58,14 @@ class PresenceEnsemble(Method):
             "forest": Forest(**trees),
             "extra_trees": Forest(splitter="random", **trees),
             "garp": Garp(self.runs, random_state=self.random_state),
-            "maxent": Maxent(),
-            "smooth": SmoothLogistic(),
+            "maxent": Maxent("lqph", regularization=1.5 * self.regularization, output="logistic"),
+            "smooth": SmoothLogistic(2 * self.regularization),
         }
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
-        check_number(self, "decluster", 0, 1)
-        numeric = cells[~np.isin(self.schema_.names, list(self.schema_.classes))]
-        weights = crowding(numeric, observed) ** -self.decluster
+        check_number(self, "regularization", 0.01, 100)
         members = self._members().items()
-        self.members_ = {
-            name: one.learn_as_member(self, cells, observed, weights) for name, one in members
-        }
+        self.members_ = {name: one.learn_as_member(self, cells, observed) for name, one in members}
 
     def _each(self, cells: np.ndarray) -> np.ndarray:
         return np.array([member._scores(cells)[:, 0] for member in self.members_.values()])
@@ -117,17 +108,3 @@ class PresenceEnsemble(Method):
         }
         if any(member.schema_ != self.schema_ for member in self.members_.values()):
             raise ValueError("the members were fitted on other layers")
-
-
-def crowding(cells: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """For each presence, how many presences it is nearly a repeat of, itself included."""
-    spreads = cells.std(axis=1)
-    points = (cells[spreads > 0][:, observed == 1].T / spreads[spreads > 0]).astype(float)
-    if points.shape[1] == 0:
-        return np.ones(len(points))
-    step, width = -(-len(points) // MOST_CROWDING_ROWS), 2 * points.shape[1] * CROWDING_DISTANCE**2
-    parts = np.array_split(points, step)
-    counts = np.concatenate(
-        [np.exp(-cdist(part, points[::step], "sqeuclidean") / width).sum(axis=1) for part in parts]
-    )
-    return np.maximum(1, counts * step)

@@ -88,14 +88,8 @@ class Forest(TreeMethod):
             random_state=np.random.RandomState(random.integers(1 << 32)),
         )
         trees = []
-        chances: list[Any] = [None] * len(strata)
-        if len(strata) == 2:
-            chances = [None, self._presence_weights(observed)]
         for number in range(self.n_estimators):
-            drawn = [
-                random.choice(stratum, size, p=p)
-                for stratum, p in zip(strata, chances, strict=False)
-            ]
+            drawn = [random.choice(stratum, size) for stratum in strata]
             rows, repeats = np.unique(np.concatenate(drawn), return_counts=True)
             with sklearn.config_context(skip_parameter_validation=number > 0, assume_finite=True):
                 grower.fit(table[rows], observed[rows], repeats * 1.0, check_input=False)

@@ -27,13 +27,10 @@ class SmoothLogistic(LookupMethod):
         self.bumps = bumps
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
-        given = np.ones(len(observed))
-        given[observed == 1] = self._presence_weights(observed)
         groups = [np.flatnonzero(observed == label) for label in (0, 1)]
         rows = np.concatenate([group[:: -(-len(group) // MOST_ROWS_PER_CLASS)] for group in groups])
-        cells, observed, weights = cells[:, rows], observed[rows], given[rows]
-        effective = weights[observed == 1].sum() ** 2 / np.sum(weights[observed == 1] ** 2)
-        weights *= min(effective, len(groups[0])) / np.bincount(observed, weights)[observed]
+        cells, observed = cells[:, rows], observed[rows]
+        weights = (np.bincount(observed).min() / np.bincount(observed))[observed]
 
         self.bins_, bases, parts = [], [], [np.ones((len(rows), 1), np.float32)]
         for name, values in zip(self.schema_.names, cells, strict=True):

@@ -10,7 +10,7 @@ from likelymap.data.names import find_name, split_names
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Workers
+from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, range_words
 from likelymap.methods.contract import Context, Exhibit, Method, State
 from likelymap.methods.garp.explaining import MAP_CAPTIONS, exhibits, rule_table
@@ -230,8 +230,6 @@ class Garp(Method):
             pools, held_out = list(members), np.empty(0, int)
             if self.best_subsets:
                 held_out, pools[1] = np.split(random.permutation(members[1]), [sizes[1] // 2])
-            if hasattr(self, "_member_weights"):
-                pools[1] = random.choice(pools[1], 4 * sizes[1], p=self._presence_weights(labels))
             drawn = draw_rows(
                 pools, random, self.presample, self.replace, is_one_of_many=self.runs > 1
             )

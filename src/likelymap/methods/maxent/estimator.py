@@ -77,13 +77,13 @@ class Maxent(Method):
 
         # Presences join the background, so that no feature can run off to infinity.
         rows = slice(None, None, -(-len(observed) // MOST_BACKGROUND))
-        presences, weights = (
-            Moments(features, scaled[:, observed == 1]),
-            self._presence_weights(observed),
-        )
+        presences = Moments(features, scaled[:, observed == 1])
         penalties = features.penalties(presences, self.regularization)
         terms = solve(
-            features, np.ascontiguousarray(scaled[:, rows]), presences.means(weights), penalties
+            features,
+            np.ascontiguousarray(scaled[:, rows]),
+            presences.means(np.full(presences.count, 1 / presences.count)),
+            penalties,
         )
         used = terms != 0
         self.terms_ = features.terms[used]
