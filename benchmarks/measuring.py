@@ -61,6 +61,6 @@ def copy_time(layers, folder, maps=1):
             for window in layers.windows():
                 blocks = [source.read(window=window, out_dtype="float32") for source in sources]
                 for target in targets:
-                    target.write(blocks[0][:1], window=window)
+                    target.write(blocks[0][:1], window)
 
     return best_time(copy)

@@ -35,7 +35,7 @@ from pathlib import Path
 import numpy as np
 import likelymap as lm
 from likelymap.data.placing import place_records
-from likelymap.mapping.engine import Workers
+from likelymap.mapping.workers import Workers
 from likelymap.mapping.survey import survey_layers
 
 layers = lm.open_layers(sys.argv[2])

@@ -121,7 +121,7 @@ def test_demo_shows_that_random_folds_flatter(tmp_path):
         (None, ["--use", "heat,snow"], ["snow", "rain"]),
         (None, ["--method", "magic"], ["magic", "forest"]),
         (None, ["--set", "trees=5"], ["trees", "n_estimators"]),
-        (None, ["--set", "max_depth=deep"], ["max_depth", "deep"]),
+        (None, ["--method", "forest", "--set", "max_depth=deep"], ["max_depth", "deep"]),
         (None, ["--folds", "origami"], ["origami", "knndm"]),
         (None, ["--where", "cover=lava"], ["lava", "heath"]),
         (None, ["--threads", "0"], ["threads"]),
@@ -159,7 +159,7 @@ def test_results_are_replaced_only_when_asked_and_old_maps_go(site, tmp_path):
     assert "--overwrite" in refusal(*job, "--response", "zinc")
     assert contents(tmp_path) == before
     likelymap(*job, "--response", "zinc", "--overwrite")
-    assert set(before) - set(contents(tmp_path)) == {"probability.tif"}
+    assert set(before) - set(contents(tmp_path)) == {"probability.tif", "probability.qml"}
 
 
 def test_an_input_is_never_replaced(site, tmp_path):

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import likelymap as lm
-from likelymap.mapping.engine import Workers
-from likelymap.mapping.survey import Lattice, survey_layers
+from likelymap.data.lattice import Lattice
+from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
 from likelymap.simulation.fields import random_field
 from likelymap.simulation.surveys import clustered_cells
 from likelymap.validation.prediction_intervals import calibrate_intervals
@@ -52,7 +53,9 @@ def test_surrogates_keep_the_layers_smoothness_and_likeness_and_stay_on_land(tmp
         random_field((90, 90), 15, random) > 0, random_field((90, 90), 6, random), np.nan
     )
     layers = lm.open_layers(write_raster(tmp_path / "a.tif", [field, 2 * field]))
-    survey_layers(layers, np.empty(0, int), [], 0, Workers(1), lattice := Lattice(layers))
+    survey_layers(
+        layers, np.empty(0, int), [], 0, Workers(1), lattice := Lattice(layers.grid, len(layers))
+    )
     land = np.flatnonzero(np.isfinite(field))
     surrogates, steps, likeness = Surrogates(layers, lattice, *layers.grid.centres(land)), [], []
     for _ in range(40):

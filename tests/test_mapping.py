@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 from affine import Affine
 from rasterio.windows import Window
 
 import likelymap as lm
-from likelymap.mapping.engine import Workers
+from likelymap.data.reader import Reader
 from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
 from tests.helpers import read_raster, write_raster
 
 QUICK = {"settings": {"n_estimators": 10}, "background": 400, "categorical": "rock"}
@@ -66,8 +68,43 @@ def test_an_unseen_class_is_outside_the_area(site, tmp_path):
 def test_outputs_limit_the_maps_and_nothing_is_replaced_unasked(site, tmp_path):
     model = lm.fit(site.records, site.layers, "zinc", **QUICK)
     model.map(site.layers, tmp_path, outputs=["prediction"])
-    assert [path.name for path in tmp_path.iterdir()] == ["prediction.tif"]
+    assert {path.name for path in tmp_path.iterdir()} == {"prediction.tif", "prediction.qml"}
     with pytest.raises(lm.InputError, match="already holds prediction"):
         model.map(site.layers, tmp_path)
     with pytest.raises(lm.InputError, match="no map 'belief'"):
         model.map(site.layers, tmp_path, outputs=["belief"])
+
+
+def test_sampling_reads_only_the_blocks_that_hold_records(tmp_path, monkeypatch):
+    numbers = np.arange(1000 * 900, dtype=np.float32).reshape(1000, 900)
+    layers, read = lm.open_layers(write_raster(tmp_path / "a.tif", numbers, tiled=True)), []
+    monkeypatch.setattr(
+        Reader,
+        "read",
+        lambda reader, window, real=Reader.read: read.append(window) or real(reader, window),
+    )
+    cells = np.array([899_999, 5, 300, 6])
+    np.testing.assert_array_equal(survey_layers(layers, cells, [], 0, Workers(1))[0][0], cells)
+    assert read == [Window(0, 0, 256, 256), Window(256, 0, 256, 256), Window(768, 768, 132, 232)]
+
+
+@pytest.mark.parametrize("layout", [{"tiled": True}, {}], ids=["tiled", "striped"])
+def test_maps_are_cloud_optimised_and_empty_windows_take_no_room(
+    site, tmp_path, monkeypatch, layout
+):
+    monkeypatch.setattr("likelymap.data.layers.WINDOW_BYTES", 1 << 20)
+    for name, values in site.values.items():
+        spread = np.full((1100, 1300), np.nan, np.float32)
+        spread[600:670, 700:790] = values
+        write_raster(tmp_path / "layers" / f"{name}.tif", spread, **layout)
+    model = lm.fit(site.records, site.layers, "zinc", **QUICK)
+    expected = all_maps(model, site.layers, tmp_path / "small")
+    for name, path in model.map(tmp_path / "layers", tmp_path / "large").items():
+        with rasterio.open(path) as dataset:
+            assert dataset.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+            assert dataset.overviews(1) == [4, 8, 16]
+            assert dataset.get_tag_item("BLOCK_SIZE_0_0", "TIFF", 1) is None
+            assert dataset.read(1, masked=True).count() == np.sum(
+                np.isfinite(expected[name]) & (expected[name] != 255)
+            )
+            np.testing.assert_array_equal(dataset.read(1)[600:670, 700:790], expected[name])

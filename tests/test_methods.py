@@ -140,7 +140,9 @@ class Listener(ClassifierMixin, BaseEstimator):
 
 def test_a_method_gets_its_context_and_maps_its_bands(site, tmp_path):
     model = lm.fit(site.records, site.layers, "found", method=Listener(), categorical="rock")
-    assert sorted(len(table) for table, *_ in Listener.heard) == [160] * 5 + [200]
+    assert sorted(len(table) for table, *_ in Listener.heard) == [160] * 6 + [
+        200
+    ]  # five folds, the beyond-range test, and all
     for table, context, histograms in Listener.heard:
         assert table["rock"].dtype == "category"
         cells = (

@@ -14,7 +14,7 @@ from likelymap.autocorrelation.matched_series import default_window
 from likelymap.autocorrelation.series import running_mean
 from likelymap.autocorrelation.skill import SkillScores, skill_scores
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress, Workers
+from likelymap.mapping.workers import Progress, Workers
 
 CASE = ["split", "period", "smoothing"]
 SHORTEST = 30

@@ -10,8 +10,8 @@ from rasterio.windows import Window
 from likelymap.change.stack import Stack, over_strips
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import Draw, Sample
+from likelymap.mapping.workers import Workers
 from likelymap.study.training import MOST_LAYER_CLASSES
 
 MOST_CLASSES = 100

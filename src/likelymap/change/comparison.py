@@ -18,7 +18,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.layers import Layers, open_layers
 from likelymap.defaults import SEED
 from likelymap.errors import InputError, listing
-from likelymap.mapping.staging import check_free
+from likelymap.mapping.staging import Destination
 
 # At the peak, which is the sorting for a TOC curve.
 BYTES_PER_CELL = 150
@@ -69,18 +69,16 @@ def compare_change(
     maps = [open_layers(source) for source in (before, observed, simulated)]
     rankings = [layers for source in sources for layers in _open_probabilities(source)]
     grid = _common_grid([*maps, *rankings])
-    if output is not None:
-        inputs = [file for layers in (*maps, *rankings) for file in layers.files]
-        check_free(Path(output), FILES, overwrite, inputs)
+    inputs = [file for layers in (*maps, *rankings) for file in layers.files]
+    destination = Destination(output, FILES, overwrite, inputs) if output else None
     check_room(grid.width * grid.height, BYTES_PER_CELL, "Comparing")
     notes = [
         note for layers in (*maps, *rankings) for layer in layers.layers for note in layer.notes
     ]
     comparison = _compare(_read_classes(maps, notes), rankings, grid, seed, notes)
-    if output is not None:
-        comparison.summary["files"] = list(FILES)
+    if destination:
         write_comparison(
-            Path(output), comparison.summary, comparison.tables, comparison.outcomes, grid
+            destination, comparison.summary, comparison.tables, comparison.outcomes, grid
         )
     return comparison
 

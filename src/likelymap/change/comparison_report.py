@@ -1,6 +1,5 @@
 """The results folder of a map comparison, and its wording."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,11 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 
 from likelymap.data.grid import Grid
-from likelymap.mapping.painting import PREVIEW_SIZE
-from likelymap.mapping.staging import staged
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.writer import PREVIEW_SIZE
 from likelymap.report import figures, wording
 from likelymap.report.page import TEMPLATES
 from likelymap.report.tables import write_summary, write_table
-from likelymap.study.results import REPORT, SUMMARY
 
 TABLES = ("figure_of_merit", "fuzzy_similarity", "toc", "transitions")
 FILES = (REPORT, SUMMARY, *(f"{name}.csv" for name in TABLES))
@@ -52,7 +50,7 @@ def verdict_sentence(summary: dict[str, Any]) -> str:
 
 
 def write_comparison(
-    folder: Path,
+    destination: Destination,
     summary: dict[str, Any],
     tables: dict[str, pd.DataFrame],
     outcomes: np.ndarray,
@@ -73,7 +71,7 @@ def write_comparison(
         similarity=_similarity_figure(tables["fuzzy_similarity"]),
         transitions=tables["transitions"].to_dict("records"),
     )
-    with staged(folder) as stage:
+    with destination.staged() as stage:
         for name in TABLES:
             write_table(tables[name], stage / f"{name}.csv")
         (stage / REPORT).write_text(page, encoding="utf-8")

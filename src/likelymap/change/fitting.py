@@ -24,8 +24,8 @@ from likelymap.change.weighing import correlate, weigh
 from likelymap.data.layers import open_layers
 from likelymap.data.names import find_name, split_names
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Progress, Workers
-from likelymap.mapping.staging import check_free
+from likelymap.mapping.staging import Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.registry import choose_method
 from likelymap.methods.settings import for_each_layer
 from likelymap.methods.weights.estimator import WeightsOfEvidence
@@ -87,8 +87,7 @@ def fit_change(
         raise InputError("Give a seed from 0 to 4,294,967,295, and from 2 to 20 folds.")
     if ranges and weights:
         raise InputError("A weights file holds its own ranges. Give --weights or --ranges.")
-    if folder is not None:
-        check_free(Path(folder), FIT_FILES, overwrite)
+    destination = Destination(folder, FIT_FILES, overwrite) if folder else None
     name, estimator = choose_method(method, TASK, settings or {}, seed)
     is_weights = isinstance(estimator, WeightsOfEvidence)
     if is_weights:
@@ -177,17 +176,10 @@ def fit_change(
         "notes": [*notes, *_census_notes(census), *stack.drivers.notes],
     }
     model = ChangeModel(summary, fitted, areas, tables)
-    if folder is None:
+    if destination is None:
         return model
-    inputs = [*stack.files, *([Path(file)] if file else [])]
-    return write_fit(
-        model,
-        Stack(maps[:1], stack.drivers, model.starts),
-        Path(folder),
-        workers,
-        overwrite,
-        inputs,
-    )
+    destination.check(FIT_FILES, [*stack.files, *([Path(file)] if file else [])])
+    return write_fit(model, Stack(maps[:1], stack.drivers, model.starts), destination, workers)
 
 
 def _apply_presets(

@@ -13,13 +13,12 @@ from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import MODEL
 from likelymap.methods.contract import State
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.methods.weights.estimator import WeightsOfEvidence
-from likelymap.study.model_file import read_model_file, write_model_file
-from likelymap.study.results import MODEL
+from likelymap.study.model_file import read_model_file, save_model_file
 
 # A forest can give no vote at all, and the log odds must stay finite.
 LEAST_SCORE = 1e-3
@@ -117,10 +116,7 @@ class ChangeModel:
             "areas": [[start, area.to_state()] for start, area in self.areas.items()],
             "tables": {name: table_to_state(table) for name, table in self.tables.items()},
         }
-        path = Path(path)
-        check_free(path.parent, [path.name], overwrite)
-        with staged(path.parent) as stage:
-            write_model_file(stage / path.name, state)
+        save_model_file(Path(path), state, overwrite)
 
 
 def load_change(path: str | Path) -> ChangeModel:

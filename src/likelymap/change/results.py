@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from likelymap.change.model import ChangeModel
 from likelymap.change.stack import Stack
 from likelymap.exchange import dinamica
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.painting import Painted, paint_maps
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Workers
 from likelymap.mapping.writer import MapFile
 from likelymap.methods.binning import range_words
 from likelymap.methods.contract import Chart
@@ -22,7 +22,6 @@ from likelymap.report.charts import chart_figure
 from likelymap.report.figures import map_figure
 from likelymap.report.page import TEMPLATES
 from likelymap.report.tables import write_summary, write_table
-from likelymap.study.results import MODEL, REPORT, SUMMARY, earlier_maps
 
 FIT_FILES = (SUMMARY, REPORT, MODEL)
 TRANSITION = {"from": "Transition_From", "to": "Transition_To"}
@@ -53,10 +52,8 @@ DRAWN_SIZE = 500
 def write_fit(
     model: ChangeModel,
     stack: Stack,
-    folder: Path,
+    destination: Destination,
     workers: Workers,
-    overwrite: bool,
-    inputs: list[Path],
 ) -> ChangeModel:
     """Map the transitions, write all that goes with them, and return the model as saved."""
     files = [MapFile(one.name, [one.name]) for one in model.transitions]
@@ -64,24 +61,18 @@ def write_fit(
         MapFile("dissimilarity", ["dissimilarity index"]),
         MapFile("applicable", ["inside the area of applicability"], "uint8"),
     ]
-    earlier = [*earlier_maps(folder), *WEIGHTS_FILES]
-    with staged(folder) as stage, threadpool_limits(1):
+    with destination.staged() as stage, threadpool_limits(1):
         _write_tables(model.tables, stage)
-        names = [
-            *(f"{file.name}.tif" for file in files),
-            *sorted(path.name for path in stage.iterdir()),
-            *FIT_FILES,
-        ]
-        check_free(folder, dict.fromkeys([*names, *earlier]), overwrite, inputs)
+        destination.check(
+            [*(f"{file.name}.tif" for file in files), *(path.name for path in stage.iterdir())]
+        )
         painted = paint_maps(stack, lambda table: _paint(model, table), files, stage, workers)
         thresholds = {str(start): area.threshold_ for start, area in model.areas.items()}
         inside = {"thresholds": thresholds, "share_inside": painted.share("applicable")}
-        model = replace(model, summary=model.summary | {"applicability": inside, "files": names})
+        model = replace(model, summary=model.summary | {"applicability": inside})
         model.save(stage / MODEL)
         write_summary(model.summary, stage / SUMMARY)
         _write_report(model, painted, stage / REPORT)
-    for name in set(earlier) - set(names):
-        (folder / name).unlink(missing_ok=True)
     return model
 
 

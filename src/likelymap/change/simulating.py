@@ -23,9 +23,9 @@ from likelymap.data.layers import Layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 from likelymap.exchange import dinamica
-from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.painting import CELLS_AT_ONCE
-from likelymap.mapping.staging import check_free
+from likelymap.mapping.staging import Destination
+from likelymap.mapping.workers import Progress, Workers
 
 # Beyond the layers and probabilities: the maps, the allocation, and a distance transform.
 BYTES_PER_CELL = 60
@@ -85,8 +85,11 @@ def simulate_change(
         for name, code in (distances or {}).items()
     }
     stack = Stack(open_land_maps(start), model.match(layers))
-    if folder is not None:
-        check_free(Path(folder), SIMULATION_FILES, overwrite, [*stack.files, *inputs])
+    destination = (
+        Destination(folder, SIMULATION_FILES, overwrite, [*stack.files, *inputs])
+        if folder
+        else None
+    )
     rates, notes = _rates(model, matrix)
     tables, expander_patches = model.tables, expander_patches or patches
     shapes = Patches(
@@ -173,8 +176,8 @@ def simulate_change(
     }
     shares = np.where(np.isnan(first), np.float32("nan"), changes / replicates)
     simulation = Simulation(summary, stack.grid, simulated, shares, table)
-    if folder is not None:
-        write_simulation(simulation, Path(folder))
+    if destination:
+        write_simulation(simulation, destination)
     return simulation
 
 

@@ -1,20 +1,17 @@
 """A simulation, and its results folder."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from likelymap.data.grid import Grid
-from likelymap.mapping.painting import PREVIEW_SIZE
-from likelymap.mapping.staging import staged
-from likelymap.mapping.writer import MapFile, create_map
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.writer import PREVIEW_SIZE, MapFile, create_map
 from likelymap.report.figures import class_colours, map_figure
 from likelymap.report.page import TEMPLATES
 from likelymap.report.tables import write_summary, write_table
-from likelymap.study.results import REPORT, SUMMARY
 
 ALLOCATION = "allocation.csv"
 SIMULATION_FILES = ("simulated.tif", "change_probability.tif", ALLOCATION, REPORT, SUMMARY)
@@ -31,20 +28,22 @@ class Simulation:
     allocation: pd.DataFrame  # demand, allocated and remainder for each step, in cells
 
 
-def write_simulation(simulation: Simulation, folder: Path) -> None:
+def write_simulation(simulation: Simulation, destination: Destination) -> None:
     grid, classes, shares = simulation.grid, simulation.simulated, simulation.change_probability
     codes = np.sort(pd.unique(classes[~np.isnan(classes)])).astype(int).tolist()
     storage = "uint8" if codes[0] >= 0 and codes[-1] < 255 else "float32"
     files = [
-        MapFile("simulated", ["simulated"], storage),
+        MapFile(
+            "simulated", ["simulated"], storage, {f"CLASS_{code}": str(code) for code in codes}
+        ),
         MapFile("change_probability", ["probability of change"]),
     ]
-    summary = simulation.summary | {"files": list(SIMULATION_FILES)}
+    summary = simulation.summary
     thinned = (slice(None, None, -(-max(classes.shape) // PREVIEW_SIZE)),) * 2
-    with staged(folder) as stage:
+    with destination.staged() as stage:
         for file, values in zip(files, (classes, shares), strict=True):
-            with create_map(stage, file, grid) as dataset:
-                dataset.write(np.nan_to_num(values, nan=file.nodata).astype(file.storage), 1)
+            with create_map(stage, file, grid) as draft:
+                draft.write(np.nan_to_num(values, nan=file.nodata).astype(file.storage)[None])
         write_table(simulation.allocation, stage / ALLOCATION)
         write_summary(summary, stage / SUMMARY)
         page = TEMPLATES.get_template("simulation.html").render(

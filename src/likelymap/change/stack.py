@@ -10,8 +10,9 @@ from rasterio.windows import Window
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, open_layers
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Result, Workers, over_windows
+from likelymap.mapping.engine import Result, over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE
+from likelymap.mapping.workers import Workers
 
 
 class Stack(Layers):

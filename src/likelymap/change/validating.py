@@ -11,7 +11,7 @@ from likelymap.change.census import Domain, Pair
 from likelymap.change.model import Transition, log_odds
 from likelymap.data.layers import Layers
 from likelymap.data.response import Task
-from likelymap.mapping.engine import Workers
+from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context, StudyArea
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.weights.estimator import WeightsOfEvidence
@@ -74,7 +74,7 @@ def validate(
     x, y = layers.grid.centres(domain.cells[rows])
     attributes, area = pd.DataFrame(index=table.index), StudyArea(layers, workers)
     context = Context(
-        TASK, x, y, attributes, layers.earth, np.ones(len(x), int), table[:0], area, False
+        TASK, x, y, attributes, layers.earth, np.ones(len(x), int), table[:0], area, is_whole=False
     )
     blocks, folds = block_folds(x, y, observed, fold_count)
     is_fitted = method is None or isinstance(method, WeightsOfEvidence)

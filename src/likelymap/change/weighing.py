@@ -11,7 +11,7 @@ from scipy.special import logit
 from likelymap.change.census import Domain, Pair
 from likelymap.change.given_weights import Given, adopt_weights
 from likelymap.change.stack import Stack, over_strips
-from likelymap.mapping.engine import Workers
+from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, shortest
 from likelymap.methods.lookup import Lookup, look_up
 from likelymap.methods.tallies import Tally

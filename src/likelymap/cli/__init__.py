@@ -11,11 +11,12 @@ from likelymap.cli.autocorrelation import autocorrelation
 from likelymap.cli.change import change
 from likelymap.cli.combine import combine
 from likelymap.cli.demo import demo
+from likelymap.cli.explain import explain
 from likelymap.cli.folds import folds
 from likelymap.cli.gms import gms
 from likelymap.cli.inspect import inspect
 from likelymap.cli.predict import predict
-from likelymap.cli.run import run
+from likelymap.cli.run import TakesRecipe, run
 from likelymap.cli.simulate import simulate
 
 app = typer.Typer(
@@ -25,8 +26,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, run, predict, aoa, folds, autocorrelation, simulate, combine):
-    app.command()(command)
+for command in (
+    demo,
+    inspect,
+    run,
+    predict,
+    explain,
+    aoa,
+    folds,
+    autocorrelation,
+    simulate,
+    combine,
+):
+    app.command(cls=TakesRecipe if command is run else None)(command)
 app.add_typer(change)
 app.add_typer(gms)
 

@@ -12,27 +12,31 @@ import typer
 from likelymap.errors import InputError
 
 if TYPE_CHECKING:
-    from likelymap.mapping.engine import Progress, Workers
+    from likelymap.mapping.workers import Progress, Workers
 
 REFUSED = 2
 
 
 @contextmanager
 def working(threads: int | None, quiet: bool) -> Iterator["Workers"]:
-    """Run a command's work, turning a refusal into one message and exit status 2."""
+    """Run a command's work, with progress shown on a terminal."""
     from likelymap.kernels.compiling import on_first_compile
-    from likelymap.mapping.engine import Workers
+    from likelymap.mapping.workers import Workers
 
+    with refusing(), ExitStack() as stack:
+        progress = None
+        if not quiet:
+            notice = "Compiling for this computer. That happens once, and later runs are quicker."
+            stack.enter_context(on_first_compile(lambda: print(notice, file=sys.stderr)))
+            progress = stack.enter_context(_progress_bar()) if sys.stderr.isatty() else None
+        yield Workers(threads, progress)
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Turn a refusal into one message and exit status 2."""
     try:
-        with ExitStack() as stack:
-            progress = None
-            if not quiet:
-                notice = (
-                    "Compiling for this computer. That happens once, and later runs are quicker."
-                )
-                stack.enter_context(on_first_compile(lambda: print(notice, file=sys.stderr)))
-                progress = stack.enter_context(_progress_bar()) if sys.stderr.isatty() else None
-            yield Workers(threads, progress)
+        yield
     except InputError as error:
         say(f"Error: {error}", error=True)
         raise typer.Exit(REFUSED) from None

@@ -9,8 +9,9 @@ from typer import Argument, Option
 from likelymap.errors import InputError
 
 RecordsFile = Annotated[
-    Path, Argument(metavar="RECORDS", help="A CSV file, a workbook or a vector file of points.")
+    Path, Argument(metavar="RECORDS", help="A table, a workbook or a vector file, zipped or not.")
 ]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.likelymap from a run.")]
 LayerFiles = Annotated[
     list[str], Argument(metavar="LAYERS...", help="Rasters: files, folders or zips.")
 ]
@@ -69,6 +70,9 @@ Group = Annotated[str | None, Option(metavar="COLUMN", help="What group folds ke
 Time = Annotated[str | None, Option(metavar="COLUMN", help="The year or date, for folds in time.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Threads = Annotated[int | None, Option(metavar="N", help="All available cores by default.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")]
 

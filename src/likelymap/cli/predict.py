@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from likelymap.cli import options
 from likelymap.cli.console import print_results, working
 
 
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model.likelymap from a run.")],
+    model: options.ModelFile,
     layers: options.LayerFiles,
     output: options.Folder,
     baseline: Annotated[
@@ -34,6 +34,7 @@ def predict(
     area: options.Area = None,
     outputs: options.Outputs = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -53,6 +54,7 @@ def predict(
             ignore_ranges=ignore_ranges,
             outputs=outputs,
             threads=threads,
+            scheduler=scheduler,
             overwrite=overwrite,
             progress=workers.progress,
         ).summary

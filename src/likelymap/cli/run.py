@@ -4,10 +4,29 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from likelymap import defaults
 from likelymap.cli import options
-from likelymap.cli.console import print_results, say, working
+from likelymap.cli.console import print_results, refusing, say, working
+from likelymap.recipes import as_arguments, read_recipe
+
+
+class TakesRecipe(TyperCommand):
+    """A TOML file may stand for the arguments. Options after it replace the file's."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args and args[0].lower().endswith(".toml"):
+            with refusing():
+                recipe = read_recipe(Path(args[0]))
+            given = {word.partition("=")[0] for word in args}
+            kept = {
+                key: value
+                for key, value in recipe.items()
+                if f"--{key.replace('_', '-')}" not in given
+            }
+            args = [*as_arguments(kept), *args[1:]]
+        return super().parse_args(ctx, args)
 
 
 def run(
@@ -104,12 +123,15 @@ def run(
     outputs: options.Outputs = None,
     seed: options.Seed = defaults.SEED,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Fit, validate and map.
 
     Example: likelymap run samples.csv layers/ --response zinc -o results/
+
+    To repeat a run: likelymap run results/run.toml -o again/
     """
     with working(threads, quiet) as workers:
         import likelymap as lm
@@ -156,6 +178,7 @@ def run(
             "outputs": outputs,
             "seed": seed,
             "threads": threads,
+            "scheduler": scheduler,
             "overwrite": overwrite,
             "progress": workers.progress,
         }

@@ -1,5 +1,7 @@
 """A study area made of the ground near some points."""
 
+import zlib
+
 import numpy as np
 from rasterio.windows import Window
 
@@ -18,6 +20,7 @@ class Buffer:
             raise InputError(f"The buffer must be a distance in metres above 0, not {metres}.")
         self._earth, self._reach = earth, straight_distances(earth, metres)
         self._points = KDTree(earth.positions(x, y))
+        self.signature = metres, zlib.crc32(self._points.data)
 
     def beyond(self, grid: Grid, window: Window) -> np.ndarray:
         """Which cells of a window have their centres outside."""

@@ -70,6 +70,12 @@ class Grid:
         fits = west >= -181 and east <= 361 and south >= -91 and north <= 91
         return fits and abs(self.transform.a) < 1
 
+    @property
+    def stretch(self) -> float:
+        """How much longer to draw a unit of y than one of x, for the map to keep its true shape."""
+        _, south, _, north = self.bounds
+        return 1 / max(0.2, np.cos(np.radians((south + north) / 2))) if self.is_lon_lat else 1
+
     def coordinates(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """x and y at (fractional) rows and columns; whole numbers are cells' top left corners."""
         step = self.transform

@@ -13,12 +13,18 @@ from likelymap.errors import InputError
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
 
 
-def describe_arrays(stack: Any) -> list[Layer]:
-    """One layer per variable of a Dataset, or per band of a DataArray. Only a sample is loaded."""
+def require_xarray() -> Any:
     try:
         import rioxarray  # noqa: F401  (it adds the .rio accessor)
+        import xarray
     except ImportError:
-        raise InputError("Reading xarray objects needs the extra likelymap[xarray].") from None
+        raise InputError("xarray objects need the extra likelymap[xarray]. Install it.") from None
+    return xarray
+
+
+def describe_arrays(stack: Any) -> list[Layer]:
+    """One layer per variable of a Dataset, or per band of a DataArray. Only a sample is loaded."""
+    require_xarray()
     x, y = next((pair for pair in AXIS_NAMES if set(pair) <= set(stack.dims)), ("", ""))
     if not x or x not in stack.coords or y not in stack.coords:
         raise InputError("The xarray object needs coordinates called x and y, or lon and lat.")

@@ -21,6 +21,6 @@ class Layer:
     is_categorical: bool = False
     class_names: dict[int, str] = field(default_factory=dict)
     has_few_values: bool = False  # whole numbers that may be class codes, so never averaged
-    is_striped: bool = False  # stored in whole rows, not in tiles
-    content: bytes | None = field(default=None, repr=False)  # a repaired copy, to read instead
+    block: tuple[int, int] = (256, 256)  # the rows and columns that are stored together
+    repaired: Path | None = None  # a copy to read instead
     notes: tuple[str, ...] = ()

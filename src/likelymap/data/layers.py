@@ -14,10 +14,12 @@ from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from likelymap.data.buffer import Buffer
+from likelymap.data.display import describe_layers, draw_maps
 from likelymap.data.duplicates import with_distinct_names
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.labelled_arrays import describe_arrays
+from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
 from likelymap.data.names import find_name, natural_order, plain, split_names
 from likelymap.data.raster_files import describe_rasters
@@ -54,6 +56,7 @@ class Layers:
         self.layers, self._area = tuple(layers), area
         self._buffer: Buffer | None = None
         self._companion_count = 0
+        self.recipe: dict[str, Any] = {}  # the options that open them again
 
     @property
     def names(self) -> list[str]:
@@ -68,6 +71,22 @@ class Layers:
 
     def __repr__(self) -> str:
         return f"Layers({listing(self.names)}; {self.grid.width} x {self.grid.height} cells)"
+
+    def _repr_html_(self) -> str:
+        return describe_layers(self)
+
+    def plot(self) -> Any:
+        """A small map of each layer, as a matplotlib Figure."""
+        return draw_maps(self.grid, dict(zip(self.names, self.thinned(), strict=True)))
+
+    def thinned(self, size: int = 500) -> np.ndarray:
+        """As ``read``, but only every so many cells, so that no side is longer than ``size``."""
+        step = -(-max(self.grid.width, self.grid.height) // size)
+        lattice = Lattice(self.grid, len(self), step)
+        with self.reader() as reader:
+            for window in self.windows():
+                lattice.add(window, reader.read(window))
+        return lattice.values
 
     @cached_property
     def grid(self) -> Grid:
@@ -132,7 +151,7 @@ class Layers:
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
         """Other layers, for the same study area."""
         other = Layers(layers, self._area, self._needed_share, self._auxiliary)
-        other._buffer = self._buffer
+        other._buffer, other.recipe = self._buffer, self.recipe
         return other
 
     def beside(self, companion: Layer) -> "Layers":
@@ -179,10 +198,65 @@ class Layers:
 
     def windows(self) -> list[Window]:
         """Windows that cover the grid, shaped so that each block of the files is read once."""
-        is_striped = any(layer.is_striped for layer in self.layers)
-        height, width = (TILE, self.grid.width) if is_striped else (2 * TILE, 2 * TILE)
-        affordable = WINDOW_BYTES // (4 * len(self) * height) // TILE * TILE
-        return list(self.grid.windows(height, min(width, max(TILE, affordable))))
+        affordable, width = WINDOW_BYTES // (4 * len(self)), self.grid.width
+        if any(layer.block[1] >= layer.grid.width for layer in self.layers):  # stored in whole rows
+            rows = min(TILE, max(1, affordable // width))
+            return list(self.grid.windows(rows // 16 * 16 or rows, min(width, affordable)))
+        side = max(TILE, *(size for layer in self.layers for size in layer.block))
+        while side > TILE and side**2 > 4 * affordable:
+            side //= 2
+        side = max(side, 2 * TILE if affordable >= 4 * TILE**2 else 0)
+        return list(self.grid.windows(side, side))
+
+    def windows_holding(self, cells: np.ndarray) -> list[Window]:
+        """The files' blocks that hold any of some cells. Whole rows go several at a time."""
+        height, width = (max(layer.block[axis] for layer in self.layers) for axis in (0, 1))
+        usual = self.windows()[0]
+        height, width = min(usual.height, max(height, 16)), min(usual.width, max(width, 16))
+        rows, columns = np.divmod(cells, self.grid.width)
+        corners = np.unique(rows // height * height * self.grid.width + columns // width * width)
+        whole = Window(0, 0, self.grid.width, self.grid.height)
+        return [
+            Window(left, top, width, height).intersection(whole)
+            for top, left in zip(
+                *np.array(np.divmod(corners, self.grid.width)).tolist(), strict=True
+            )
+        ]
+
+    def without_sources(self) -> "Layers":
+        """All but the arrays, which is what ``in_memory`` needs."""
+        other = copy.copy(self)
+        other.layers = tuple(replace(layer, source=None) for layer in self.layers)
+        return other
+
+    def in_memory(self, window: Window, stored: np.ndarray) -> np.ndarray:
+        """What ``read`` gives, from a window's values as they are stored."""
+        shift = self.grid.transform @ Affine.translation(window.col_off, window.row_off)
+        grid = Grid(shift, window.width, window.height, self.grid.crs)
+        parts = [
+            replace(layer, source=band, grid=grid)
+            for layer, band in zip(self.layers, stored, strict=True)
+        ]
+        with Reader(parts, grid, self.area, self._buffer) as reader:
+            return reader.read(Window(0, 0, grid.width, grid.height))
+
+    @property
+    def needs_first_layer(self) -> bool:
+        """Whether a cell is outside the study area if the first layer has no data there."""
+        return self._needed_share == 1 and not self._is_auxiliary[0]
+
+    @property
+    def signature(self) -> str | None:
+        """Changes if anything that is read may have changed; None for layers that are no files."""
+        if not all(layer.files and all(map(Path.exists, layer.files)) for layer in self.layers):
+            return None
+        stamps = [
+            (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            for stat in map(Path.stat, self.files)
+        ]
+        reading = [(one.source, one.band, one.nodata, one.is_categorical) for one in self.layers]
+        area = None if self.area is None else self.area.to_wkb(hex=True).tolist()
+        return repr((self.names, stamps, reading, area, self._buffer and self._buffer.signature))
 
     def reader(self) -> Reader:
         """Open the files. A reader serves one thread at a time."""
@@ -252,7 +326,24 @@ def open_layers(
     kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
     opened = found.with_layers([layers[name] for name in kept])
     opened._area = found._area if area is None else read_area(area)
+    places = [_as_place(source) for source in given]
+    earlier = found.recipe or {"layers": places, "categorical": [], "nodata": {}}
+    opened.recipe = earlier | {
+        "categorical": earlier["categorical"] + split_names(categorical),
+        "nodata": earlier["nodata"] | dict(nodata or {}),
+    }
+    opened.recipe |= ({"use": opened.names} if use else {}) | (
+        {} if area is None else {"area": _as_place(area)}
+    )
     return opened
+
+
+def _as_place(source: Any) -> Any:
+    """A file's full path, a name that only GDAL knows, or the type of something in memory."""
+    if not isinstance(source, str | Path):
+        return type(source)
+    path = Path(source).expanduser()
+    return path.absolute() if path.exists() else source
 
 
 def _cell_size(grid: Grid) -> float:

@@ -90,9 +90,8 @@ def _describe_collection(source: str, names: list[str]) -> Iterator[list[Layer]]
 def _describe_file(name: str, may_be_other: bool = False, skip_own: bool = False) -> list[Layer]:
     with ExitStack() as stack:
         try:
-            content = repair_text_grid(name)
-            readable = stack.enter_context(MemoryFile(content)).name if content else name
-            dataset = stack.enter_context(rasterio.open(readable))
+            repaired = repair_text_grid(name)
+            dataset = stack.enter_context(rasterio.open(repaired or name))
         except RasterioError as error:
             if may_be_other:
                 return []
@@ -104,7 +103,9 @@ def _describe_file(name: str, may_be_other: bool = False, skip_own: bool = False
         if (skip_own and OWN_TAG in dataset.tags()) or (may_be_other and is_other):
             return []
         bands = _describe_bands(dataset, name)
-    return [replace(bands[0], content=content, files=(Path(name),))] if content else bands
+    return (
+        [replace(bands[0], repaired=repaired, files=(Path(name), repaired))] if repaired else bands
+    )
 
 
 def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
@@ -145,7 +146,7 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
                 is_categorical=band in legends,
                 class_names=legends.get(band, {}),
                 has_few_values=is_whole and len(np.unique(values)) <= FEW_VALUES,
-                is_striped=dataset.block_shapes[index][1] >= dataset.width,
+                block=dataset.block_shapes[index],
                 notes=notes,
             )
         )

@@ -1,6 +1,6 @@
 """Read windows of layers: float32, on the common grid, with NaN for no data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
@@ -13,7 +13,6 @@ from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
 from rasterio.features import geometry_mask
-from rasterio.io import MemoryFile
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
@@ -54,29 +53,56 @@ class Reader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._open.close()
 
     def read(self, window: Window) -> np.ndarray:
         """Layers x rows x columns."""
         values = np.empty((len(self._layers), window.height, window.width), np.float32)
+        for _ in self._fill(window, values, self._outside(window)):
+            pass
+        return values
+
+    def read_unless_empty(self, window: Window) -> np.ndarray | None:
+        """None, with no more read, if the area or the first layer leaves the window empty."""
+        outside = self._outside(window)
+        if outside is not None and outside.all():
+            return None
+        values = np.empty((len(self._layers), window.height, window.width), np.float32)
+        for start in self._fill(window, values, outside):
+            if start == 0 and np.isnan(values[0, 0, 0]) and np.isnan(values[0]).all():
+                return None
+        return values
+
+    def _fill(
+        self, window: Window, values: np.ndarray, outside: np.ndarray | None
+    ) -> Iterator[int]:
+        """Read file by file, and after each yield the number of its first layer."""
         start = 0
         for bands, fill in self._fills:
+            part = values[start : start + len(bands)]
             try:
-                fill(window, values[start : start + len(bands)])
+                fill(window, part)
             except RasterioError as error:
                 raise damaged_raster(bands[0].source, error) from None
+            for layer, band in zip(bands, part, strict=True):
+                for code in layer.nodata or (np.nan,):
+                    blank_nodata(band.reshape(-1), float(code))
+                if (layer.scale, layer.offset) != (1, 0):
+                    band[...] = band * np.float64(layer.scale) + layer.offset
+                if outside is not None:
+                    np.copyto(band, np.nan, where=outside)
+            yield start
             start += len(bands)
-        for layer, band in zip(self._layers, values, strict=True):
-            for code in layer.nodata or (np.nan,):
-                blank_nodata(band.reshape(-1), float(code))
-            if (layer.scale, layer.offset) != (1, 0):
-                band[...] = band * np.float64(layer.scale) + layer.offset
+
+    def _outside(self, window: Window) -> np.ndarray | None:
+        masks = [] if self._buffer is None else [self._buffer.beyond(self._grid, window)]
         if self._area is not None:
             shift = self._grid.transform @ Affine.translation(window.col_off, window.row_off)
-            values[:, geometry_mask(self._area, values.shape[1:], shift)] = np.nan
-        if self._buffer is not None:
-            values[:, self._buffer.beyond(self._grid, window)] = np.nan
-        return values
+            masks.append(geometry_mask(self._area, (window.height, window.width), shift))
+        return np.any(masks, axis=0) if masks else None
 
     def _is_plain(self, layer: Layer) -> bool:
         return isinstance(layer.source, str) and layer.grid.matches(self._grid)
@@ -100,10 +126,8 @@ class Reader:
                     "Align it first, with .rio.reproject_match()."
                 )
             return lambda window, out: np.copyto(out[0], first.source[window.toslices()], "unsafe")
-        if first.content:
-            copy = MemoryFile(first.content)
-            self._open.callback(copy.close)
-            first = replace(first, source=copy.name)
+        if first.repaired:
+            first = replace(first, source=str(first.repaired))
         if not is_aligned:
             return self._plan_warp(first)
         dataset = self._dataset(first.source)

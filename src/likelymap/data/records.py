@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -56,12 +57,31 @@ class Records:
     groups: np.ndarray | None = None  # for training areas, the number of each row's polygon
     polygons: np.ndarray | None = None  # until they are placed on a grid; None for a point
     coordinate_columns: tuple[str, str] | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)  # the options that read them again
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __repr__(self) -> str:
         return f"Records({self.name}: {len(self):,} rows; {listing(self.table.columns)})"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self))}</p>" + self.to_geopandas().to_html(
+            max_rows=10, max_cols=20
+        )
+
+    def to_geopandas(self) -> Any:
+        """The rows as a GeoDataFrame of points, with the ``reason`` why any is set aside."""
+        import geopandas
+
+        points = geopandas.points_from_xy(self.x, self.y)
+        return geopandas.GeoDataFrame(
+            self.table.assign(reason=self.reasons), geometry=points, crs=self.crs
+        )
+
+    def plot(self, **options: Any) -> Any:
+        """The records in use, drawn by GeoPandas, which takes the ``options``."""
+        return self.to_geopandas()[self.used].plot(**options)
 
     @property
     def used(self) -> np.ndarray:
@@ -82,6 +102,13 @@ class Records:
         reasons = self.reasons.astype(object)
         reasons[rows & self.used] = reason  # one string for all, where np.where would copy it
         return replace(self, reasons=reasons)
+
+    def take(self, rows: np.ndarray) -> "Records":
+        """Some rows, as if the others had never been read."""
+        parts = {
+            name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)
+        }
+        return replace(self, table=self.table.iloc[rows], **parts)
 
     def note(self, text: str) -> "Records":
         return replace(self, notes=[*self.notes, text])
@@ -136,7 +163,7 @@ def read_records(
     else:
         table, notes = read_table(
             path,
-            lambda row: _coordinate_columns(row, x, y) is not None,
+            lambda row: coordinate_columns(row, x, y) is not None,
             sheet=sheet,
             encoding=encoding,
         )
@@ -148,11 +175,25 @@ def read_records(
         records = _from_shapes(name, table)
     else:
         records = _from_columns(name, table, x, y)
-    records = replace(records, crs=read_crs(crs) or records.crs, file=path, notes=notes)
+    where = list(where.items() if isinstance(where, Mapping) else where or ())
+    recipe = {
+        "records": path.absolute() if path else type(source),
+        "x": x,
+        "y": y,
+        "crs": crs and str(crs),
+    }
+    recipe |= {
+        "where": [f"{column}={value}" for column, value in where],
+        "sheet": sheet,
+        "encoding": encoding,
+    }
+    records = replace(
+        records, crs=read_crs(crs) or records.crs, file=path, notes=notes, recipe=recipe
+    )
     pyarrow.default_memory_pool().release_unused()
     unplaced = records.reasons
     records = replace(records, reasons=np.full(len(records), "", object))
-    for column, value in where.items() if isinstance(where, Mapping) else where or ():
+    for column, value in where:
         records = _keep_matching(records, column, value)
     return replace(records, reasons=np.where(records.used, unplaced, records.reasons))
 
@@ -163,7 +204,7 @@ def _bare(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", re.sub(r"[ _.](dd|deg|m|wgs84)$", "", name))
 
 
-def _coordinate_columns(
+def coordinate_columns(
     names: Sequence[str], x: str | None, y: str | None
 ) -> tuple[str, str] | None:
     if x is not None and y is not None:
@@ -175,7 +216,7 @@ def _coordinate_columns(
 
 def _from_columns(name: str, table: pd.DataFrame, x: str | None, y: str | None) -> Records:
     columns = list(table.columns)
-    pair = (x, y) if x is not None and y is not None else _coordinate_columns(columns, None, None)
+    pair = (x, y) if x is not None and y is not None else coordinate_columns(columns, None, None)
     if pair is None and all(re.fullmatch(r"column\d+", column) for column in columns):
         numeric = [
             c for c in columns if np.isfinite(parse_coordinates(table[c].head(20), table)).all()

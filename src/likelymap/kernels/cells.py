@@ -30,16 +30,14 @@ def count_known(cells: np.ndarray, counts: np.ndarray) -> None:
 
 @kernel
 def sum_by_code(codes: np.ndarray, areas: np.ndarray, sums: np.ndarray) -> None:
-    """Add each cell's area to its code's sum, a run at a time where a row's cells are equal."""
-    for row in range(codes.shape[0]):
-        line, start = codes[row], 0
-        if areas.strides[1] != 0:
-            for column in range(len(line)):
-                sums[line[column]] += areas[row, column]
-            continue
+    """Add each cell's area to its code's sum. ``areas`` broadcasts to the codes' shape."""
+    for row in range(len(codes)):
+        line, sizes, start = codes[row], areas[min(row, len(areas) - 1)], 0
         for column in range(1, len(line) + 1):
-            if column == len(line) or line[column] != line[start]:
-                sums[line[start]] += (column - start) * areas[row, 0]
+            if len(sizes) > 1:
+                sums[line[column - 1]] += sizes[column - 1]
+            elif column == len(line) or line[column] != line[start]:  # a run of equal cells ends
+                sums[line[start]] += (column - start) * sizes[0]
                 start = column
 
 

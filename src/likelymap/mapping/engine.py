@@ -1,76 +1,49 @@
 """The window engine: read each window once, work on it, and hand the results back in order."""
 
+import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
 
-import joblib
 import numpy as np
 import rasterio
 from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
-from likelymap.errors import InputError
+from likelymap.data.reader import Reader
+from likelymap.mapping.workers import Workers
 
 # GDAL's own default is a twentieth of the machine's memory, which a large map would fill.
-BLOCK_CACHE_BYTES = 64 << 20
+BLOCK_CACHE_BYTES = 16 << 20
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
-Progress = Callable[[str, int, int], None]
 
 
-@dataclass(frozen=True)
-class Workers:
-    """How many threads to use, and whom to tell (task, done, total) as the work goes."""
+@dataclass
+class WindowWork:
+    """Reads a window and works on it. Each thread, here or on a cluster, opens its own files."""
 
-    threads: int | None = None
-    progress: Progress | None = None
+    layers: Layers
+    work: Callable[[Window, np.ndarray], Any]
+    skips_empty: bool
+    readers: dict[int, Reader] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        if self.threads is not None and self.threads < 1:
-            raise InputError(f"The number of threads must be at least 1, not {self.threads}.")
+    def __call__(self, window: Window) -> Any:
+        thread = threading.get_ident()
+        if thread not in self.readers:
+            _allow_open_files(len(self.layers) * (len(self.readers) + 1))
+            rasterio.env.set_gdal_config("GDAL_CACHEMAX", BLOCK_CACHE_BYTES)
+            self.readers[thread] = self.layers.reader()
+        reader = self.readers[thread]
+        values = reader.read_unless_empty(window) if self.skips_empty else reader.read(window)
+        return None if values is None else self.work(window, values)
 
-    @property
-    def count(self) -> int:
-        return self.threads or int(joblib.cpu_count())
-
-    def each(
-        self, task: str, work: Callable[[Item], Result], items: Sequence[Item]
-    ) -> Generator[Result, None, None]:
-        """The results in the items' order, with only a few in flight at a time."""
-        results = map(work, items) if self.count == 1 else self._on_threads(work, items)
-        try:
-            self._tell(task, 0, len(items))
-            for done, result in enumerate(results, 1):
-                yield result
-                self._tell(task, done, len(items))
-        finally:
-            if hasattr(results, "close"):
-                results.close()  # waits for the threads, before anyone closes their files
-
-    def _tell(self, task: str, done: int, total: int) -> None:
-        if self.progress:
-            self.progress(task, done, total)
-
-    def _on_threads(
-        self, work: Callable[[Item], Result], items: Iterable[Item]
-    ) -> Iterator[Result]:
-        pool = ThreadPoolExecutor(self.count)
-        waiting: deque[Future[Result]] = deque()
-        try:
-            for item in items:
-                waiting.append(pool.submit(work, item))
-                if len(waiting) > 2 * self.count:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def close(self) -> None:
+        for reader in self.readers.values():
+            reader.close()
 
 
 def over_windows(
@@ -79,23 +52,57 @@ def over_windows(
     collect: Callable[[Window, Result], None],
     workers: Workers,
     task: str,
+    windows: Sequence[Window] | None = None,
 ) -> None:
     """Run ``work`` on each window's values (layers x rows x columns), on any thread.
 
     ``collect`` gets the results on the calling thread and in a fixed order, so what it builds does
     not depend on the number of threads.
     """
-    windows = layers.windows()
-    mine = threading.local()
-    with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), ExitStack() as cleanup:
-        readers = cleanup.enter_context(ExitStack())
+    _drive(WindowWork(layers, work, False), collect, workers.each, task, windows)
 
-        def read_and_work(window: Window) -> Result:
-            if not hasattr(mine, "reader"):
-                mine.reader = readers.enter_context(layers.reader())
-            return work(window, mine.reader.read(window))
 
-        results = workers.each(task, read_and_work, windows)
-        cleanup.callback(results.close)
+def over_study_area(
+    layers: Layers,
+    work: Callable[[Window, np.ndarray], Result],
+    collect: Callable[[Window, Result | None], None],
+    workers: Workers,
+    task: str,
+    windows: Sequence[Window],
+) -> None:
+    """As ``over_windows``, for work without side effects, which can thus go to a cluster.
+
+    A window that is plainly outside the study area is hardly read, and its result is None.
+    """
+    spread = partial(workers.spread, files=layers.files)
+    _drive(WindowWork(layers, work, layers.needs_first_layer), collect, spread, task, windows)
+
+
+def _drive(
+    job: WindowWork,
+    collect: Callable[[Window, Any], None],
+    each: Callable[..., Any],
+    task: str,
+    windows: Sequence[Window] | None,
+) -> None:
+    windows = job.layers.windows() if windows is None else windows
+    with (
+        rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
+        closing(job),
+        closing(each(task, job, windows)) as results,
+    ):
         for result, window in zip(results, windows, strict=True):
             collect(window, result)
+
+
+def _allow_open_files(count: int) -> None:
+    """The usual allowance is as low as 256, and a process may raise its own."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < allowed < (wanted := 2 * count + 256):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(
+                    resource.RLIMIT_NOFILE, (wanted if most < 0 else min(wanted, most), most)
+                )

@@ -10,7 +10,8 @@ from rasterio.windows import Window
 from likelymap.data.layers import Layers
 from likelymap.kernels.compiling import plain_array
 from likelymap.kernels.counting import EMPTY, sum_by_value
-from likelymap.mapping.engine import Workers, over_windows
+from likelymap.mapping.engine import over_windows
+from likelymap.mapping.workers import Workers
 
 MOST_VALUES = 1 << 16
 

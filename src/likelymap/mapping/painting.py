@@ -1,7 +1,7 @@
 """Turn a function from cells to bands into map files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,107 +14,118 @@ from likelymap.data.layers import Layers
 from likelymap.errors import InputError
 from likelymap.kernels.cells import STRIP, gather, list_cells, scatter, sum_by_code
 from likelymap.kernels.compiling import plain_array
-from likelymap.mapping.engine import Workers, over_windows
-from likelymap.mapping.writer import NO_CODE, MapFile, create_map
+from likelymap.mapping.checkpoints import Checkpoints
+from likelymap.mapping.engine import over_study_area
+from likelymap.mapping.workers import Workers
+from likelymap.mapping.writer import NO_CODE, TILE, Draft, MapFile
 
-# A window is painted in parts of about this many cells, whatever shape the files gave it.
+# A window is painted in parts of at most so many cells and values, whatever its shape.
 CELLS_AT_ONCE = 1 << 17
-PREVIEW_SIZE = 1000
+VALUES_AT_ONCE = 1 << 22
 
 # From a table of cells to each map's values: one per cell, or cells x bands.
 Painter = Callable[[pd.DataFrame], Mapping[str, np.ndarray]]
 
 
 @dataclass
-class Painted:
-    """What was learnt while painting, so that nobody need read the maps again."""
+class Tally:
+    """What is counted while painting, so that nobody need read the maps again."""
 
+    windows: int = 0
+    cells: int = 0
+    coded: dict[str, list[float]] = field(default_factory=dict)  # per map, the area under each code
+    classes: dict[str, list[int]] = field(default_factory=dict)  # those met in each class layer
+
+    def add(self, other: "Tally") -> None:
+        self.windows, self.cells = self.windows + other.windows, self.cells + other.cells
+        for name, areas in other.coded.items():
+            self.coded[name] = np.add(self.coded.get(name, 0), areas).tolist()
+        for name, met in other.classes.items():
+            self.classes[name] = sorted({*self.classes.get(name, ()), *met})
+
+
+@dataclass
+class Painted:
     grid: Grid
+    files: dict[str, MapFile]
     previews: dict[str, np.ndarray]  # each map's first band, thinned, with NaN for no data
-    coded: dict[str, np.ndarray]  # for each map of codes, the area under each code
-    area: float = 0.0
-    cell_count: int = 0
-    classes: dict[str, set[int]] = field(default_factory=dict)  # those met in each class layer
+    tally: Tally
+    was_resumed: bool
+
+    @property
+    def cell_count(self) -> int:
+        return self.tally.cells
 
     def share(self, name: str) -> float:
         """The share of the true area where a map of flags is 1."""
-        return float(self.coded[name][1] / self.coded[name][:NO_CODE].sum())
+        return self.tally.coded[name][1] / sum(self.tally.coded[name][:NO_CODE])
 
     def km2(self, name: str, code: int = 1) -> float:
-        return float(self.coded[name][code] / 1e6)
+        return self.tally.coded[name][code] / 1e6
 
 
 def paint_maps(
-    layers: Layers, painter: Painter, files: Sequence[MapFile], folder: Path, workers: Workers
-) -> Painted:
-    """Write the maps into a folder. Cells outside the study area get no data."""
-    grid = layers.grid
-    step = -(-max(grid.width, grid.height) // PREVIEW_SIZE)
-    shape = -(-grid.height // step), -(-grid.width // step)
-    painted = Painted(
-        grid,
-        {file.name: np.full(shape, np.nan, np.float32) for file in files},
-        {file.name: np.zeros(NO_CODE + 1) for file in files if file.storage == "uint8"},
-    )
-
-    def work(window: Window, values: np.ndarray) -> tuple[list[np.ndarray], Painted]:
-        complete = layers.in_study_area(values)
-        areas = np.broadcast_to(layers.earth.cell_areas(window), complete.shape)
-        part = Painted(grid, {}, {}, _by_code(complete, areas)[1], int(np.count_nonzero(complete)))
-        blocks = _paint_window(layers, painter, files, values, complete, part.classes)
-        for file, block in zip(files, blocks, strict=True):
-            if file.storage == "uint8":
-                part.coded[file.name] = _by_code(block[0], areas)
-        return blocks, part
-
-    def collect(window: Window, result: tuple[list[np.ndarray], Painted]) -> None:
-        blocks, part = result
-        painted.area += part.area
-        painted.cell_count += part.cell_count
-        for name, areas in part.coded.items():
-            painted.coded[name] += areas
-        for name, met in part.classes.items():
-            painted.classes.setdefault(name, set()).update(met)
-        for file, dataset, block in zip(files, datasets, blocks, strict=True):
-            dataset.write(block, window=window)
-            thinned = block[0, -window.row_off % step :: step, -window.col_off % step :: step]
-            top, left = -(-window.row_off // step), -(-window.col_off // step)
-            target = painted.previews[file.name][top:, left:][: len(thinned), : thinned.shape[1]]
-            np.copyto(target, thinned, where=thinned != file.nodata)
-
-    with ExitStack() as open_files:
-        datasets = [
-            open_files.enter_context(create_map(folder, file, grid, workers.count))
-            for file in files
-        ]
-        over_windows(layers, work, collect, workers, "Mapping")
-    if painted.cell_count == 0:
-        raise InputError(
-            "No cell has data in every layer, so the map would be empty. Check that the layers "
-            "cover the same area."
-        )
-    return painted
-
-
-def _by_code(codes: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    sums = np.zeros(NO_CODE + 1)
-    sum_by_code(codes.view(np.uint8), areas, sums)
-    return sums
-
-
-def _paint_window(
     layers: Layers,
     painter: Painter,
     files: Sequence[MapFile],
-    values: np.ndarray,
-    complete: np.ndarray,
-    classes: dict[str, set[int]],
-) -> list[np.ndarray]:
+    folder: Path,
+    workers: Workers,
+    signature: str | None = None,
+) -> Painted:
+    """Write the maps into a folder. Cells outside the study area get no data.
+
+    Given a ``signature`` that stands for the painter, an interrupted map is carried on with.
+    """
+    windows = layers.windows()
+    is_known = signature is not None and layers.signature is not None
+    checkpoints = Checkpoints(
+        folder, (signature, layers.signature, files, windows[0]) if is_known else None
+    )
+    tally = Tally(**checkpoints.resume())
+    was_resumed = tally.windows > 0
+
+    def work(window: Window, values: np.ndarray) -> tuple[list[np.ndarray], Tally]:
+        return paint_window(layers, painter, files, window, values)
+
+    def collect(window: Window, result: tuple[list[np.ndarray], Tally] | None) -> None:
+        blocks, part = result or ([], Tally(1))
+        for draft, block in zip(drafts, blocks if part.cells else (), strict=False):
+            draft.write(block, window)
+        tally.add(part)
+        checkpoints.note(drafts, vars(tally), is_last=tally.windows == len(windows))
+
+    with ExitStack() as stack:
+        tile_rows = 16 if windows[0].height % TILE else TILE
+        drafts = [
+            stack.enter_context(closing(Draft(folder, file, layers.grid, tile_rows)))
+            for file in files
+        ]
+        over_study_area(layers, work, collect, workers, "Mapping", windows[tally.windows :])
+        if tally.cells == 0:
+            raise InputError(
+                "No cell has data in every layer, so the map would be empty. Check that the layers "
+                "cover the same area."
+            )
+        finished = Workers(1, workers.progress).each(
+            "Compressing", lambda draft: draft.finish(workers.count), drafts
+        )
+        previews = dict(zip((file.name for file in files), finished, strict=True))
+    checkpoints.clear()
+    return Painted(layers.grid, {file.name: file for file in files}, previews, tally, was_resumed)
+
+
+def paint_window(
+    layers: Layers, painter: Painter, files: Sequence[MapFile], window: Window, values: np.ndarray
+) -> tuple[list[np.ndarray], Tally]:
+    """Each map's bands x rows x columns, from the layers' values in a window."""
+    complete = layers.in_study_area(values)
     height, width = complete.shape
+    tally = Tally(1)
     blocks = [
         np.full((len(file.bands), height, width), file.nodata, file.storage) for file in files
     ]
-    span = max(STRIP, CELLS_AT_ONCE // height // STRIP * STRIP)
+    most = min(CELLS_AT_ONCE, VALUES_AT_ONCE // len(layers))
+    span = max(STRIP, most // height // STRIP * STRIP)
     listed = np.empty(height * min(span, width) + 1, np.uint32)
     for left in range(0, width, span):
         places = listed[: list_cells(complete, left, min(left + span, width), listed)]
@@ -123,11 +134,16 @@ def _paint_window(
         cells = np.empty((len(layers), len(places)), np.float32)
         gather(values.reshape(len(layers), -1), places, cells)
         table = layers.table(cells)
-        for name in layers.categorical:
-            classes.setdefault(name, set()).update(table[name].cat.categories.tolist())
+        met = {name: table[name].cat.categories.tolist() for name in layers.categorical}
+        tally.add(Tally(cells=len(places), classes=met))
         maps = painter(table)
         for file, block in zip(files, blocks, strict=True):
             bands = np.asarray(maps[file.name]).reshape(len(places), -1).T
             for band, target in zip(bands, block, strict=True):
                 scatter(plain_array(band, file.storage), places, target.reshape(-1))
-    return blocks
+    for file, block in zip(files, blocks, strict=True):
+        if file.storage == "uint8":
+            sums = np.zeros(NO_CODE + 1)
+            sum_by_code(block[0], plain_array(layers.earth.cell_areas(window)), sums)
+            tally.coded[file.name] = sums.tolist()
+    return blocks, tally

@@ -1,24 +1,53 @@
-"""Results reach their final names only when all of them are whole."""
+"""Results reach their final names only when all of them are whole, and replace only our own."""
 
+import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+import filelock
+
+from likelymap.data.raster_files import is_own_map
 from likelymap.errors import InputError, listing
+from likelymap.mapping.styles import is_own_style
+
+SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.likelymap"
+UNFINISHED = ".likelymap-unfinished"
+# What an interrupted map leaves in the stage, for the next run to carry on with.
+CHECKPOINT, DRAFTS = "checkpoint", "*.draft"
+# What a GIS keeps beside a map: it would go on showing the old map's pyramids and range.
+CACHES = (".aux.xml", ".ovr")
 
 
-def check_free(
-    folder: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[Path] = ()
-) -> None:
-    """Refuse to replace results unless asked to, and inputs even then."""
+class Destination:
+    """A results folder. Making one checks the names that are known, before the work starts."""
+
+    def __init__(
+        self, folder: str | Path, names: Iterable[str], overwrite: bool, inputs: Iterable[Path] = ()
+    ) -> None:
+        self.folder, self._overwrite, self._inputs = Path(folder), overwrite, list(inputs)
+        self.check(names)
+
+    def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+        self._inputs += inputs
+        _check_free(self.folder, names, self._overwrite, self._inputs)
+
+    def staged(self) -> AbstractContextManager[Path]:
+        """A hidden folder to write in. Its files move into place if the block ends well."""
+        return _staged(self.folder, self._overwrite, self._inputs)
+
+
+def _check_free(folder: Path, names: Iterable[str], overwrite: bool, inputs: list[Path]) -> None:
+    """Refuse to replace our results unless asked to, and inputs and others' files even then."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and results need a folder. Choose another with -o.")
     existing = [folder / name for name in names if (folder / name).exists()]
-    sources = [path for path in inputs if path.exists()]
+    listed = _listed(folder)
     for path in existing:
-        if path.is_dir() or any(path.samefile(source) for source in sources):
+        if path.is_dir() or _is_among(path, inputs):
             kind = "a folder" if path.is_dir() else "one of the inputs"
             raise InputError(
                 f"{path} is {kind}, and would be replaced. Choose another folder with -o."
@@ -26,29 +55,146 @@ def check_free(
     if existing and not overwrite:
         raise InputError(
             f"{folder} already holds {listing(path.name for path in existing)}. "
-            "Pass --overwrite to replace what is there, or choose another place."
+            "Pass --overwrite to replace likelymap's results there, or choose another place."
+        )
+    if foreign := [path.name for path in existing if not _is_own(path, listed)]:
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, which likelymap did not write and will not "
+            "replace. Move what is yours, or choose another place."
         )
 
 
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A hidden folder to write in. Its files move into ``folder`` if the block ends well."""
-    is_new = not folder.exists()
+def _is_among(path: Path, inputs: Iterable[Path]) -> bool:
+    return any(source.exists() and path.samefile(source) for source in inputs)
+
+
+def _listed(folder: Path) -> list[str]:
+    """The files that the folder's summary says we wrote."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".likelymap-unfinished-", dir=folder))
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        names = {*summary["files"], *summary["earlier_files"]}
+        return [path.name for path in folder.iterdir() if path.name in names]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+
+
+def _is_own(path: Path, listed: Collection[str]) -> bool:
+    if path.suffix == ".tif":
+        return is_own_map(path)
+    if path.suffix == ".qml":
+        return is_own_style(path)
+    if zipfile.is_zipfile(path):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return "model.json" in archive.namelist()
+    return path.name in listed
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to write one file, which takes its name if the block ends well."""
+    with _can_write(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=f"{UNFINISHED}-", dir=path.parent)
+    with scratch:
+        yield Path(scratch.name) / path.name
+        (Path(scratch.name) / path.name).replace(path)
+
+
+@contextmanager
+def _can_write(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except filelock.Timeout:
+        raise InputError(
+            f"Another run is writing in {folder}. Wait for it, or choose another folder with -o."
+        ) from None
     except OSError as error:
         raise InputError(
             f"Cannot write in {folder}: {error.strerror}. Choose another folder."
         ) from None
+
+
+@contextmanager
+def _staged(folder: Path, overwrite: bool, inputs: list[Path]) -> Iterator[Path]:
+    is_new, hidden = not folder.exists(), folder / UNFINISHED
+    stage, replaced, lock = hidden / "new", hidden / "replaced", filelock.FileLock(hidden / "lock")
+    with _can_write(folder):
+        stage.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)  # the system releases it if we are killed
     try:
+        _put_back(replaced, folder)
+        _clear_all_but_progress(stage)
         yield stage
-        for path in sorted(stage.iterdir()):
-            path.replace(folder / path.name)
-            if path.suffix == ".tif":  # a GIS would go on showing the old map's pyramids and range
-                for companion in (".aux.xml", ".ovr"):
-                    (folder / (path.name + companion)).unlink(missing_ok=True)
+        _publish(stage, replaced, folder, overwrite, inputs)
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
+        _put_back(replaced, folder)
+        _clear_all_but_progress(stage)
+        lock.release()
+        with suppress(OSError):  # the stage stays if it holds a map to carry on with
+            stage.rmdir()
+            (hidden / "lock").unlink(missing_ok=True)
+            hidden.rmdir()
+            if is_new:
+                folder.rmdir()
+
+
+def _clear_all_but_progress(stage: Path) -> None:
+    kept = {stage / CHECKPOINT, *stage.glob(DRAFTS)} if (stage / CHECKPOINT).exists() else set()
+    for path in set(stage.iterdir()) - kept:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _publish(
+    stage: Path, replaced: Path, folder: Path, overwrite: bool, inputs: list[Path]
+) -> None:
+    for path in stage.iterdir():
+        is_users_style = (
+            path.suffix == ".qml"
+            and (folder / path.name).exists()
+            and not is_own_style(folder / path.name)
+        )
+        if is_users_style or path.name == CHECKPOINT or path.match(DRAFTS):
+            path.unlink()
+    names = sorted(path.name for path in stage.iterdir())
+    results = [name for name in names if not name.endswith((".qml", *CACHES))]
+    _check_free(folder, results, overwrite, inputs)  # again, now that no other run can intrude
+    going = [*names, *(name + cache for name in names if name.endswith(".tif") for cache in CACHES)]
+    if SUMMARY in names:
+        # Earlier results would pass for new ones. Only a model and its tables outlive new maps.
+        listed = _listed(folder)
+        earlier = [name for name in listed if name not in names and _is_own(folder / name, listed)]
+        going += [
+            name
+            for name in earlier
+            if (MODEL in names or MODEL not in earlier or name.endswith((".tif", ".qml")))
+            and not _is_among(folder / name, inputs)
+        ]
+        summary = json.loads((stage / SUMMARY).read_bytes())
+        summary |= {"files": names, "earlier_files": sorted(set(earlier) - set(going))}
+        (stage / SUMMARY).write_text(
+            json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
+        )
+
+    # Windows will not move a file that a GIS has open, so all the old ones make way first.
+    replaced.mkdir()
+    for name in dict.fromkeys(going):
+        if (folder / name).exists():
+            (folder / name).replace(replaced / name)
+    (replaced / CHECKPOINT).write_text(json.dumps(names), encoding="utf-8")
+    for name in names:
+        (stage / name).replace(folder / name)
+    shutil.rmtree(replaced.replace(stage / "outdated"))
+
+
+def _put_back(replaced: Path, folder: Path) -> None:
+    """Undo a publication that was cut short, so that old and new results never stand mixed."""
+    if not replaced.exists():
+        return
+    with suppress(OSError, ValueError):
+        arrived = json.loads((replaced / CHECKPOINT).read_bytes())
+        for path in [path for path in folder.iterdir() if path.name in arrived]:
+            path.unlink()
+    (replaced / CHECKPOINT).unlink(missing_ok=True)
+    for path in replaced.iterdir():
+        path.replace(folder / path.name)
+    replaced.rmdir()

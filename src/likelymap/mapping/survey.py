@@ -6,43 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from rasterio.windows import Window
 
+from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
 from likelymap.kernels.drawing import draw_cells
-from likelymap.mapping.engine import Workers, over_windows
-
-LATTICE_CELLS = 150_000
+from likelymap.mapping.engine import over_windows
+from likelymap.mapping.workers import Workers
 
 
 @dataclass(frozen=True)
 class Sample:
     cells: np.ndarray
     values: np.ndarray  # layers x cells
-
-
-class Lattice:
-    """Every ``step``-th cell each way: a copy of the layers small enough to keep in memory."""
-
-    def __init__(self, layers: Layers, size: int = LATTICE_CELLS) -> None:
-        grid = layers.grid
-        self._width = grid.width
-        self.step = int(np.ceil(np.sqrt(grid.width * grid.height / size)))
-        shape = len(layers), -(-grid.height // self.step), -(-grid.width // self.step)
-        self.values = np.full(shape, np.nan, np.float32)
-
-    def add(self, window: Window, values: np.ndarray) -> None:
-        thinned = values[
-            :, -window.row_off % self.step :: self.step, -window.col_off % self.step :: self.step
-        ]
-        top, left = -(-window.row_off // self.step), -(-window.col_off // self.step)
-        self.values[:, top : top + thinned.shape[1], left : left + thinned.shape[2]] = thinned
-
-    def with_cells(self, sample: Sample) -> "Lattice":
-        """Fill empty places from a sample, as a thin study area can slip between the lattice's
-        cells."""
-        rows, columns = (part // self.step for part in np.divmod(sample.cells, self._width))
-        empty = np.isnan(self.values[:, rows, columns]).any(axis=0)
-        self.values[:, rows[empty], columns[empty]] = sample.values[:, empty]
-        return self
 
 
 class Draw:
@@ -81,7 +55,8 @@ def survey_layers(
     """The layers' values at ``cells`` (NaN at -1), and a random sample for each of ``sizes``.
 
     Samples hold only cells of the study area. They are in random order, so the start of one
-    is a sample too. A ``lattice`` is filled on the way.
+    is a sample too. A ``lattice`` is filled on the way. If neither is wanted, only the blocks that
+    hold the cells are read.
     """
     grid, earth = layers.grid, layers.earth
     streams = np.random.default_rng(seed).integers(1 << 62, size=len(sizes)).tolist()
@@ -100,6 +75,8 @@ def survey_layers(
 
         if lattice:
             lattice.add(window, values)
+        if not any(sizes):
+            return []
         complete = layers.in_study_area(values)
         shares = np.broadcast_to(earth.cell_areas(window) / largest, complete.shape)
         places, tickets = np.empty(complete.size, np.int64), np.empty(complete.size)
@@ -119,8 +96,9 @@ def survey_layers(
         return offers
 
     def collect(_: Window, offers: list[tuple[np.ndarray, Sample]]) -> None:
-        for draw, offer in zip(draws, offers, strict=True):
+        for draw, offer in zip(draws, offers, strict=False):
             draw.add(*offer)
 
-    over_windows(layers, work, collect, workers, "Reading layers")
+    windows = None if any(sizes) or lattice else layers.windows_holding(cells[cells >= 0])
+    over_windows(layers, work, collect, workers, "Reading layers", windows)
     return at_cells, [draw.sample for draw in draws]

@@ -131,7 +131,7 @@ def scatter_figure(held_out: pd.DataFrame) -> str:
 
 def map_axes(grid: Grid) -> tuple[Figure, Axes, tuple[float, float, float, float]]:
     west, south, east, north = grid.bounds
-    stretch = 1 / max(0.2, np.cos(np.radians((south + north) / 2))) if grid.is_lon_lat else 1
+    stretch = grid.stretch
     shape = stretch * (north - south) / (east - west)
     width = min(6.6, 6.4 / shape)
     size = 8.4, max(width * shape, 1.5) + 0.6

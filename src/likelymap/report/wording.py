@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 Summary = dict[str, Any]
 
 SCORES = {
@@ -40,8 +42,9 @@ DEMO_ERRORS = {
 
 def number(value: float | None) -> str:
     """Three significant digits, without an exponent for everyday sizes."""
-    if value is None:
+    if pd.isna(value):
         return "undefined"
+    assert value is not None
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
 
 

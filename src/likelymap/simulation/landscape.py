@@ -23,8 +23,8 @@ class Landscape:
     def write(self, folder: Path) -> Path:
         """Write the layers as the named bands of one GeoTIFF, and return its path."""
         folder.mkdir(parents=True, exist_ok=True)
-        with create_map(folder, MapFile("layers", list(self.layers)), self.grid) as dataset:
-            dataset.write(np.stack(list(self.layers.values())))
+        with create_map(folder, MapFile("layers", list(self.layers)), self.grid) as draft:
+            draft.write(np.stack(list(self.layers.values())))
         return folder / "layers.tif"
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Workers, over_windows
+from likelymap.mapping.engine import over_windows
+from likelymap.mapping.workers import Workers
 
 
 @dataclass(frozen=True, eq=False)

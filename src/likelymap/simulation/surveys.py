@@ -4,8 +4,8 @@ import numpy as np
 
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.workers import Workers
 
 DESIGNS = ("random", "regular", "clustered")
 # Places tried for each member of a cluster, since some fall off the study area.

@@ -21,14 +21,19 @@ class AreaMaps:
         """The first two are the essentials."""
         schema = self.area.space_.schema
         layers = {f"LAYER_{number}": name for number, name in enumerate(schema.names, 1)}
-        reasons = {f"REASON_{code}": reason for code, reason in enumerate(REASONS)}
+        reasons = {f"CLASS_{code}": reason for code, reason in enumerate(REASONS)}
         files = [
             MapFile(
                 "dissimilarity",
                 ["dissimilarity index"],
                 tags={"THRESHOLD": repr(self.area.threshold_)},
             ),
-            MapFile("applicable", ["inside the area of applicability"], "uint8"),
+            MapFile(
+                "applicable",
+                ["inside the area of applicability"],
+                "uint8",
+                {"CLASS_0": "outside", "CLASS_1": "inside"},
+            ),
             MapFile("point_density", ["training rows within the threshold"]),
             MapFile("why_outside", ["reason", "layer"], tags=reasons | layers),
         ]

@@ -18,17 +18,16 @@ from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task
 from likelymap.data.tables import read_table
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.painting import paint_maps
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import choose_maps
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.study.area_maps import AreaMaps
 from likelymap.study.area_report import write_area_report
 from likelymap.study.model import Model, load
 from likelymap.study.record_rows import record_counts, record_rows
-from likelymap.study.results import REPORT, SUMMARY, earlier_maps
 from likelymap.study.training import AREA_SAMPLE
 from likelymap.validation.folds import Rows, split_rows
 from likelymap.validation.schemes import Plan
@@ -95,7 +94,7 @@ def map_applicability(
     if next_sites < 0:
         raise InputError(f"--next-sites must be 0 or more, not {next_sites}.")
     inputs = [Path(path) for path in (source, weights) if isinstance(path, str | Path)]
-    check_free(folder, [REPORT, SUMMARY], overwrite, inputs)
+    destination = Destination(folder, [REPORT, SUMMARY], overwrite, inputs)
     if isinstance(source, Model) or is_model_file(source):
         chosen = {
             "--weights": weights is not None,
@@ -122,14 +121,13 @@ def map_applicability(
     wanted = {file.name for file in files}
     names = [*(f"{file.name}.tif" for file in files), REPORT, SUMMARY]
     names += SITE_FILES if next_sites else ()
-    outdated = [name for name in earlier_maps(folder) if name not in names]
-    check_free(folder, names + outdated, overwrite, [*layers.files, *inputs, *found.inputs])
-    with staged(folder) as stage, threadpool_limits(1):
+    destination.check(names, [*layers.files, *found.inputs])
+    with destination.staged() as stage, threadpool_limits(1):
         painted = paint_maps(
             found.layers, lambda table: maps.paint(table, wanted), files, stage, workers
         )
         reasons = area.why_outside(found.sample)
-        summary: dict[str, Any] = found.summary | {"cells": painted.cell_count, "files": names}
+        summary: dict[str, Any] = found.summary | {"cells": painted.cell_count}
         summary["applicability"] = {
             "threshold": area.threshold_,
             "share_inside": painted.share("applicable")
@@ -157,8 +155,6 @@ def map_applicability(
         summary = as_plain_data(summary | {"seed": seed, "version": __version__})
         write_area_report(stage / REPORT, summary, painted, reasons, maps.profile, sites)
         write_summary(summary, stage / SUMMARY)
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
     return summary
 
 

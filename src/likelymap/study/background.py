@@ -12,7 +12,8 @@ from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
-from likelymap.mapping.engine import Workers, over_windows
+from likelymap.mapping.engine import over_windows
+from likelymap.mapping.workers import Workers
 
 
 def target_group_cells(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from likelymap import __version__
@@ -15,12 +14,11 @@ from likelymap.data.names import natural_order, plain
 from likelymap.data.numbers import as_text
 from likelymap.data.records import Records, read_records
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress, Workers
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.contract import Exhibit
 from likelymap.report.page import write_map_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table
-from likelymap.study.results import REPORT, SUMMARY
 from likelymap.study.running import run
 
 TABLE = "runs.csv"
@@ -32,11 +30,16 @@ DEVICE_NAMES = r"con|prn|aux|nul|(com|lpt)\d"  # which Windows refuses as file n
 class Batch:
     layers: Any
     folder: Path
+    by: str
     options: dict[str, Any]
 
     def __call__(self, item: tuple[str, str, Records]) -> dict[str, Any]:
         value, name, records = item
         try:
+            records = replace(
+                records,
+                recipe=records.recipe | {"where": [*records.recipe["where"], f"{self.by}={value}"]},
+            )
             summary = run(records, self.layers, self.folder / name, **self.options).summary
         except Exception as error:  # whatever went wrong with one, the rest go on
             return {"value": value, "error": str(error) or type(error).__name__}
@@ -62,6 +65,7 @@ def run_each(
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    scheduler: Any = None,
     **options: Any,
 ) -> pd.DataFrame:
     """:func:`run` for each value of the column ``by``, each into a folder of its own.
@@ -72,42 +76,42 @@ def run_each(
         Path(folder),
         records if isinstance(records, Records) else read_records(records),
     )
-    check_free(folder, [TABLE, REPORT, SUMMARY], overwrite)
+    destination = Destination(folder, [TABLE, REPORT, SUMMARY], overwrite)
     groups = _groups(records, by)
     items = list(zip(groups, folder_names(groups), groups.values(), strict=True))
-    workers = Workers(threads, progress)
-    options |= {"overwrite": overwrite, "threads": max(1, workers.count // len(items))}
-    batch = Batch(None if layers is None else open_layers(layers), folder, options)
-    rows = list(workers.each(f"Each {by}", batch, items))
+    workers = Workers(threads, progress, scheduler)
+    options |= {
+        "overwrite": overwrite,
+        "threads": 1 if scheduler else max(1, workers.count // len(items)),
+    }
+    batch = Batch(None if layers is None else open_layers(layers), folder.resolve(), by, options)
+    with destination.staged() as stage:
+        files = [folder.resolve(), *(batch.layers.files if batch.layers else ())]
+        rows = list(workers.spread(f"Each {by}", batch, items, files))
+        return _write_index(stage, by, rows)
+
+
+def _write_index(stage: Path, by: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
     failed = [row for row in rows if "error" in row]
     if len(failed) == len(rows):
         raise InputError(f"Every run failed. For {failed[0]['value']}: {failed[0]['error']}")
-    table = pd.DataFrame(rows)
-    table = table.reindex(columns=[*table.columns.drop("error", errors="ignore"), "error"])
-    table = table.astype({"records": "Int64"}).fillna(
-        dict.fromkeys(["folder", "verdict", "error"], "")
-    )
+    table = pd.DataFrame([{"value": "", "folder": "", "verdict": ""} | row for row in rows])
+    table["error"] = [row.get("error", "") for row in rows]
+    table = table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
     summary = {
         "by": by,
         "runs": as_plain_data(rows),
         "version": __version__,
         "notes": [],
-        "files": [TABLE, REPORT, SUMMARY],
     }
     lead = (
         f"{len(rows) - len(failed):,} of {len(rows):,} were mapped. Each has a report in its "
         "folder."
     )
-    with staged(folder) as stage:
-        write_table(table, stage / TABLE)
-        write_map_page(
-            stage / REPORT,
-            f"A map for each {by}",
-            lead,
-            summary,
-            exhibits=[Exhibit("The runs", "", table)],
-        )
-        write_summary(summary, stage / SUMMARY)
+    write_table(table, stage / TABLE)
+    exhibits = [Exhibit("The runs", "", table)]
+    write_map_page(stage / REPORT, f"A map for each {by}", lead, summary, exhibits=exhibits)
+    write_summary(summary, stage / SUMMARY)
     return table
 
 
@@ -116,20 +120,13 @@ def _groups(records: Records, by: str) -> dict[str, Records]:
     labels = as_text(records.column(by)).reset_index(drop=True)
     keys = labels.map({label: plain(label) for label in labels.unique()})
     groups = {
-        min(labels[rows].mode()): _take(records, rows)
+        min(labels[rows].mode()): records.take(rows)
         for key, rows in labels.groupby(keys).indices.items()
         if key and records.used[rows].any()
     }
     if not groups:
         raise InputError(f"The column {by} is empty for every usable record. Choose another.")
     return {value: groups[value] for value in sorted(groups, key=natural_order)}
-
-
-def _take(records: Records, rows: np.ndarray) -> Records:
-    parts = {
-        name: part[rows] for name, part in vars(records).items() if isinstance(part, np.ndarray)
-    }
-    return replace(records, table=records.table.iloc[rows], **parts)
 
 
 def folder_names(values: Iterable[str]) -> list[str]:

@@ -13,9 +13,9 @@ from likelymap import __version__
 from likelymap.data.layers import Layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.painting import paint_maps
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, choose_maps
 from likelymap.methods.belief.explaining import MAP_CAPTIONS
 from likelymap.methods.belief.rules import (
@@ -30,7 +30,6 @@ from likelymap.methods.settings import for_each_layer
 from likelymap.report.page import write_map_page
 from likelymap.report.tables import write_summary
 from likelymap.study.mass_sources import curve_source, map_source
-from likelymap.study.results import REPORT, SUMMARY
 
 
 def combine(
@@ -112,13 +111,13 @@ def combine(
         MapFile(name, list(getattr(bands, "columns", [name]))) for name, bands in example.items()
     ]
     written = [*(f"{file.name}.tif" for file in files), REPORT, SUMMARY]
-    check_free(
+    destination = Destination(
         folder,
         written,
         overwrite,
         [*layers.files, *(file for source in opened for file in source.files)],
     )
-    with staged(folder) as stage:
+    with destination.staged() as stage:
         painted = paint_maps(layers, paint, files, stage, Workers(threads, progress))
         notes = layers.notes
         if count := in_total_conflict[0]:
@@ -134,7 +133,7 @@ def combine(
             "cells": painted.cell_count,
             "total_conflict": count,
         }
-        summary |= {"notes": notes, "files": written, "version": __version__}
+        summary |= {"notes": notes, "version": __version__}
         captions = {
             "prediction": "The pignistic probability: belief plus half the ignorance."
         } | MAP_CAPTIONS

@@ -1,6 +1,6 @@
 """What a study of autocorrelation finds, be it of a series or in space, and its folder."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,11 @@ import pandas as pd
 from likelymap import __version__
 from likelymap.autocorrelation.effective_sizes import dutilleul
 from likelymap.data.earth import Earth
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.methods.contract import Exhibit
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.report.wording import number
 from likelymap.study.area_report import write_page
-from likelymap.study.results import REPORT, SUMMARY
 
 
 @dataclass
@@ -29,33 +28,24 @@ class Findings:
     rasters: dict[str, Callable[[Path], None]] = field(default_factory=dict)  # each file's writer
 
 
-class Destination:
-    """A results folder, checked before the work for every file that the work could write."""
-
-    def __init__(
-        self, folder: str | Path, files: Collection[str], overwrite: bool, inputs: Iterable[Path]
-    ) -> None:
-        self._folder, self._files = Path(folder), files
-        check_free(self._folder, [*files, REPORT, SUMMARY], overwrite, inputs)
-
-    def write(self, findings: Findings, seed: int) -> dict[str, Any]:
-        tables = {
-            f"{name}.csv": table for part in findings.exhibits for name, table in part.files.items()
-        }
-        names, lead = [*tables, *findings.rasters, REPORT, SUMMARY], " ".join(findings.sentences)
-        closing = {"notes": findings.notes, "files": names, "seed": seed, "version": __version__}
-        summary = as_plain_data({"finding": lead} | findings.summary | closing)
-        title = f"Autocorrelation of {summary['variable']}"
-        with staged(self._folder) as stage:
-            for name, table in tables.items():
-                write_table(table, stage / name)
-            for write in findings.rasters.values():
-                write(stage)
-            write_page(stage / REPORT, title, lead, summary, findings.maps, findings.exhibits)
-            write_summary(summary, stage / SUMMARY)
-        for name in set(self._files) - set(names):  # they would pass for this run's
-            (self._folder / name).unlink(missing_ok=True)
-        return summary
+def write_findings(destination: Destination, findings: Findings, seed: int) -> dict[str, Any]:
+    tables = {
+        f"{name}.csv": table for part in findings.exhibits for name, table in part.files.items()
+    }
+    lead, closing = (
+        " ".join(findings.sentences),
+        {"notes": findings.notes, "seed": seed, "version": __version__},
+    )
+    summary = as_plain_data({"finding": lead} | findings.summary | closing)
+    title = f"Autocorrelation of {summary['variable']}"
+    with destination.staged() as stage:
+        for name, table in tables.items():
+            write_table(table, stage / name)
+        for write in findings.rasters.values():
+            write(stage)
+        write_page(stage / REPORT, title, lead, summary, findings.maps, findings.exhibits)
+        write_summary(summary, stage / SUMMARY)
+    return summary
 
 
 def add_correlation(

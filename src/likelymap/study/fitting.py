@@ -14,7 +14,7 @@ from likelymap.data.layers import open_layers
 from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task, read_response
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Progress, Workers
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.registry import choose_methods
 from likelymap.report.tables import as_plain_data
 from likelymap.study.assessment import against_noise, assess, run_noise_test
@@ -62,6 +62,7 @@ def fit(
     seed: int = defaults.SEED,
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: Any = None,
 ) -> Model:
     """Fit a method, validate it on held-out folds, and work out its area of applicability.
 
@@ -109,6 +110,8 @@ def fit(
         All available cores by default.
     progress
         Called with a task's name, the steps done and the steps in all.
+    scheduler
+        A Dask scheduler's address, or a ``Client``, for the noise test.
     """
     if not 0 <= seed < 1 << 32 or noise_test < 0:
         raise InputError("The seed must be from 0 to 4,294,967,295, and the noise test 0 or more.")
@@ -116,7 +119,10 @@ def fit(
         raise InputError(
             f"The greatest correlation must lie between 0 and 1, not {max_correlation}."
         )
-    workers, plan = Workers(threads, progress), Plan(folds, fold_count, fold_size, group, time)
+    workers, plan = (
+        Workers(threads, progress, scheduler),
+        Plan(folds, fold_count, fold_size, group, time),
+    )
     records, threshold = _as_records(records), check_threshold(threshold)
     others = None if target_group is None else _as_records(target_group)
     sampling = Sampling(background, others, effort, thin, seed)

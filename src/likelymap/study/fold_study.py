@@ -10,20 +10,19 @@ from affine import Affine
 from likelymap import __version__, defaults
 from likelymap.applicability.splits import Splits
 from likelymap.data.grid import Grid
+from likelymap.data.lattice import Lattice
 from likelymap.data.layers import open_layers
 from likelymap.data.names import plain
 from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task
-from likelymap.mapping.engine import Progress, Workers
-from likelymap.mapping.staging import check_free, staged
-from likelymap.mapping.survey import Lattice
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.contract import Exhibit
 from likelymap.report.checks import distance_exhibit
 from likelymap.report.figures import folds_figure
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.study.area_report import write_page
 from likelymap.study.record_rows import record_counts, record_rows
-from likelymap.study.results import REPORT, SUMMARY
 from likelymap.validation.folds import Rows, split_rows
 from likelymap.validation.schemes import Plan
 from likelymap.validation.sites import unbroken
@@ -57,8 +56,8 @@ def write_folds(
     given = records if isinstance(records, Records) else read_records(records)
     layers = None if layers is None else open_layers(layers)
     names, inputs = [FOLDS, REPORT, SUMMARY], [given.file] if given.file else []
-    check_free(folder, names, overwrite, inputs)
-    lattice = None if layers is None else Lattice(layers)
+    destination = Destination(folder, names, overwrite, inputs)
+    lattice = None if layers is None else Lattice(layers.grid, len(layers))
     records, rows, _ = record_rows(
         given, layers, response, seed, Workers(threads, progress), lattice
     )
@@ -74,7 +73,6 @@ def write_folds(
             "distances": made.distances,
             "records": record_counts(records),
             "notes": notes,
-            "files": names,
             "seed": seed,
             "version": __version__,
         }
@@ -87,8 +85,10 @@ def write_folds(
         grid, land = _frame(points, rows.earth.grid.crs), np.zeros((1, 1))
     figure = folds_figure(grid, land, points)
     caption = "The records on the map, coloured by the fold that tests them."
-    with staged(folder) as stage:
-        write_table(_table(given, records, made.splits), stage / FOLDS)
+    with destination.staged() as stage:
+        write_table(
+            _table(given if given.groups is None else records, records, made.splits), stage / FOLDS
+        )
         write_page(
             stage / REPORT,
             "Folds",

@@ -18,7 +18,8 @@ from likelymap.data.records import Conditions, Records, read_records
 from likelymap.data.response import Task, read_response
 from likelymap.data.vector_files import read_area
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress, Workers, over_windows
+from likelymap.mapping.engine import over_windows
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.study.inspection_text import Inspection
 from likelymap.study.model import load
 from likelymap.study.model_file import read_model_file

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.response import Task
 from likelymap.errors import InputError
+from likelymap.mapping.painting import Painter
 from likelymap.mapping.writer import NO_CODE, MapFile, choose_maps
 from likelymap.methods.predictor import Predictor
 from likelymap.study.area_maps import AreaMaps
@@ -64,7 +65,14 @@ class Maps:
             files.append(MapFile("probability", list(classes)))
         if "binary" in self.summary:
             cut = {"THRESHOLD": repr(self.summary["binary"]["threshold"])}
-            files.append(MapFile("binary", ["predicted present"], "uint8", cut))
+            files.append(
+                MapFile(
+                    "binary",
+                    ["predicted present"],
+                    "uint8",
+                    cut | {"CLASS_0": "absent", "CLASS_1": "present"},
+                )
+            )
         if task == Task.QUANTITY:
             files += [
                 MapFile(name, [f"{meaning}, {name[9:]} end of the 90% interval"])
@@ -97,6 +105,9 @@ class Maps:
         for name, classes in space.schema.classes.items():
             cell[name] = pd.Categorical(classes[:1])
         return cell
+
+    def painter(self, files: Iterable[MapFile]) -> Painter:
+        return partial(self.paint, names={file.name for file in files})
 
     def paint(self, table: pd.DataFrame, names: set[str]) -> dict[str, np.ndarray]:
         """The named maps' values at the cells. Nothing is computed that they do not need."""

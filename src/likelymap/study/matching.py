@@ -13,8 +13,8 @@ from likelymap.data.layers import Layers
 from likelymap.data.names import plain
 from likelymap.data.nodata import glance_windows
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
 
 # Two ranges barely overlap if they share less than this much of one.
 LEAST_OVERLAP = 0.15

@@ -5,31 +5,37 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from rasterio.windows import Window
 from threadpoolctl import threadpool_limits
 
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
+from likelymap.data.display import draw_maps
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.records import Records
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress, Workers
+from likelymap.mapping.arrays import paint_arrays, stacked_bands
 from likelymap.mapping.painting import Painted, paint_maps
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile
 from likelymap.methods.contract import State
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
+from likelymap.report import wording
 from likelymap.study.area_maps import AreaMaps
+from likelymap.study.explaining import Explanation, explain_place
 from likelymap.study.maps import Maps
 from likelymap.study.matching import check_units, match_layers
-from likelymap.study.model_file import read_model_file, write_model_file
+from likelymap.study.model_file import read_model_file, save_model_file
 from likelymap.study.responses import response_curves
 
 
@@ -66,6 +72,49 @@ class Model:
     def __repr__(self) -> str:
         summary = self.summary
         return f"Model({summary['method']}, {summary['task']}: {summary['validation']['verdict']})"
+
+    def _repr_html_(self) -> str:
+        lead = wording.verdict_sentence(self.summary), wording.applicability_sentence(self.summary)
+        heading = f"<p><b>{escape(wording.subject(self.summary))}.</b> {escape(' '.join(lead))}</p>"
+        return heading + self.scores.to_html(float_format=wording.number, na_rep="")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each held-out score with its interval, and what other hold-outs give."""
+        found = self.summary["validation"]
+        ends = pd.DataFrame(found["intervals"], ["low", "high"], dtype=float).T
+        others = pd.DataFrame(
+            {name: found[name] for name in ("random_folds", "beyond_range")}, dtype=float
+        )
+        return pd.Series(found["scores"], dtype=float).to_frame("held_out").join([ends, others])
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """Each layer's importance, and the most that chance gave it."""
+        summary = self.summary
+        return pd.DataFrame(
+            {"importance": summary["importance"], "by_chance": summary["importance_by_chance"]}
+        )
+
+    def plot(
+        self, layers: Any = None, outputs: str | Iterable[str] = ("prediction", "applicable")
+    ) -> Any:
+        """Small maps as a matplotlib Figure, by default on the layers that it was fitted on."""
+        layers = self.origin.layers if layers is None and self.origin else layers
+        if layers is None:
+            raise InputError("This model does not know its layers. Give them to plot().")
+        layers, files = self.match(layers), self.maps.files(outputs)
+        values = layers.thinned()
+        window = Window(0, 0, values.shape[2], values.shape[1])
+        bands = stacked_bands(layers, self.maps.painter(files), files, window, values)
+        names = [
+            file.name if len(file.bands) == 1 else band for file in files for band in file.bands
+        ]
+        return draw_maps(layers.grid, dict(zip(names, bands, strict=True)))
+
+    def explain(self, layers: Any, x: float, y: float, crs: Any = None) -> Explanation:
+        """Why one place got its score."""
+        return explain_place(self.maps, self.match(layers), x, y, crs)
 
     @property
     def estimator(self) -> Any:
@@ -120,28 +169,36 @@ class Model:
     def map(
         self,
         layers: Any,
-        folder: str | Path,
+        folder: str | Path | None = None,
         *,
         outputs: str | Iterable[str] | None = None,
         threads: int | None = None,
         overwrite: bool = False,
         ignore_ranges: bool = False,
         progress: Progress | None = None,
-    ) -> dict[str, Path]:
+        scheduler: Any = None,
+    ) -> Any:
         """Write the maps as GeoTIFFs, and return their paths by name.
+
+        With no folder, return them as an xarray Dataset, which is lazy if the layers are on Dask.
 
         Layers are matched by name, so their order and any others among them do not matter.
         ``outputs`` limits the maps, as in ``["prediction"]``. Layers whose values barely overlap
-        those in training are refused, unless ``ignore_ranges`` is set.
+        those in training are refused, unless ``ignore_ranges`` is set. ``scheduler`` is a Dask
+        scheduler's address, or a ``Client``.
         """
-        layers, files, folder = self.match(layers), self.maps.files(outputs), Path(folder)
-        check_free(folder, [f"{file.name}.tif" for file in files], overwrite, layers.files)
-        workers = Workers(threads, progress)
+        layers, files = self.match(layers), self.maps.files(outputs)
+        workers, names = (
+            Workers(threads, progress, scheduler),
+            [f"{file.name}.tif" for file in files],
+        )
         if not ignore_ranges:
             self.check_units(layers, workers)
-        with staged(folder) as stage:
+        if folder is None:
+            return paint_arrays(layers, self.maps.painter(files), files, workers)
+        with Destination(folder, names, overwrite, layers.files).staged() as stage:
             self.paint(layers, files, stage, workers)
-        return {file.name: folder / f"{file.name}.tif" for file in files}
+        return {file.name: Path(folder, name) for file, name in zip(files, names, strict=True)}
 
     def match(self, layers: Any, carry_over: Any = None) -> Layers:
         """The model's layers among those given, under its names and in its order."""
@@ -156,11 +213,15 @@ class Model:
         self, layers: Layers, files: list[MapFile], folder: Path, workers: Workers
     ) -> Painted:
         """Write maps straight into a folder, from layers that are already matched."""
-        maps, names = self.maps, {file.name for file in files}
-        with threadpool_limits(1):
-            return paint_maps(
-                layers, lambda table: maps.paint(table, names), files, folder, workers
+        signature = repr(
+            (
+                self.maps.fingerprint,
+                self.summary.get("binary"),
+                self.summary["applicability"]["threshold"],
             )
+        )
+        with threadpool_limits(1):
+            return paint_maps(layers, self.maps.painter(files), files, folder, workers, signature)
 
     def with_summary(self, **changes: Any) -> "Model":
         return replace(self, summary=copy.deepcopy(self.summary) | changes)
@@ -169,16 +230,14 @@ class Model:
         """Write the model as a zip of JSON and arrays, which opens in every later release."""
         held_out = self.held_out.drop(columns=["x", "y"], errors="ignore")
         state = {
-            "summary": self.summary,
+            # How to repeat the run names the user's files, which a shared model should not.
+            "summary": {key: value for key, value in self.summary.items() if key != "repeat"},
             "method": method_to_state(self.predictor.estimator),
             "applicability": self.applicability.to_state(),
             "presences": self.presences,
             "held_out": table_to_state(held_out),
         }
-        path = Path(path)
-        check_free(path.parent, [path.name], overwrite)
-        with staged(path.parent) as stage:
-            write_model_file(stage / path.name, state)
+        save_model_file(Path(path), state, overwrite)
 
 
 def load(path: str | Path) -> Model:

@@ -13,6 +13,7 @@ import numpy as np
 
 from likelymap import __version__
 from likelymap.errors import InputError
+from likelymap.mapping.staging import Destination, replacing
 from likelymap.methods.contract import State
 
 FORMAT = "likelymap model"
@@ -38,8 +39,13 @@ DAMAGE = (
 )
 
 
+def save_model_file(path: Path, state: State, overwrite: bool) -> None:
+    Destination(path.parent, [path.name], overwrite)
+    write_model_file(path, state)
+
+
 def write_model_file(path: Path, state: State) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
+    with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
 
         def add(name: str, content: bytes) -> None:
             # A ZipInfo carries a fixed date, so the same model always gives the same bytes.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from likelymap.applicability.splits import Splits
 from likelymap.data.response import Task
-from likelymap.mapping.engine import Workers
+from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context
 from likelymap.study.training import Training
 from likelymap.validation.cross_validation import CrossValidation, cross_validate, fit_rows
@@ -113,7 +113,7 @@ class Procedure:
             )
 
         return list(
-            self.workers.each(
+            self.workers.spread(
                 "Noise test", work, np.random.default_rng([self.seed, 1]).spawn(count)
             )
         )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.grid import LON_LAT
+from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
 from likelymap.data.numbers import parse_numbers
@@ -14,8 +15,8 @@ from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task, read_response
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Workers
-from likelymap.mapping.survey import Lattice, survey_layers
+from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
 from likelymap.study.training import AREA_SAMPLE
 from likelymap.validation.folds import TARGETS, Rows
 from likelymap.validation.splitter import around
@@ -70,7 +71,9 @@ def record_rows(
         targets,
         task,
         observed[used],
-        np.where(cells[used] >= 0, cells[used], -1 - spots),
+        np.where(cells[used] >= 0, cells[used], -1 - spots)
+        if records.groups is None
+        else records.groups[used],
         records.table[used].reset_index(drop=True),
         None if table is None else table[used].reset_index(drop=True),
         area,

@@ -1,26 +1,26 @@
 """A results folder: maps, report and summary, and after a fit the model and its tables."""
 
-import json
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import tomli_w
 
 from likelymap.data.layers import Layers
-from likelymap.data.raster_files import is_own_map
 from likelymap.data.records import Records
 from likelymap.errors import listing
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.painting import Painted
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Workers
 from likelymap.report.page import write_report
 from likelymap.report.tables import write_summary, write_table
 from likelymap.study.maps import BASELINE, RANGE_CHANGE, RANGE_CHANGES
 from likelymap.study.matching import frame_km2
 from likelymap.study.model import Model
 
-SUMMARY, REPORT, MODEL, HELD_OUT = "summary.json", "report.html", "model.likelymap", "held_out.csv"
+HELD_OUT, RECIPE = "held_out.csv", "run.toml"
 # What every run writes, and so what can be checked for before the work starts.
 RUN_FILES = (
     "prediction.tif",
@@ -31,6 +31,7 @@ RUN_FILES = (
     REPORT,
     MODEL,
     HELD_OUT,
+    RECIPE,
 )
 # Past this many cells, dropped records are listed by their row numbers alone.
 MOST_DROPPED_CELLS = 2_000_000
@@ -39,16 +40,14 @@ MOST_DROPPED_CELLS = 2_000_000
 def write_results(
     model: Model,
     layers: Layers | None,
-    folder: Path,
+    destination: Destination,
     workers: Workers,
-    *,
-    overwrite: bool,
     outputs: Iterable[str] | None = None,
-    inputs: Iterable[Path] = (),
+    extras: Iterable[Path] = (),
 ) -> Model:
     """Map layers that are already matched, and write all that goes with the maps.
 
-    The model comes back with the folder's summary.
+    ``extras`` are copied in too. The model comes back with the folder's summary.
     """
     files = [] if layers is None else model.maps.files(outputs)
     files += [RANGE_CHANGE] * (layers is not None and BASELINE in layers.names)
@@ -60,9 +59,8 @@ def write_results(
         tables |= {HELD_OUT: model.held_out, "response_curves.csv": curves}
         tables["dropped.csv"] = _dropped_rows(model.origin.records)
         names += [MODEL, *tables]
-    outdated = [name for name in earlier_maps(folder) if name not in names]
-    check_free(folder, names + outdated, overwrite, [*(layers.files if layers else ()), *inputs])
-    with staged(folder) as stage:
+    destination.check(names, layers.files if layers else ())
+    with destination.staged() as stage:
         painted = model.paint(layers, files, stage, workers) if layers else None
         if layers and painted:
             model = model.with_summary(**_findings(model, layers, painted))
@@ -70,13 +68,15 @@ def write_results(
             model.save(stage / MODEL)
         for name, table in tables.items():
             write_table(table, stage / name)
-        model = model.with_summary(files=names)
+        if model.origin and model.summary["repeat"]["command"]:
+            settings = model.summary["repeat"]["settings"] | {"output": "."}
+            (stage / RECIPE).write_text(tomli_w.dumps(settings), encoding="utf-8")
+        for path in extras:
+            shutil.copy(path, stage)
         write_report(
             stage / REPORT, model.summary, model.tested, painted, exhibits, method.map_captions()
         )
         write_summary(model.summary, stage / SUMMARY)
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
     return model
 
 
@@ -92,21 +92,23 @@ def _dropped_rows(records: Records) -> pd.DataFrame:
 def _findings(model: Model, layers: Layers, painted: Painted) -> dict[str, Any]:
     """What the summary learns from the map."""
     summary, notes = model.summary, list(layers.notes)
-    share = painted.share("applicable") if "applicable" in painted.coded else None
+    share = painted.share("applicable") if "applicable" in painted.files else None
     found = {
         "applicability": summary["applicability"] | {"share_inside": share},
         "cells": painted.cell_count,
     }
     if "binary" in summary:
-        km2 = painted.km2("binary") if "binary" in painted.coded else None
+        km2 = painted.km2("binary") if "binary" in painted.files else None
         found["binary"] = summary["binary"] | {"km2": km2}
-    if RANGE_CHANGE.name in painted.coded:
+    if RANGE_CHANGE.name in painted.files:
         found["range_change_km2"] = {
             name: painted.km2(RANGE_CHANGE.name, code) for code, name in enumerate(RANGE_CHANGES)
         }
+    if painted.was_resumed:
+        found["resumed"] = True
     known = model.applicability.space_.schema.classes
-    for name, met in painted.classes.items():
-        if unseen := sorted(met - set(known[name])):
+    for name, met in painted.tally.classes.items():
+        if unseen := sorted(set(met) - set(known[name])):
             notes.append(
                 f"{name} has classes that training lacked: {listing(unseen)}. Their cells are "
                 "outside the area of applicability."
@@ -120,12 +122,3 @@ def _findings(model: Model, layers: Layers, painted: Painted) -> dict[str, Any]:
             + " Change is measured only where both have data." * ("range_change_km2" in found)
         )
     return found | {"notes": list(dict.fromkeys([*summary["notes"], *notes]))}
-
-
-def earlier_maps(folder: Path) -> list[str]:
-    """The maps of the results already in a folder. Left there, they would pass for new ones."""
-    try:
-        listed = json.loads((folder / SUMMARY).read_bytes())["files"]
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
-    return [path.name for path in folder.glob("*.tif") if path.name in listed and is_own_map(path)]

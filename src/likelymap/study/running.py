@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import rasterio
 
 from likelymap.data.layers import Layers, open_layers
+from likelymap.data.names import split_names
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress, Workers
-from likelymap.mapping.staging import check_free
+from likelymap.mapping.staging import SUMMARY, Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.study.fitting import fit
 from likelymap.study.maps import BASELINE, MODEL_TAG
 from likelymap.study.model import Model, load
+from likelymap.study.repeating import how_to_repeat, recipe_of
 from likelymap.study.results import RUN_FILES, write_results
 
 
@@ -32,24 +35,36 @@ def run(
 
     ``options`` are those of :func:`fit`.
     """
-    folder = Path(folder)
-    given = (
-        getattr(one, "file", one)
-        for one in (records, options.get("target_group"), options.get("effort"))
-    )
-    inputs = [Path(one) for one in given if isinstance(one, str | Path)]
-    check_free(folder, RUN_FILES, overwrite, inputs)
+    given = records, options.get("target_group"), options.get("effort")
+    inputs = _paths(map(_file_of, given))
+    destination = Destination(folder, RUN_FILES, overwrite, inputs)
     model = fit(records, layers, response, **options)
     assert model.origin
+    read, opened = model.origin.records, model.origin.layers
+    workers = Workers(options.get("threads"), options.get("progress"), options.get("scheduler"))
+    recipe = recipe_of(fit, options) | read.recipe | (opened.recipe if opened else {})
+    recipe |= {"response": response, "outputs": split_names(outputs), "seed": model.summary["seed"]}
+    for key in recipe.keys() & {"target_group", "effort"}:
+        recipe[key] = _file_of(recipe[key])
+    files = [*inputs, *(opened.files if opened else ()), *_paths([recipe.get("area")])]
+    repeat = how_to_repeat("run", recipe, destination.folder, files, workers)
     return write_results(
-        model,
-        model.origin.layers and model.match(model.origin.layers),
-        folder,
-        Workers(options.get("threads"), options.get("progress")),
-        overwrite=overwrite,
-        outputs=outputs,
-        inputs=inputs,
+        model.with_summary(repeat=repeat),
+        opened and model.match(opened),
+        destination,
+        workers,
+        outputs,
     )
+
+
+def _file_of(source: Any) -> Any:
+    """The file behind an input, or else its type."""
+    file = getattr(source, "file", source) if not isinstance(source, pd.DataFrame) else None
+    return Path(file).absolute() if isinstance(file, str | Path) else type(source)
+
+
+def _paths(values: Iterable[Any]) -> list[Path]:
+    return [value for value in values if isinstance(value, Path)]
 
 
 def predict(
@@ -64,6 +79,7 @@ def predict(
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    scheduler: Any = None,
 ) -> Model:
     """Map a model onto new layers, and write the maps, the report and the summary.
 
@@ -79,7 +95,7 @@ def predict(
     """
     path = None if isinstance(model, Model) else Path(model)
     model = replace(model, origin=None) if isinstance(model, Model) else load(model)
-    workers, layers = Workers(threads, progress), model.match(layers, carry_over)
+    workers, layers = Workers(threads, progress, scheduler), model.match(layers, carry_over)
     if not ignore_ranges:
         model.check_units(layers, workers)
     if baseline is not None:
@@ -87,15 +103,22 @@ def predict(
     elif path and outputs is None and path.parent.resolve() != Path(folder).resolve():
         with suppress(InputError):
             layers = _with_baseline(model, layers, path.parent)
-    return write_results(
-        model,
-        layers,
-        Path(folder),
-        workers,
-        overwrite=overwrite,
-        outputs=outputs,
-        inputs=[path] if path else [],
+    destination = Destination(folder, [SUMMARY], overwrite, [path] if path else [])
+    recipe = {
+        "model": path.absolute() if path else Model,
+        **layers.recipe,
+        "use": None,
+        "categorical": None,
+    }
+    recipe |= {"baseline": baseline and _file_of(baseline), "ignore_ranges": ignore_ranges or None}
+    recipe |= {
+        "carry_over": carry_over and open_layers(carry_over).recipe["layers"],
+        "outputs": split_names(outputs),
+    }
+    repeat = how_to_repeat(
+        "predict", recipe, destination.folder, [*([path] if path else []), *layers.files], workers
     )
+    return write_results(model.with_summary(repeat=repeat), layers, destination, workers, outputs)
 
 
 def _with_baseline(model: Model, layers: Layers, baseline: Path) -> Layers:

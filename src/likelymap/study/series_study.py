@@ -14,15 +14,16 @@ from likelymap.autocorrelation.long_memory import fit_long_memory, periodogram_d
 from likelymap.autocorrelation.matched_series import default_window, simulate_series
 from likelymap.autocorrelation.series import LAGS, acf, fit_ar, running_mean
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Progress
 from likelymap.methods.contract import Exhibit
 from likelymap.report.wording import number, percent
 from likelymap.study.columns import logged
-from likelymap.study.findings import Destination, Findings, add_correlation, numbered
+from likelymap.study.findings import Findings, add_correlation, numbered, write_findings
 from likelymap.study.series_exhibits import comparison_exhibits, experiment_exhibit
 from likelymap.study.series_table import open_table, read_series
 
-FILES = ("series.csv", "acf.csv", "experiment.csv", "surrogates.csv")
+FILES = (REPORT, SUMMARY, "series.csv", "acf.csv", "experiment.csv", "surrogates.csv")
 SHORTEST = 10
 
 
@@ -104,7 +105,7 @@ def describe_series(
         text = f"Random series ({kind}) that are fitted to this one, and unrelated to anything."
         files = {"surrogates": pd.concat([written, draws], axis=1)}
         findings.exhibits.append(Exhibit("Surrogates", text, files=files))
-    return destination.write(findings, seed)
+    return write_findings(destination, findings, seed)
 
 
 def _add_models(findings: Findings, series: np.ndarray) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from likelymap.data.names import find_name, plain
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
-from likelymap.data.records import _coordinate_columns
+from likelymap.data.records import coordinate_columns
 from likelymap.data.tables import read_table
 from likelymap.errors import InputError, listing
 from likelymap.study.columns import choose_columns, column_numbers
@@ -73,7 +73,7 @@ def open_table(
 
 
 def has_coordinates(names: Sequence[str]) -> bool:
-    return _coordinate_columns(names, None, None) is not None
+    return coordinate_columns(names, None, None) is not None
 
 
 def read_series(

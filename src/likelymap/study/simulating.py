@@ -11,16 +11,15 @@ from likelymap import __version__, defaults
 from likelymap.data.layers import open_layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Progress, Workers
 from likelymap.mapping.painting import paint_maps
-from likelymap.mapping.staging import check_free, staged
+from likelymap.mapping.staging import REPORT, SUMMARY, Destination
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile
 from likelymap.report.figures import map_figure
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.simulation import surveys
 from likelymap.simulation.species import VirtualSpecies
 from likelymap.study.area_report import write_page
-from likelymap.study.results import REPORT, SUMMARY
 
 SAMPLES = "samples.csv"
 
@@ -55,7 +54,7 @@ def simulate(
     design = find_name(design, surveys.DESIGNS, "design", "likelymap")
     layers, folder, workers = open_layers(layers), Path(folder), Workers(threads, progress)
     names = ["response.tif", SAMPLES, REPORT, SUMMARY]
-    check_free(folder, names, overwrite, layers.files)
+    destination = Destination(folder, names, overwrite, layers.files)
     species = VirtualSpecies.fit(layers, means, widths, workers)
     if not 1 <= count <= species.cell_count:
         raise InputError(f"Ask for 1 to {species.cell_count:,} samples, the number of cells.")
@@ -83,12 +82,11 @@ def simulate(
             "design": design,
             "samples": len(samples),
             "notes": layers.notes,
-            "files": names,
             "seed": seed,
             "version": __version__,
         }
     )
-    with staged(folder) as stage:
+    with destination.staged() as stage:
         painted = paint_maps(
             layers,
             lambda table: {"response": species.suitability(table.to_numpy().T)},

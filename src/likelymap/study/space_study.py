@@ -18,19 +18,21 @@ from likelymap.autocorrelation.surrogates import (
     spectral_surrogate,
 )
 from likelymap.data.grid import LON_LAT, Grid
+from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import find_name
 from likelymap.data.numbers import parse_coordinates
 from likelymap.data.placing import place_records
 from likelymap.data.records import Records, read_records
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Progress, Workers
-from likelymap.mapping.survey import Lattice, Sample, survey_layers
+from likelymap.mapping.staging import Destination
+from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, create_map
 from likelymap.methods.contract import Exhibit
 from likelymap.report.figures import map_figure
 from likelymap.study.columns import choose_columns, column_numbers, logged
-from likelymap.study.findings import Destination, Findings, numbered
+from likelymap.study.findings import Findings, numbered, write_findings
 from likelymap.study.record_rows import record_counts
 from likelymap.study.space_findings import FILES, Places, SpaceOptions, add_space
 
@@ -88,7 +90,7 @@ def describe_points(
         text = "The same values, dealt out to the points as in random fields that are as smooth."
         files = {"surrogates": pd.concat([places.table, numbered(drawn)], axis=1)}
         findings.exhibits.append(Exhibit("Surrogates", text, files=files))
-    return destination.write(findings, seed)
+    return write_findings(destination, findings, seed)
 
 
 def describe_raster(
@@ -131,20 +133,20 @@ def describe_raster(
     def write_surrogates(stage: Path) -> None:
         random = np.random.default_rng(seed)
         file = MapFile("surrogates", [f"surrogate_{n + 1}" for n in range(surrogates)])
-        with create_map(stage, file, grid) as dataset:
-            for band in dataset.indexes:
+        with create_map(stage, file, grid) as draft:
+            for band in range(1, surrogates + 1):
                 if kind == "field":
                     drawn = field_surrogate(thinned[0], grid, random)
                 else:
                     drawn = spectral_surrogate(thinned[0], random, keep_histogram=True)
-                dataset.write(drawn.astype(np.float32), band)
+                draft.write(drawn.astype(np.float32)[None], first_band=band)
 
     if surrogates:
         findings.rasters["surrogates.tif"] = write_surrogates
         text = "Each band of surrogates.tif has the layer's values, in a random pattern as smooth."
         findings.exhibits.append(Exhibit("Surrogates", text))
         findings.notes += _thinning_notes(grid, layers)
-    return destination.write(findings, seed)
+    return write_findings(destination, findings, seed)
 
 
 def _coordinate_names(records: Records) -> list[str]:
@@ -200,7 +202,11 @@ def _chosen_layers(layers: Layers, column: str | None, versus: Any) -> Layers:
 
 def _survey(layers: Layers, size: int, seed: int, workers: Workers) -> tuple[Sample, Grid, Any]:
     """In one pass: random cells, and a thinned copy of the layers with its grid."""
-    lattice = Lattice(layers, MOST_CELLS)
+    lattice = Lattice(
+        layers.grid,
+        len(layers),
+        int(np.ceil((layers.grid.width * layers.grid.height / MOST_CELLS) ** 0.5)),
+    )
     sample = survey_layers(layers, np.empty(0, np.int64), [size], seed, workers, lattice)[1][0]
     height, width = lattice.values.shape[1:]
     grid = Grid(layers.grid.transform @ Affine.scale(lattice.step), width, height, layers.grid.crs)

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from likelymap.data.earth import Earth
 from likelymap.data.grid import LON_LAT, Grid
+from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain, split_names
@@ -19,8 +20,8 @@ from likelymap.data.numbers import is_blank, parse_numbers
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Workers
-from likelymap.mapping.survey import Lattice, survey_layers
+from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
 from likelymap.study.training import AREA_SAMPLE, Located, Sampling, Training, assemble
 
 SIDE = 300
@@ -71,7 +72,7 @@ def tabled_training(
             for name, row in zip(names, values, strict=True)
         ]
     )
-    lattice = Lattice(layers)
+    lattice = Lattice(layers.grid, len(layers))
     _, (area,) = survey_layers(
         layers, np.empty(0, int), [AREA_SAMPLE], sampling.seed, workers, lattice
     )

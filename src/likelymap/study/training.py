@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
 from likelymap.data.names import natural_order
 from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Workers
-from likelymap.mapping.survey import Lattice, Sample, survey_layers
+from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context, StudyArea
 from likelymap.study.background import effort_cells, target_group_cells
 from likelymap.study.thinning import thin_records
@@ -103,7 +104,7 @@ def gather_training(
         chosen = effort_cells(sampling.effort, layers, count, seed, workers)
         notes = ["The background was drawn in proportion to the survey effort."]
     sizes = [AREA_SAMPLE, count * (response.task == Task.PRESENCE_ONLY and sampling.is_random)]
-    lattice = Lattice(layers)
+    lattice = Lattice(layers.grid, len(layers))
     found, (area, drawn) = survey_layers(
         layers, np.append(cells, chosen), sizes, seed, workers, lattice
     )
@@ -167,6 +168,7 @@ def assemble(
         repeats,
         table[len(used) :],
         study_area if sampling.is_random else study_area.like(table[len(used) :]),
+        None if records.groups is None else np.pad(records.groups[used], (0, len(background.x))),
     )
     return Training(
         records,
@@ -178,7 +180,7 @@ def assemble(
         layers.earth.positions(*layers.grid.centres(area.cells)),
         [*records.notes, *notes, *_examine_layers(table, area, layers)],
         layers,
-        lattice.with_cells(area),
+        lattice.with_cells(area.cells, area.values),
         np.arange(len(table)),
     )
 

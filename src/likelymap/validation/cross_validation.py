@@ -10,7 +10,7 @@ import pandas as pd
 from likelymap.applicability.splits import Splits
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Workers
+from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context
 from likelymap.methods.predictor import Predictor
 from likelymap.validation.scores import loss

@@ -54,7 +54,7 @@ class Rows:
             targets,
             context.task,
             observed,
-            cells,
+            cells if context.polygons is None else context.polygons,
             context.attributes,
         )
 

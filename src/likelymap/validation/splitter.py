@@ -14,8 +14,8 @@ from likelymap.data.grid import Grid, read_crs
 from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.mapping.engine import Workers
 from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
 from likelymap.validation.folds import TARGETS, Folds, Rows, split_rows
 from likelymap.validation.schemes import Plan
 from likelymap.validation.sites import unbroken

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import distance_transform_edt
 
+from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
-from likelymap.mapping.survey import Lattice
 
 
 class Surrogates:

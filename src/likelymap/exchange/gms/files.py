@@ -1,6 +1,7 @@
 """The working files: reading layers, and replacing files whole."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from likelymap.errors import InputError
 from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.text import Source
 from likelymap.exchange.gms.variables import Variable
-from likelymap.mapping.staging import staged
+from likelymap.mapping.staging import replacing
 
 
 def find(name: str | Path, folder: Path | None) -> Path:
@@ -18,9 +19,9 @@ def find(name: str | Path, folder: Path | None) -> Path:
 
 
 def replace_files(contents: Mapping[str, bytes]) -> None:
-    with staged(Path()) as stage:
+    with ExitStack() as unfinished:
         for name, content in contents.items():
-            (stage / name).write_bytes(content)
+            unfinished.enter_context(replacing(Path(name))).write_bytes(content)
 
 
 def as_layer(source: Source, parameters: Parameters) -> np.ndarray:

@@ -21,8 +21,7 @@ from likelymap.exchange.gms.variables import (
     Variable,
     has_value,
 )
-from likelymap.mapping.engine import Workers
-from likelymap.mapping.staging import staged
+from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import State
 from likelymap.methods.garp.estimator import Garp
 from likelymap.methods.registry import method_from_state, method_to_state
@@ -75,8 +74,7 @@ class Rules:
             "has_background": self.has_background,
             "places": self.places,
         }
-        with staged(Path()) as stage:
-            write_model_file(stage / name, {"gms": state})
+        write_model_file(Path(name), {"gms": state})
 
     @classmethod
     def load(cls, path: Path | None = None) -> "Rules":

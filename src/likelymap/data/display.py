@@ -1,0 +1,46 @@
+"""How layers and maps show themselves in a notebook."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.data.grid import Grid
+
+if TYPE_CHECKING:
+    from likelymap.data.layers import Layers
+
+ACROSS = 3
+
+
+def describe_layers(layers: "Layers") -> str:
+    grid = layers.grid
+    table = pd.DataFrame(
+        {
+            "kind": ["classes" if layer.is_categorical else "quantity" for layer in layers.layers],
+            "file": [layer.files[0].name if layer.files else "" for layer in layers.layers],
+            "resampled": [not layer.grid.matches(grid) for layer in layers.layers],
+        },
+        layers.names,
+    )
+    system = grid.crs.name if grid.crs else "no coordinate system"
+    lead = f"{len(layers)} layers of {grid.width:,} x {grid.height:,} cells, {system}"
+    return f"<p>{escape(lead)}</p>{table.to_html(max_rows=30)}"
+
+
+def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> Any:
+    from matplotlib import pyplot
+
+    west, south, east, north = grid.bounds
+    columns, rows = min(ACROSS, len(maps)), -(-len(maps) // ACROSS)
+    figure = pyplot.figure(figsize=(4.5 * columns, 3.6 * rows), layout="constrained")
+    for number, (name, values) in enumerate(maps.items(), 1):
+        axes = figure.add_subplot(rows, columns, number)
+        figure.colorbar(
+            axes.imshow(values, extent=(west, east, south, north), aspect=grid.stretch), shrink=0.8
+        )
+        axes.set_title(name, parse_math=False)
+        axes.locator_params(nbins=4)
+    return figure

@@ -1,0 +1,75 @@
+"""The style file that QGIS loads with a map of the same name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from likelymap.mapping.palettes import class_colours, palette_for
+
+OWN_MARK = "likelymap"
+
+
+def legend_of(tags: Mapping[str, str]) -> dict[int, str]:
+    return {int(key[6:]): label for key, label in tags.items() if key.startswith("CLASS_")}
+
+
+def write_style(
+    path: Path, name: str, tags: Mapping[str, str], values: np.ndarray, is_coded: bool
+) -> None:
+    """``values`` is a sample of the first band, with NaN for no data."""
+    root = ElementTree.Element(
+        "qgis", version="3.22.0", styleCategories="Symbology", author=OWN_MARK
+    )
+    renderer = ElementTree.SubElement(
+        ElementTree.SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1"
+    )
+    seen = values[::3, ::3][np.isfinite(values[::3, ::3])]
+    legend = legend_of(tags) or {
+        int(code): str(int(code)) for code in (np.union1d(seen, [0, 1]) if is_coded else ())
+    }
+    if legend:
+        renderer.set("type", "paletted")
+        entries = ElementTree.SubElement(renderer, "colorPalette")
+        tag, stops = (
+            "paletteEntry",
+            zip(legend, legend.values(), class_colours(list(legend)), strict=True),
+        )
+    else:
+        colours = palette_for(name)
+        steps = np.linspace(*colour_range(seen), len(colours)).tolist()
+        limits = {"Min": repr(steps[0]), "Max": repr(steps[-1])}
+        renderer.attrib |= {"type": "singlebandpseudocolor"} | {
+            f"classification{end}": value for end, value in limits.items()
+        }
+        shader = ElementTree.SubElement(renderer, "rastershader")
+        entries = ElementTree.SubElement(
+            shader,
+            "colorrampshader",
+            colorRampType="INTERPOLATED",
+            minimumValue=limits["Min"],
+            maximumValue=limits["Max"],
+        )
+        tag, stops = "item", zip(steps, map("{:.3g}".format, steps), colours, strict=True)
+    for value, label, colour in stops:
+        ElementTree.SubElement(
+            entries, tag, value=repr(value), label=label, color=colour, alpha="255"
+        )
+    path.write_text(
+        "<!DOCTYPE qgis>\n" + ElementTree.tostring(root, encoding="unicode"), encoding="utf-8"
+    )
+
+
+def colour_range(values: np.ndarray) -> tuple[float, float]:
+    """All but the most extreme values, which would leave the rest one colour."""
+    if len(values) == 0:
+        return 0, 1
+    low, high = np.quantile(values, [0.001, 0.999])
+    low, high = (low, high) if high > low else (values.min(), values.max())
+    return float(low), float(high if high > low else low + 1)
+
+
+def is_own_style(path: Path) -> bool:
+    """QGIS drops the mark when a user saves their own style under the name."""
+    return f'author="{OWN_MARK}"'.encode() in path.read_bytes()[:200]

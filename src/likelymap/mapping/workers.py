@@ -1,0 +1,99 @@
+"""Who does the work: threads here, or the workers of a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+
+from likelymap.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+# How to start work on an item, which gives a future, and how many can be worked on at once.
+Pool = tuple[Callable[[Any], Any], int]
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How many threads to use, and whom to tell (task, done, total) as the work goes.
+
+    ``scheduler`` is the address of a Dask scheduler, or a ``Client``.
+    """
+
+    threads: int | None = None
+    progress: Progress | None = None
+    scheduler: Any = None
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads < 1:
+            raise InputError(f"The number of threads must be at least 1, not {self.threads}.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (1,)  # work that is sent to a cluster has one of its threads
+
+    @property
+    def count(self) -> int:
+        """By default, the cores that affinity and any container's quota leave us."""
+        return self.threads or int(joblib.cpu_count())
+
+    def each(
+        self, task: str, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Generator[Result, None, None]:
+        """The results in the items' order, from threads, with only a few in flight at a time."""
+        if self.count == 1:
+            return self._told(task, (work(item) for item in items), len(items))
+        return self._told(task, _in_order(self._on_threads(work), items), len(items))
+
+    def spread(
+        self,
+        task: str,
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        files: Iterable[Path] = (),
+    ) -> Generator[Result, None, None]:
+        """As ``each``, but on the cluster if there is one, where the work needs ``files``."""
+        if self.scheduler is None:
+            return self.each(task, work, items)
+        from likelymap.mapping.cluster import on_cluster
+
+        pool = on_cluster(self.scheduler, work, files)
+        return self._told(task, _in_order(pool, items), len(items))
+
+    def _told(
+        self, task: str, results: Generator[Result, None, None], total: int
+    ) -> Generator[Result, None, None]:
+        tell = self.progress or (lambda *_: None)
+        try:
+            tell(task, 0, total)
+            for done, result in enumerate(results, 1):
+                yield result
+                tell(task, done, total)
+        finally:
+            results.close()  # waits for the threads, before anyone closes their files
+
+    @contextmanager
+    def _on_threads(self, work: Callable[[Item], Result]) -> Iterator[Pool]:
+        pool = ThreadPoolExecutor(self.count)
+        try:
+            yield lambda item: pool.submit(work, item), self.count
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _in_order(
+    pool: AbstractContextManager[Pool], items: Iterable[Any]
+) -> Generator[Any, None, None]:
+    with pool as (submit, width):
+        waiting: deque[Any] = deque()
+        for item in items:
+            waiting.append(submit(item))
+            if len(waiting) > 2 * width:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
