@@ -6,11 +6,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
-import likelymap as lm
 from benchmarks.measuring import header, row
 from benchmarks.nceas import FOLDER, all_species
-
-METHODS = {"forest": lm.Forest(), "garp": lm.Garp()}
+from likelymap.methods.registry import METHODS, method_class
 
 
 def assess(method, background):
@@ -29,6 +27,7 @@ def run(scratch):
     if not FOLDER.exists():
         return
     header("Method", "Random background", "Target-group background", "CPU seconds a fit (random)")
-    for name, method in METHODS.items():
+    for name in METHODS:
+        method = method_class(name)()
         (random, spent), (target, _) = assess(method, "random"), assess(method, "target group")
         row(name, f"{random:.4f}", f"{target:.4f}", spent)

@@ -23,6 +23,7 @@ def run(scratch):
         results,
         "--overwrite",
     ]
+    row("`run`, the sloth, forest", wall_time(lambda: command(*job, "--method", "forest")))
     row("`run`, the sloth", wall_time(lambda: command(*job)))
     cold = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
     row("`run`, the sloth, compiling", wall_time(lambda: command(*job, env=cold), 1))

@@ -9,11 +9,11 @@ from sklearn.ensemble import RandomForestRegressor
 
 import likelymap as lm
 from benchmarks.inputs import layer_sets, simulated_records
-from benchmarks.measuring import best_time, header, row, wall_time
+from benchmarks.measuring import best_time, header, map_profile, row, wall_time
 
 
 def block_loop(forest, layers, path, profile):
-    """What a careful scikit-learn user writes, with the same output format."""
+    """What a careful scikit-learn user writes, with the same compression."""
     with ExitStack() as files:
         names = dict.fromkeys(layer.source for layer in layers.layers)
         sources = [files.enter_context(rasterio.open(name)) for name in names]
@@ -41,7 +41,7 @@ def compare(name, layers, scratch):
 
     our_time = best_time(lambda: ours(1))
     with rasterio.open(scratch / "prediction.tif") as result:
-        profile, predicted = result.profile | {"zlevel": 1, "predictor": 3}, result.read(1)
+        profile, predicted = map_profile(layers.grid), result.read(1)
     their_time = best_time(
         lambda: block_loop(model.estimator, layers, scratch / "peer.tif", profile), 1
     )

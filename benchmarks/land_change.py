@@ -1,15 +1,10 @@
 """Fitting and mapping land change (one thread)"""
 
-import os
-import subprocess
-import sys
-import time
-
 import numpy as np
 import rasterio
 from affine import Affine
 
-from benchmarks.measuring import header, row
+from benchmarks.measuring import header, measured, row
 from likelymap.data.grid import Grid
 from likelymap.mapping.engine import BLOCK_CACHE_BYTES
 from likelymap.mapping.writer import MapFile, create_map
@@ -24,11 +19,11 @@ def write_maps(folder, side):
         file = MapFile(name, [name], "uint8" if name in NAMES[:2] else "float32")
         with (
             rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
-            create_map(folder, file, grid) as dataset,
+            create_map(folder, file, grid) as draft,
         ):
             for window in grid.windows(256, 1024):
                 rows, columns = np.ogrid[window.toslices()]
-                dataset.write(values_of(name, rows, columns).astype(file.storage), 1, window=window)
+                draft.write(values_of(name, rows, columns).astype(file.storage)[None], window)
 
 
 def values_of(name, rows, columns):
@@ -48,11 +43,6 @@ def run(scratch, side=10_000):
     # The small map comes first, so that compiling counts against it alone.
     for size in (500, side):
         write_maps(scratch, size)
-        line = [sys.executable, "-m", "likelymap", "change", "fit", "-o", scratch / str(size)]
-        line += [*(scratch / f"{name}.tif" for name in NAMES), "--threads", "1", "--quiet"]
-        start = time.perf_counter()
-        with subprocess.Popen(line) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise subprocess.CalledProcessError(status, line)
-        row(size**2 / 1e6, time.perf_counter() - start, usage.ru_maxrss // 1024)
+        maps = [scratch / f"{name}.tif" for name in NAMES]
+        wall, _, peak = measured("change", "fit", *maps, "-o", scratch / str(size), "--threads", 1)
+        row(size**2 / 1e6, wall, peak)
