@@ -3,19 +3,28 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 
-from likelymap.kernels.nearest import build_tree, nearest_distances, summed_distances
+import likelymap as lm
+from likelymap.kernels.nearest import (
+    build_tree,
+    count_within,
+    nearest_distances,
+    nearest_rows,
+    summed_distances,
+)
 from likelymap.kernels.trees import BATCH, pack_trees
 from likelymap.mapping.histograms import MOST_VALUES, Histogram
 from likelymap.methods.foreign_trees import convert_trees
+from tests.test_garp import landscape, planted
 
 
-@pytest.mark.parametrize("cells", [1, 63, BATCH, BATCH + 1, 3 * BATCH + 77])
+@pytest.mark.parametrize("cells", [1, 63, BATCH - 1, BATCH, BATCH + 1, 3 * BATCH + 77])
 @pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
 def test_trees_equal_scikit_learn_to_the_last_bit(kind, cells):
     random = np.random.default_rng(cells)
@@ -80,6 +89,16 @@ def test_nearest_skips_its_own_group_and_passes_on_nan():
     np.testing.assert_allclose(found, distances.min(1), 1e-6)
 
 
+@pytest.mark.parametrize("count", [0, 1, 63, 64, 65, 257])
+def test_nearest_rows_and_counts_within_a_radius(count):
+    random = np.random.default_rng(count)
+    points, queries = (random.integers(9, size=(size, 2)) * 1.0 for size in (130, count))
+    tree, distances = build_tree(points.T), cdist(queries, points)
+    nearest = distances[np.arange(count), nearest_rows(tree, queries.T)]
+    np.testing.assert_array_equal(nearest, distances.min(1))
+    np.testing.assert_array_equal(count_within(tree, queries.T, 2), (distances < 2).sum(1))
+
+
 def test_histogram_sums_area_by_value():
     histogram = Histogram.of(
         np.array([2, -1, np.nan, 2, 0, -0.0, 5]), np.array([1, 2, 4, 8, 16, 32, 0])
@@ -97,21 +116,32 @@ def test_histogram_of_many_values_is_coarser_whatever_the_order():
     assert np.average(whole.values, weights=whole.areas) == pytest.approx(values.mean(), 1e-4)
 
 
+def garp_rules():
+    table = landscape(300)
+    return lm.Garp(3, n_jobs=1).fit(table, planted(table)).rules_["rule"].tolist()
+
+
+ON_GENERIC_CPU = """
+import pytest
+from tests.test_kernels import garp_rules
+files = ["tests/test_kernels.py", "tests/test_plain_kernels.py"]
+assert pytest.main([*files, "-k", "not wide_vectors", "-p", "no:cacheprovider"]) == 0
+print(ascii(garp_rules()))
+"""
+
+
 def test_kernels_on_a_cpu_without_wide_vectors(tmp_path):
     generic = {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": "",
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    line = [
-        sys.executable,
-        "-m",
-        "pytest",
-        __file__,
-        "-k",
-        "not wide_vectors",
-        "-p",
-        "no:cacheprovider",
-    ]
-    result = subprocess.run(line, env=os.environ | generic, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    result = subprocess.run(
+        [sys.executable, "-c", ON_GENERIC_CPU],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | generic,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.splitlines()[-1] == ascii(garp_rules())

@@ -26,6 +26,11 @@ def saved(model, tmp_path_factory):
     return path
 
 
+def stored_cells():
+    cells = pd.read_csv(STORED / "cells.csv", dtype=np.float32)
+    return cells.astype({"rock": int}).astype({"rock": "category"})
+
+
 def rewritten(path, target, change):
     with zipfile.ZipFile(path) as source, zipfile.ZipFile(target, "w") as copy:
         for name in source.namelist():
@@ -45,12 +50,7 @@ def test_a_model_comes_back_whole_but_for_the_records_places(model, saved, tmp_p
 def test_released_models_open_and_predict_the_same(path):
     """These files are never rewritten: every later release must open them."""
     model, expected = lm.load(path), pd.read_csv(path.with_suffix(".csv"))
-    cells = (
-        pd.read_csv(STORED / "cells.csv", dtype=np.float32)
-        .astype({"rock": int})
-        .astype({"rock": "category"})
-    )
-    maps = model.maps.paint(cells, set(expected))
+    maps = model.maps.paint(stored_cells(), set(expected))
     for name in expected:
         np.testing.assert_allclose(maps[name], expected[name], rtol=1e-5, atol=1e-6)
 

@@ -271,15 +271,23 @@ class Applicability(BaseEstimator):
             if not isinstance(state[name], kind):
                 raise TypeError(f"its {name} is of the wrong kind")
             setattr(area, f"{name}_", state[name])
+        area.weights_, area.quantiles_ = (
+            {key: float(value) for key, value in numbers.items()}
+            for numbers in (area.weights_, area.quantiles_)
+        )
         space = PredictorSpace(
             Schema.from_state(state["schema"]), state["centres"], state["matrix"]
         )
         cells = state["cells"]
         if (
-            cells.shape != (len(space.centres), len(area.training_dissimilarity_))
+            cells.shape != (len(space.centres), *area.training_dissimilarity_.shape)
+            or cells.ndim != 2
+            or cells.dtype not in (np.float32, np.float64)
+            or len(area.weights_) != len(cells)
             or not np.isfinite(cells).all()
         ):
             raise ValueError("the training rows do not match the predictor space")
+        space.schema.table(cells)  # refuses a class that is not there
         area._index(space, cells)
         return area
 

@@ -22,7 +22,9 @@ class PredictorSpace:
 
     def __post_init__(self) -> None:
         shapes = self.centres.shape, len(self.matrix), self.matrix.ndim
-        if shapes != ((len(self.schema.names),), len(_rows(self.schema)[0]), 2):
+        if shapes != ((len(self.schema.names),), len(_rows(self.schema)[0]), 2) or not (
+            self.matrix.size
+        ):
             raise ValueError("the predictor space does not match the layers")
 
     @classmethod

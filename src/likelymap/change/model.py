@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import logit, softmax
 
 from likelymap.applicability.estimator import Applicability
+from likelymap.change.patches import SHAPE
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
@@ -19,9 +20,24 @@ from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.methods.weights.estimator import WeightsOfEvidence
 from likelymap.study.model_file import read_model_file, save_model_file
+from likelymap.study.summary_shape import check_shape
 
 # A forest can give no vote at all, and the log odds must stay finite.
 LEAST_SCORE = 1e-3
+LARGEST_CODE = 1 << 53
+# What a simulation reads.
+SUMMARY_SHAPE = {
+    "method": str,
+    "steps": int,
+    "layers": [str],
+    "categorical": [str],
+    "transitions": [{"from": int, "to": int, "validation": {"verdict": str}}],
+}
+SIMULATION_TABLES = {
+    "multi_step": ["rate"],
+    "shares": ["share"],
+    **dict.fromkeys(("expander", "patcher"), SHAPE),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,12 +147,37 @@ def load_change(path: str | Path) -> ChangeModel:
 def _from_state(state: State) -> ChangeModel | None:
     if "transitions" not in state:
         return None
-    return ChangeModel(
+    check_shape(state["summary"], SUMMARY_SHAPE)
+    model = ChangeModel(
         state["summary"],
         [
-            Transition(int(start), int(end), method and method_from_state(method), float(shift))
+            Transition(
+                int(start),
+                int(end),
+                None if method is None else method_from_state(method),
+                float(shift),
+            )
             for start, end, method, shift in state["transitions"]
         ],
         {int(start): Applicability.from_state(area) for start, area in state["areas"]},
         {name: table_from_state(table) for name, table in state["tables"].items()},
     )
+    for name, columns in SIMULATION_TABLES.items():
+        model.tables[name][["from", "to", *columns]].to_numpy(float)
+    if not np.all(np.abs(model.tables["multi_step"]["rate"]) < 2):
+        raise ValueError("a rate is not a share")
+    for transition in model.transitions:
+        _try_out(transition, model.summary)
+    return model
+
+
+def _try_out(transition: Transition, summary: dict[str, Any]) -> None:
+    """One cell through a transition shows that its parts fit together."""
+    if max(abs(transition.start), abs(transition.end)) > LARGEST_CODE:
+        raise ValueError("a class code is too large")
+    if transition.estimator is not None:
+        schema = transition.estimator.schema_
+        if not set(schema.names) <= set(summary["layers"]):
+            raise ValueError("its parts name different layers")
+        if transition.logits(schema.table(np.zeros((len(schema.names), 2)))).shape != (2,):
+            raise ValueError("a transition gives several scores")

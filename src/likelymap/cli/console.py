@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
@@ -53,22 +53,29 @@ def _progress_bar() -> Iterator["Progress"]:
     import rich.console
     import rich.progress
 
-    with rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True) as bars:
+    name = rich.progress.TextColumn("{task.description}", markup=False)
+    columns = name, *rich.progress.Progress.get_default_columns()[1:]
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(*columns, console=console, transient=True) as bars:
         tasks: dict[str, Any] = {}
 
         def show(task: str, done: int, total: int) -> None:
             if task not in tasks:
-                tasks[task] = bars.add_task(task)
+                tasks[task] = bars.add_task(_printable(task, sys.stderr))
             bars.update(tasks[task], completed=done, total=total)
 
         yield show
 
 
 def say(text: str, error: bool = False) -> None:
-    """Print text that may hold users' words, which must not steer the terminal or crash it."""
-    encoding = (sys.stderr if error else sys.stdout).encoding or "utf-8"
+    typer.echo(_printable(text, sys.stderr if error else sys.stdout), err=error)
+
+
+def _printable(text: str, stream: TextIO) -> str:
+    """Text may hold users' words, which must not steer the terminal or crash it."""
+    encoding = stream.encoding or "utf-8"
     printable = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
-    typer.echo(printable.encode(encoding, "replace").decode(encoding), err=error)
+    return printable.encode(encoding, "replace").decode(encoding)
 
 
 def print_results(summary: dict[str, Any], folder: Path) -> None:

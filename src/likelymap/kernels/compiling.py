@@ -1,7 +1,7 @@
 """How kernels are compiled, and a way to hear when that happens."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
@@ -11,7 +11,10 @@ from numba.core import event
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # with no folder to write in, each run compiles afresh
+        compiled.enable_caching()
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:

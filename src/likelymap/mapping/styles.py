@@ -1,5 +1,6 @@
 """The style file that QGIS loads with a map of the same name."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,6 +10,8 @@ import numpy as np
 from likelymap.mapping.palettes import class_colours, palette_for
 
 OWN_MARK = "likelymap"
+# ElementTree writes these as they are, and no XML reader accepts them.
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def legend_of(tags: Mapping[str, str]) -> dict[int, str]:
@@ -56,9 +59,8 @@ def write_style(
         ElementTree.SubElement(
             entries, tag, value=repr(value), label=label, color=colour, alpha="255"
         )
-    path.write_text(
-        "<!DOCTYPE qgis>\n" + ElementTree.tostring(root, encoding="unicode"), encoding="utf-8"
-    )
+    text = NOT_XML.sub("?", ElementTree.tostring(root, encoding="unicode"))
+    path.write_text("<!DOCTYPE qgis>\n" + text, encoding="utf-8")
 
 
 def colour_range(values: np.ndarray) -> tuple[float, float]:

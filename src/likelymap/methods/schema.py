@@ -89,6 +89,8 @@ class Schema:
         names, classes = list(map(str, state["names"])), dict(state["classes"])
         if not names or len(set(names)) < len(names) or not set(classes) <= set(names):
             raise ValueError("the layers' names are not sound")
+        if not all(levels and len(set(levels)) == len(levels) for levels in classes.values()):
+            raise ValueError("a layer's classes are not sound")
         return cls(
             names, {name: list(levels) for name, levels in classes.items()}, tuple(state["ordered"])
         )

@@ -1,6 +1,7 @@
 """The summary, and CSV files that are safe to open in a spreadsheet."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.numbers import looks_numeric
+
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_plain_data(value: Any) -> Any:
@@ -34,6 +37,14 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it."""
-    is_risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_risky and not looks_numeric(str(value)) else value
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it.
+
+    In much of the world it starts a new cell at a semicolon.
+    """
+    if not isinstance(value, str):
+        return value
+    text = re.sub(r"\r\n?", "\n", value)  # a lone return is not quoted, and would start a row
+    return ";".join(
+        f"'{part}" if part.lstrip().startswith(FORMULA_STARTS) and not looks_numeric(part) else part
+        for part in text.split(";")
+    )

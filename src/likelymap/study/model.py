@@ -37,6 +37,7 @@ from likelymap.study.maps import Maps
 from likelymap.study.matching import check_units, match_layers
 from likelymap.study.model_file import read_model_file, save_model_file
 from likelymap.study.responses import response_curves
+from likelymap.study.summary_shape import check_summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,6 +253,7 @@ def _from_state(state: State) -> Model | None:
     if "transitions" in state:
         return None
     summary = state["summary"]
+    check_summary(summary)
     task, classes = Task(summary["task"]), list(summary["classes"])
     held_out = table_from_state(state["held_out"])
     class_count = 0 if task == Task.QUANTITY else len(classes) or 2
@@ -263,6 +265,10 @@ def _from_state(state: State) -> Model | None:
         or list(area.space_.schema.classes) != summary["categorical"]
     ):
         raise ValueError("its parts name different layers")
+    if not {"fold", "observed", "predicted", "dissimilarity"} <= set(held_out):
+        raise ValueError("its held-out rows lack a column")
+    if model.presences is not None and model.presences.ndim != 1:
+        raise ValueError("its presences are not a list")
     # One cell through every map shows that the parts fit together.
     maps = model.maps
     maps.paint(maps.example_cell(), {file.name for file in maps.files("all")})

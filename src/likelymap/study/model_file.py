@@ -4,8 +4,8 @@ import io
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,22 +21,9 @@ FORMAT_VERSION = 1
 DOCUMENT = "model.json"
 ARRAY_KEY = "$array"
 LARGEST_UNPACKED = 8 << 30
+LARGEST_DOCUMENT = 256 << 20
 
 Built = TypeVar("Built")
-
-# What a file that is cut short, or whose parts do not fit together, can raise.
-DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ArithmeticError,
-)
 
 
 def save_model_file(path: Path, state: State, overwrite: bool) -> None:
@@ -75,15 +62,15 @@ def read_model_file(path: Path, build: Callable[[State], Built]) -> Built:
         )
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
-                raise ValueError(f"it unpacks to over {LARGEST_UNPACKED >> 30} GB")
+            _check_sizes(archive)
             document = archive.read(DOCUMENT)
             header = json.loads(document)
             if header["format"] != FORMAT:
                 raise ValueError("it is of another format")
             if header["format_version"] <= FORMAT_VERSION:
-                return build(json.loads(document, object_hook=lambda item: _fetch(archive, item)))
-    except DAMAGE as error:
+                fetch = partial(_fetch, archive, set(archive.namelist()))
+                return build(json.loads(document, object_hook=fetch))
+    except Exception as error:  # each library has its own errors for parts that do not fit
         raise InputError(
             f"{path} is damaged, or is not a likelymap model ({error}). "
             "Copy it again, or fit the model again."
@@ -94,9 +81,21 @@ def read_model_file(path: Path, build: Callable[[State], Built]) -> Built:
     )
 
 
-def _fetch(archive: zipfile.ZipFile, item: dict[str, Any]) -> Any:
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    members = archive.infolist()
+    if sum(member.file_size for member in members) > LARGEST_UNPACKED:
+        raise ValueError(f"it unpacks to over {LARGEST_UNPACKED >> 30} GB, which is the limit")
+    if archive.getinfo(DOCUMENT).file_size > LARGEST_DOCUMENT:
+        raise ValueError(f"its text is over {LARGEST_DOCUMENT >> 20} MB, which is the limit")
+    # Python unpacks the other kinds whole, whatever size they declare.
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is compressed in an unusual way")
+
+
+def _fetch(archive: zipfile.ZipFile, unread: set[str], item: dict[str, Any]) -> Any:
     if list(item) != [ARRAY_KEY] or not isinstance(item[ARRAY_KEY], str):
         return item
+    unread.remove(item[ARRAY_KEY])  # one array, read many times, would get round the limit
     content = archive.read(item[ARRAY_KEY])
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)

@@ -14,10 +14,12 @@ from likelymap.exchange.gms.samples import BACKGROUND
 from likelymap.exchange.gms.variables import (
     CATEGORICAL,
     EMPTY,
+    KINDS,
     LOWEST,
     MASKED,
     ORDERED,
     REAL,
+    STEPS,
     Variable,
     has_value,
 )
@@ -26,9 +28,11 @@ from likelymap.methods.contract import State
 from likelymap.methods.garp.estimator import Garp
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.study.model_file import read_model_file, write_model_file
+from likelymap.study.summary_shape import NUMBER, check_shape
 
 PRELIMINARY, FINAL = "prelim", "rules"
 CELLS_AT_ONCE = 1 << 16
+VARIABLE_SHAPE = {"index": int, "least": NUMBER, "greatest": NUMBER, "kind": set(KINDS)}
 
 
 def real_units(variables: Sequence[Variable], layers: Sequence[np.ndarray]) -> pd.DataFrame:
@@ -90,10 +94,16 @@ class Rules:
         response, *predictors = (Variable(**fields) for fields in state["variables"])
         if not isinstance(garp, Garp) or garp.schema_.names != [one.name for one in predictors]:
             raise ValueError("the rules do not match their variables")
+        for variable in (response, *predictors):
+            check_shape(asdict(variable), VARIABLE_SHAPE, "variable")
+            span = variable.greatest - variable.least
+            if not 0 <= span <= (STEPS if variable.kind in (CATEGORICAL, ORDERED) else np.inf):
+                raise ValueError(f"the range of {variable.name} is not sound")
         places = state["places"].reshape(-1, 2)
         rules = cls(garp, response, predictors, bool(state["has_background"]), places)
-        for label in garp.classes_:  # fails here, where the fault is put down to the file
-            rules.name_of(label)
+        # These fail here, where the fault is put down to the file.
+        rules.conclude(predictors, [np.array([LOWEST], np.uint8)] * len(predictors))
+        _ = rules.table
         return rules
 
     def matching(self, parameters: Parameters) -> list[Variable]:

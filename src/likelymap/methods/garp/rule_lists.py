@@ -25,8 +25,9 @@ class RuleLists:
         is_sound = (
             self.rules.shape == self.terms.shape == shape
             and self.starts.dtype.kind == self.rules.dtype.kind == "i"
+            and self.starts.ndim == 1
             and (self.starts[0], self.starts[-1]) == (0, len(self.rules))
-            and np.all(np.diff(self.starts) >= 0)
+            and np.all(self.starts[1:] >= self.starts[:-1])  # a difference could overflow
             and np.all((self.rules[:, KIND] >= 0) & (self.rules[:, KIND] < len(KINDS)))
         )
         if not is_sound:
