@@ -39,6 +39,8 @@ def check(site, monkeypatch):
         assert list(found) == list(expected)
         for name in expected:
             np.testing.assert_array_equal(found[name], expected[name], name)
+        if not has_layers:  # a note lists the columns in their order
+            del summary["notes"][0], other_summary["notes"][0]
         assert other_summary == summary
 
     return check

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
@@ -119,8 +120,9 @@ def _staged(folder: Path, overwrite: bool, inputs: list[Path]) -> Iterator[Path]
     is_new, hidden = not folder.exists(), folder / UNFINISHED
     stage, replaced, lock = hidden / "new", hidden / "replaced", filelock.FileLock(hidden / "lock")
     with _can_write(folder):
-        stage.mkdir(parents=True, exist_ok=True)
+        hidden.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)  # the system releases it if we are killed
+        stage.mkdir(exist_ok=True)
     try:
         _put_back(replaced, folder)
         _clear_all_but_progress(stage)
@@ -129,10 +131,14 @@ def _staged(folder: Path, overwrite: bool, inputs: list[Path]) -> Iterator[Path]
     finally:
         _put_back(replaced, folder)
         _clear_all_but_progress(stage)
-        lock.release()
+        # Once the lock is released, the stage and the lock's file may be another run's.
         with suppress(OSError):  # the stage stays if it holds a map to carry on with
             stage.rmdir()
-            (hidden / "lock").unlink(missing_ok=True)
+            (hidden / "lock").unlink()
+        lock.release()
+        with suppress(OSError):
+            if sys.platform == "win32":  # which deletes a file only if no run has it open
+                (hidden / "lock").unlink(missing_ok=True)
             hidden.rmdir()
             if is_new:
                 folder.rmdir()

@@ -272,4 +272,5 @@ def _from_state(state: State) -> Model | None:
     # One cell through every map shows that the parts fit together.
     maps = model.maps
     maps.paint(maps.example_cell(), {file.name for file in maps.files("all")})
+    predictor.estimator.exhibits(classes, model.tested)
     return model
