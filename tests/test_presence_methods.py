@@ -8,6 +8,8 @@ from scipy.special import logsumexp
 from scipy.stats import percentileofscore, spearmanr
 
 import likelymap as lm
+from likelymap.methods.binning import Bins
+from likelymap.methods.lookup import Lookup
 from likelymap.methods.maxent.features import Features, Moments
 from likelymap.methods.maxent.solver import solve
 
@@ -142,4 +144,30 @@ def test_the_ensemble_is_its_members_mean_and_maps_their_spread():
     np.testing.assert_allclose(ensemble.predict_proba(table)[:, 1], each.mean(axis=0), atol=1e-6)
     np.testing.assert_allclose(
         ensemble.predict_bands(table)["disagreement"], each.std(axis=0), atol=1e-6
+    )
+
+
+def test_background_at_a_presences_own_site_is_left_out():
+    table, present, _ = niche(40, background=300)
+    is_repeat = ~present & table.duplicated()
+    fits = (
+        lm.PresenceEnsemble(n_estimators=5, runs=2).fit(table[rows], present[rows])
+        for rows in (present | True, ~is_repeat)
+    )
+    np.testing.assert_array_equal(*(fit.predict_proba(table) for fit in fits))
+
+
+def test_summed_products_equal_numpy():
+    random = np.random.default_rng(0)
+    bins, cells = (
+        [Bins.at([-1, 0, 1]), Bins.at([0.5])],
+        random.integers(-2, 3, (2, 1025)).astype(np.float32),
+    )
+    tables = [random.normal(size=(len(one) + 1, 50)) for one in bins]
+    expected = np.prod(
+        [table[one.assign(row)] for table, one, row in zip(tables, bins, cells, strict=True)],
+        axis=0,
+    )
+    np.testing.assert_allclose(
+        Lookup(bins).summed_products(cells, tables), expected.sum(axis=1), atol=1e-5
     )

@@ -62,10 +62,7 @@ def test_every_way_to_choose_rows(site, check, tmp_path, option):
     check(pd.read_csv(site.presences), **{option: values[option]})
 
 
-TIES = pytest.mark.xfail(reason="rows of equal dissimilarity stay in the given order", strict=True)
-
-
-@pytest.mark.parametrize("outputs", ["usual", pytest.param("expected_error", marks=TIES)])
+@pytest.mark.parametrize("outputs", ["usual", "expected_error"])
 def test_a_table_with_no_layers(site, check, outputs):
     table = with_values(site, pd.read_csv(site.records)[["x", "y", "zinc"]])
     check(table, has_layers=False, outputs=outputs, response="zinc")

@@ -10,6 +10,7 @@ from likelymap.kernels.vectors import load, minimum, store
 
 BATCH = 1024
 OUTPUT_LANES = 4
+PRODUCT_LANES = 64
 SUM, PRODUCT, LEAST = range(3)
 
 
@@ -41,6 +42,32 @@ def count_cells(slots: Slots, cells: np.ndarray, labels: np.ndarray, counts: np.
             _find_rows(slots, layer, cells[layer, start : start + BATCH], rows)
             for cell in range(len(part)):
                 counts[rows[cell], part[cell]] += 1
+
+
+@kernel
+def sum_products(slots: Slots, table: np.ndarray, cells: np.ndarray, results: np.ndarray) -> None:
+    """Multiply each cell's rows of ``table`` together, and add up the 64 products."""
+    rows, lanes = np.empty((len(cells), BATCH), np.uint32), np.empty(PRODUCT_LANES, np.float32)
+    for start in range(0, cells.shape[1], BATCH):
+        for layer in range(len(cells)):
+            _find_rows(slots, layer, cells[layer, start : start + BATCH], rows[layer])
+        for cell in range(min(BATCH, cells.shape[1] - start)):
+            products = load(table, rows[0, cell] * PRODUCT_LANES, PRODUCT_LANES)
+            for layer in range(1, len(cells)):
+                products = products * load(table, rows[layer, cell] * PRODUCT_LANES, PRODUCT_LANES)
+            store(lanes, 0, products)
+            store(
+                lanes,
+                0,
+                (load(lanes, 0, 16) + load(lanes, 16, 16))
+                + (load(lanes, 32, 16) + load(lanes, 48, 16)),
+            )
+            store(
+                lanes,
+                0,
+                (load(lanes, 0, 4) + load(lanes, 4, 4)) + (load(lanes, 8, 4) + load(lanes, 12, 4)),
+            )
+            results[start + cell] = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
 
 
 @inlined

@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -20,6 +20,17 @@ from likelymap.mapping.workers import Workers
 BLOCK_CACHE_BYTES = 16 << 20
 
 Result = TypeVar("Result")
+
+
+@contextmanager
+def block_cache(size: int = BLOCK_CACHE_BYTES) -> Iterator[None]:
+    """rasterio.Env would not put the size back if the user has an Env of their own open."""
+    before = rasterio.env.get_gdal_config("GDAL_CACHEMAX")
+    try:
+        with rasterio.Env(GDAL_CACHEMAX=size):
+            yield
+    finally:
+        rasterio.env.set_gdal_config("GDAL_CACHEMAX", before)
 
 
 @dataclass
@@ -87,7 +98,7 @@ def _drive(
 ) -> None:
     windows = job.layers.windows() if windows is None else windows
     with (
-        rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
+        block_cache(),
         closing(job),
         closing(each(task, job, windows)) as results,
     ):

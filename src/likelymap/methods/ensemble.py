@@ -13,16 +13,16 @@ from likelymap.methods.forest import Forest
 from likelymap.methods.garp.estimator import Garp
 from likelymap.methods.maxent.estimator import Maxent
 from likelymap.methods.settings import check_number
-from likelymap.methods.smooth import SmoothLogistic
+from likelymap.methods.smooth import AdditiveLogistic, KernelLogistic
 
 
 class PresenceEnsemble(Method):
-    """The mean of a forest, extremely randomised trees, GARP, Maxent and a smooth logistic.
+    """The mean of two forests of randomised trees, GARP, Maxent and two smooth logistics.
 
     Parameters
     ----------
     regularization
-        Multiplies the penalties of Maxent and the smooth logistic. Larger is smoother.
+        Multiplies the penalties of Maxent and the logistics. Larger is smoother.
     n_estimators, runs
         The trees in each forest, and GARP's rule lists.
 
@@ -51,19 +51,23 @@ class PresenceEnsemble(Method):
 
     def _members(self) -> dict[str, Method]:
         trees: dict[str, Any] = {
+            "splitter": "random",
             "n_estimators": self.n_estimators,
             "random_state": self.random_state,
         }
         return {
-            "forest": Forest(**trees),
-            "extra_trees": Forest(splitter="random", **trees),
+            "forest": Forest(max_features=0.7, min_samples_leaf=2, **trees),
+            "extra_trees": Forest(**trees),
             "garp": Garp(self.runs, random_state=self.random_state),
-            "maxent": Maxent("lqph", regularization=1.5 * self.regularization, output="logistic"),
-            "smooth": SmoothLogistic(2 * self.regularization),
+            "maxent": Maxent(regularization=1.5 * self.regularization, output="logistic"),
+            "additive": AdditiveLogistic(2 * self.regularization),
+            "kernel": KernelLogistic(0.15 * self.regularization),
         }
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_number(self, "regularization", 0.01, 100)
+        kept = ~_repeats_a_presence(cells, observed)
+        cells, observed = cells.compress(kept, axis=1), observed[kept]
         members = self._members().items()
         self.members_ = {name: one.learn_as_member(self, cells, observed) for name, one in members}
 
@@ -108,3 +112,19 @@ class PresenceEnsemble(Method):
         }
         if any(member.schema_ != self.schema_ for member in self.members_.values()):
             raise ValueError("the members were fitted on other layers")
+
+
+def _repeats_a_presence(cells: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Background at a presence's own site, common in a target group, says nothing against it.
+
+    Where layers have so few values that rows repeat by chance, no row is taken for one.
+    """
+    keys = pd.util.hash_pandas_object(pd.DataFrame(cells.T), index=False)
+    repeats, background = (
+        keys.isin(keys[observed == 1]).to_numpy() & (observed == 0),
+        keys[observed == 0],
+    )
+    is_telling = background.nunique() > 0.9 * len(background) and repeats.sum() < 0.9 * len(
+        background
+    )
+    return repeats & is_telling

@@ -9,10 +9,12 @@ from likelymap.kernels.looking_up import (
     LEAST,
     OUTPUT_LANES,
     PRODUCT,
+    PRODUCT_LANES,
     SUM,
     Slots,
     combine_rows,
     count_cells,
+    sum_products,
 )
 from likelymap.kernels.ranking import search_tree
 from likelymap.kernels.vectors import aligned_copy
@@ -58,15 +60,26 @@ class Lookup:
         return self._combine(cells, tables, LEAST)
 
     def _combine(self, cells: np.ndarray, tables: Sequence[np.ndarray], how: int) -> np.ndarray:
-        if not np.array_equal(list(map(len, tables)), np.diff(self._slots.first_rows)):
-            raise ValueError("the tables do not match the bins")
-        table = np.concatenate(tables).astype(float)
+        table = self._joined(tables).astype(float)
         columns = table.reshape(len(table), -1)
         width = columns.shape[1]
         padded = np.pad(columns, ((0, 0), (0, 0 if width == 1 else -width % OUTPUT_LANES)))
         results = np.empty((cells.shape[1], padded.shape[1]))
         combine_rows(self._slots, plain_array(padded), how, self._checked(cells), results)
         return results[:, 0] if table.ndim == 1 else results[:, :width]
+
+    def summed_products(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
+        """Per cell: the product over layers, summed over the tables' columns, of which up to 64."""
+        table = self._joined(tables)
+        padded = np.pad(table.astype(np.float32), ((0, 0), (0, PRODUCT_LANES - table.shape[1])))
+        results = np.empty(cells.shape[1])
+        sum_products(self._slots, aligned_copy(padded), self._checked(cells), results)
+        return results
+
+    def _joined(self, tables: Sequence[np.ndarray]) -> np.ndarray:
+        if not np.array_equal(list(map(len, tables)), np.diff(self._slots.first_rows)):
+            raise ValueError("the tables do not match the bins")
+        return np.concatenate(tables)
 
     def _checked(self, cells: np.ndarray) -> np.ndarray:
         if len(cells) != len(self._slots.first_rows) - 1:

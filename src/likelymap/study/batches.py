@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from likelymap import __version__
 from likelymap.data.layers import open_layers
@@ -14,6 +15,7 @@ from likelymap.data.names import natural_order, plain
 from likelymap.data.numbers import as_text
 from likelymap.data.records import Records, read_records
 from likelymap.errors import InputError
+from likelymap.mapping.engine import block_cache
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.contract import Exhibit
@@ -85,7 +87,8 @@ def run_each(
         "threads": 1 if scheduler else max(1, workers.count // len(items)),
     }
     batch = Batch(None if layers is None else open_layers(layers), folder.resolve(), by, options)
-    with destination.staged() as stage:
+    # Both limits are the process's: set only inside each run, one would lift them on the others.
+    with destination.staged() as stage, threadpool_limits(1), block_cache():
         files = [folder.resolve(), *(batch.layers.files if batch.layers else ())]
         rows = list(workers.spread(f"Each {by}", batch, items, files))
         return _write_index(stage, by, rows)

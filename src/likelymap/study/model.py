@@ -149,7 +149,7 @@ class Model:
 
         With presences alone there are no errors to count.
         """
-        rows, task = self.tested, self.predictor.task
+        rows, task = self.tested.sort_values(["fold", "predicted", "observed"]), self.predictor.task
         if task == Task.PRESENCE_ONLY:
             return None
         if task == Task.CLASSES:

@@ -25,8 +25,8 @@ class Maxent(Method):
     Parameters
     ----------
     features
-        Letters for linear, quadratic, product, hinge and threshold, as in "lqh". By default they
-        grow with the number of presences. Class layers always get a feature per class.
+        Letters for linear, quadratic, product, hinge and threshold, as in "lqh"; or "auto", the
+        original's rule, by the number of presences. Class layers always get a feature per class.
     regularization
         Multiplies the usual penalties. Larger is smoother.
     output
@@ -43,11 +43,11 @@ class Maxent(Method):
     """
 
     tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
-    tuning_grid: ClassVar = {"features": [None, "lq", "lqph"], "regularization": [1, 0.5, 2, 4]}
+    tuning_grid: ClassVar = {"features": ["lqph", "lqh", "lq"], "regularization": [1, 0.5, 2, 4]}
 
     def __init__(
         self,
-        features: str | None = None,
+        features: str = "lqph",
         *,
         regularization: float = 1.0,
         output: str = "cloglog",
@@ -61,7 +61,7 @@ class Maxent(Method):
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_choice(self, output=["cloglog", "logistic", "raw"], clamp=[True, False])
         check_number(self, "regularization", 1e-3, 1e3)
-        letters = usual_features(int(observed.sum())) if self.features is None else self.features
+        letters = usual_features(int(observed.sum())) if self.features == "auto" else self.features
         if not (isinstance(letters, str) and letters and set(letters.lower()) <= set("lqpht")):
             raise InputError(f"The setting features takes letters from lqpht, not {letters!r}.")
         schema, low, span = self.schema_, cells.min(axis=1), np.ptp(cells, axis=1)
