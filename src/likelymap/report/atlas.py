@@ -1,0 +1,112 @@
+"""The interactive map, as the data that templates/atlas.html and static/map.js draw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.data.earth import Earth
+from likelymap.data.grid import Grid
+from likelymap.mapping.palettes import NOTHING, distinct_colours
+from likelymap.report.previews import View, encode_view
+
+MOST_BYTES = 5_000_000  # for all views together
+MOST_VIEWS = 24
+MOST_DOTS = 5000
+SCALE_LATTICE = 17
+
+
+@dataclass(frozen=True, eq=False)
+class Dots:
+    """Places to lay over the map. ``points`` has x and y, and a ``kind`` if there are colours."""
+
+    title: str
+    points: pd.DataFrame
+    colours: Mapping[Any, str] | None = None
+    is_shown: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    grid: Grid
+    views: Sequence[View]
+    dots: Sequence[Dots] = ()
+
+
+def backdrop(title: str, caption: str, values: np.ndarray | None = None) -> View:
+    """Plain ground for dots, wherever there are values."""
+    land = np.zeros((1, 1)) if values is None else np.where(np.isnan(values), np.nan, 0)
+    return View("", title, land, caption, {0: "The area"}, [NOTHING])
+
+
+def fold_dots(points: pd.DataFrame, is_shown: bool) -> Dots:
+    names = [f"fold {fold}" for fold in np.unique(points["fold"])]
+    colours = dict(zip(names, distinct_colours(len(names)), strict=True))
+    return Dots("Folds", points.assign(kind="fold " + points["fold"].astype(str)), colours, is_shown)
+
+
+def encode_atlas(atlas: Atlas) -> dict[str, Any]:
+    views, grid = atlas.views[:MOST_VIEWS], atlas.grid
+    encoded = [encode_view(view, MOST_BYTES // len(views), view is views[0]) for view in views]
+    frame, dots = _frame(grid), [_dots(one, grid) for one in atlas.dots if len(one.points)]
+    scripted = ("levels", "veil", "colours", "labels")
+    return {
+        "views": list(zip(views, encoded, strict=True)),
+        "left_out": len(atlas.views) - len(views),
+        "is_thinned": any(1 < one["size"] < max(grid.width, grid.height) for one in encoded),
+        "scale": _still_scale(frame),
+        "data": {
+            "frame": frame,
+            "views": [{key: one[key] for key in scripted} for one in encoded],
+            "dots": dots,
+        },
+    }
+
+
+def _frame(grid: Grid) -> dict[str, Any]:
+    """``widths`` says, on a lattice, how wide the frame would be on the ground at that scale."""
+    west, south, east, north = grid.bounds
+    earth, step = Earth(grid), (east - west) / 1000
+    x, y = np.meshgrid(*np.linspace([west, north], [east, south], SCALE_LATTICE).T)
+    with np.errstate(invalid="ignore"):  # the corners of a world map lie off the globe
+        left, right = (earth.positions(x.ravel() + way * step / 2, y.ravel()) for way in (-1, 1))
+        widths = 1000 * np.linalg.norm(right - left, axis=1)
+    widths[~np.isfinite(widths)] = np.median(widths[np.isfinite(widths)])
+    return {
+        "bounds": grid.bounds,
+        "shape": float(grid.stretch * (north - south) / (east - west)),
+        "widths": widths.reshape(x.shape).tolist(),
+        "in_metres": grid.crs is not None or bool(grid.is_lon_lat),
+        "decimals": int(np.clip(np.ceil(-np.log10(step)), 0, 12)),
+    }
+
+
+def _still_scale(frame: dict[str, Any]) -> dict[str, Any]:
+    width = frame["widths"][SCALE_LATTICE // 2][SCALE_LATTICE // 2]
+    power = 10 ** np.floor(np.log10(width / 4))
+    length = max(size * power for size in (1, 2, 5) if size == 1 or size * power <= width / 4)
+    metric = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
+    return {
+        "share": length / width,
+        "label": metric if frame["in_metres"] else f"{length:g} map units",
+    }
+
+
+def _dots(dots: Dots, grid: Grid) -> dict[str, Any]:
+    points, (west, south, east, north) = dots.points, grid.bounds
+    shown = points.sample(MOST_DOTS, random_state=0) if len(points) > MOST_DOTS else points
+    across = (grid.wrap(shown["x"].to_numpy()) - west) / (east - west)
+    places = np.column_stack([across, (north - shown["y"]) / (north - south)]).round(5)
+    rows = shown.groupby("kind", observed=True).indices if dots.colours else {dots.title: ...}
+    return {
+        "title": dots.title + f" ({len(shown):,} of {len(points):,})" * (shown is not points),
+        "is_shown": dots.is_shown,
+        "radius": round(float(np.clip(50 / len(shown) ** 0.5, 1.2, 3.5)), 1) + bool(dots.colours),
+        "groups": [
+            {"label": str(kind), "colour": colour, "places": places[rows[kind]].tolist()}
+            for kind, colour in (dots.colours or {dots.title: "#ffffff"}).items()
+            if kind in rows
+        ],
+    }
