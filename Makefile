@@ -2,10 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench
+.PHONY: picture demo test lint bench
 
 demo: .venv/.has-xarray
 	$(BIN)/likelymap demo -o demo --overwrite
+
+# The README's picture. It needs Chromium, which has no sandbox for root.
+picture: demo
+	chromium --headless $(if $(filter 0,$(shell id -u)),--no-sandbox) --disable-background-networking \
+		--hide-scrollbars --virtual-time-budget=5000 --window-size=900,1300 \
+		--screenshot=docs/demo.png demo/report.html
+	$(BIN)/python -c "from PIL import Image; \
+		Image.open('docs/demo.png').convert('RGB').quantize(128, Image.Quantize.FASTOCTREE).save('docs/demo.png', optimize=True)"
 
 test: .venv/.has-test
 	$(BIN)/python -m pytest

@@ -86,7 +86,7 @@ def test_the_command_takes_a_simulation_folder(tmp_path):
         [1, 0.2, 0]
     )
     page = (output / "report.html").read_text(encoding="utf-8")
-    assert page.count("data:image/png") == 5 and "<i>" not in page
+    assert page.count('<div class="plot">') == 4 and "data:image/png" in page and "<i>" not in page
     assert "--overwrite" in refusal(*command)
     assert "fourth" in refusal(*command, first)
 

@@ -4,13 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import ListedColormap
 
 from likelymap.data.grid import Grid
+from likelymap.mapping.palettes import DISTINCT_COLOURS, NOTHING
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.writer import PREVIEW_SIZE
-from likelymap.report import figures, wording
-from likelymap.report.page import TEMPLATES
+from likelymap.report import wording
+from likelymap.report.atlas import Atlas
+from likelymap.report.charts import GUIDE, Drawing, Series, plot
+from likelymap.report.methods_text import change_comparison_methods
+from likelymap.report.page import write_page
+from likelymap.report.previews import View
 from likelymap.report.tables import write_summary, write_table
 
 TABLES = ("figure_of_merit", "fuzzy_similarity", "toc", "transitions")
@@ -18,12 +22,18 @@ FILES = (REPORT, SUMMARY, *(f"{name}.csv" for name in TABLES))
 RIVALS = {"simulated": "Simulation", "distance": "Distance alone", "random": "Random"}
 # In the order of agreement.OUTCOMES.
 LEGEND = {
-    "No change on either map": "#e4e4e0",
+    "No change on either map": NOTHING,
     "Hit": "#0072b2",
     "Miss": "#e69f00",
     "Wrong hit": "#333333",
     "False alarm": "#cc79a7",
 }
+CAPTION = (
+    "A hit is change simulated correctly, and a miss is change that was not simulated. A wrong hit "
+    "is change simulated as change to another class. A false alarm is simulated change that did "
+    "not happen."
+)
+MOST_CURVES = 12
 # Each verdict's style on the page, and how it reads.
 VERDICTS = {
     "better than both": ("skill", "places change better than chance and than distance alone"),
@@ -58,62 +68,54 @@ def write_comparison(
 ) -> None:
     step = -(-max(outcomes.shape) // PREVIEW_SIZE)
     curves = tables["toc"].groupby("map")
-    page = TEMPLATES.get_template("change_compare.html").render(
-        summary=summary,
-        verdict=verdict_sentence(summary),
-        style=VERDICTS[summary["verdict"]][0],
-        rivals=RIVALS,
-        legend=LEGEND,
-        map=_outcome_figure(grid, outcomes[::step, ::step]),
-        curves=[
-            (area, _toc_figure(area, curves.get_group(area["map"]))) for area in summary["toc"]
-        ],
-        similarity=_similarity_figure(tables["fuzzy_similarity"]),
-        transitions=tables["transitions"].to_dict("records"),
+    view = View(
+        "outcomes",
+        "Hits and misses",
+        outcomes[::step, ::step],
+        CAPTION,
+        dict(enumerate(LEGEND)),
+        list(LEGEND.values()),
     )
     with destination.staged() as stage:
         for name in TABLES:
             write_table(tables[name], stage / f"{name}.csv")
-        (stage / REPORT).write_text(page, encoding="utf-8")
+        write_page(
+            stage / REPORT,
+            "Simulated and observed change",
+            verdict_sentence(summary),
+            summary,
+            Atlas(grid, [view]),
+            template="change_compare.html",
+            style=VERDICTS[summary["verdict"]][0],
+            rivals=RIVALS,
+            curves=[
+                (area, _toc_plot(area, curves.get_group(area["map"])))
+                for area in summary["toc"][:MOST_CURVES]
+            ],
+            similarity=_similarity_plot(tables["fuzzy_similarity"]),
+            transitions=tables["transitions"].to_dict("records"),
+            methods=change_comparison_methods(summary),
+        )
         write_summary(summary, stage / SUMMARY)
 
 
-def _outcome_figure(grid: Grid, outcomes: np.ndarray) -> str:
-    figure, axes, extent = figures.map_axes(grid)
-    axes.imshow(
-        outcomes,
-        ListedColormap(list(LEGEND.values())),
-        vmin=-0.5,
-        vmax=len(LEGEND) - 0.5,
-        extent=extent,
-        interpolation="nearest",
-        aspect=axes.get_aspect(),
-    )
-    return figures.as_png(figure)
-
-
-def _toc_figure(area: dict[str, Any], curves: pd.DataFrame) -> str:
-    figure, axes = figures.plot_axes()
+def _toc_plot(area: dict[str, Any], curves: pd.DataFrame) -> Drawing:
     cells, changed = area["cells"], area["changed"]
-    axes.fill([0, changed, cells, cells - changed], [0, changed, changed, 0], color="#f0f0ec")
-    for ranking, name, colour in zip(
-        ("model", "distance"), ("Model", RIVALS["distance"]), figures.DISTINCT_COLOURS, strict=False
-    ):
+    series = [
+        Series("", [0, changed, cells, cells - changed], [0, changed, changed, 0], style="shaded")
+    ]
+    rankings = {"model": "Model", "distance": RIVALS["distance"]}
+    for (ranking, name), colour in zip(rankings.items(), DISTINCT_COLOURS, strict=False):
         curve = curves[curves["by"] == ranking]
-        axes.plot([0, *curve["flagged"]], [0, *curve["hits"]], color=colour, label=name)
-    axes.plot([0, cells], [0, changed], "--", color="grey", linewidth=0.8, label=RIVALS["random"])
-    axes.set(xlabel="Hits + false alarms (cells)", ylabel="Hits (cells)")
-    axes.locator_params(nbins=5)
-    axes.legend(loc="lower right", frameon=False)
-    return figures.as_png(figure)
+        series.append(Series(name, [0, *curve["flagged"]], [0, *curve["hits"]], colour))
+    series.append(Series(RIVALS["random"], [0, cells], [0, changed], GUIDE, "dashed"))
+    return plot(series, "Hits + false alarms (cells)", "Hits (cells)", is_square=True)
 
 
-def _similarity_figure(table: pd.DataFrame) -> str:
-    figure, axes = figures.plot_axes()
-    for (name, label), colour in zip(RIVALS.items(), figures.DISTINCT_COLOURS, strict=False):
+def _similarity_plot(table: pd.DataFrame) -> Drawing:
+    series = []
+    for (name, label), colour in zip(RIVALS.items(), DISTINCT_COLOURS, strict=False):
         rows = table[table["map"] == name]
-        axes.plot(rows["window"], rows["exponential"], color=colour, label=label)
-        axes.plot(rows["window"], rows["constant"], ":", color=colour)
-    axes.set(xlabel="Window (cells wide)", ylabel="Similarity", xticks=rows["window"][::2])
-    axes.legend(frameon=False)
-    return figures.as_png(figure)
+        series.append(Series(label, rows["window"], rows["exponential"], colour))
+        series.append(Series("", rows["window"], rows["constant"], colour, "dashed"))
+    return plot(series, "Window (cells wide)", "Similarity")

@@ -1,10 +1,9 @@
 """The results folder of a land-change fit."""
 
-import gc
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -17,11 +16,14 @@ from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Workers
 from likelymap.mapping.writer import MapFile
 from likelymap.methods.binning import range_words
-from likelymap.methods.contract import Chart
-from likelymap.report.charts import chart_figure
-from likelymap.report.figures import map_figure
-from likelymap.report.page import TEMPLATES
+from likelymap.report import wording
+from likelymap.report.atlas import Atlas
+from likelymap.report.charts import Axis, Drawing, bars
+from likelymap.report.methods_text import change_fit_methods
+from likelymap.report.page import write_page
+from likelymap.report.previews import View
 from likelymap.report.tables import write_summary, write_table
+from likelymap.report.views import AREA_CAPTIONS, painted_views
 
 FIT_FILES = (SUMMARY, REPORT, MODEL)
 TRANSITION = {"from": "Transition_From", "to": "Transition_To"}
@@ -46,7 +48,8 @@ CORRELATION_REPORT = TRANSITION | {
 }
 WEIGHTS_FILES = ("weights_report.csv", "correlation_report.csv", "weights.dcf", "ranges.dcf")
 MOST_CHARTED = 40
-DRAWN_SIZE = 500
+MOST_TRANSITIONS = 20
+MOST_LAYERS = 12
 
 
 def write_fit(
@@ -59,7 +62,12 @@ def write_fit(
     files = [MapFile(one.name, [one.name]) for one in model.transitions]
     files += [
         MapFile("dissimilarity", ["dissimilarity index"]),
-        MapFile("applicable", ["inside the area of applicability"], "uint8"),
+        MapFile(
+            "applicable",
+            ["inside the area of applicability"],
+            "uint8",
+            {"CLASS_0": "outside", "CLASS_1": "inside"},
+        ),
     ]
     with destination.staged() as stage, threadpool_limits(1):
         _write_tables(model.tables, stage)
@@ -115,43 +123,82 @@ def _write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
 
 
 def _write_report(model: ChangeModel, painted: Painted, path: Path) -> None:
-    # Drawing takes much memory for each cell, and would otherwise be the peak of the whole fit.
-    step = -(-max(painted.previews["applicable"].shape) // DRAWN_SIZE)
-    previews = {name: values[::step, ::step].copy() for name, values in painted.previews.items()}
-    painted.previews.clear()
-    outside, tables = previews["applicable"] == 0, model.tables
-    sections = []
-    for transition, described in zip(model.transitions, model.summary["transitions"], strict=True):
-        preview, charts = previews[transition.name], {}
-        if "weights" in tables:
-            ranges = tables["weights"]
-            mine = ranges[(ranges["from"] == transition.start) & (ranges["to"] == transition.end)]
-            for name, rows in mine.groupby("variable", sort=False):
-                charts[name] = _chart(rows, name in model.summary["categorical"])
-        gc.collect()  # figures refer to themselves, and would pile up
-        # Enlarging the values before colouring them gives the same picture in less memory.
-        with matplotlib.rc_context({"image.interpolation_stage": "data"}):
-            drawn = map_figure(painted.grid, preview, veiled=outside & ~np.isnan(preview))
-        sections.append((described, drawn, charts))
+    summary, tables, views, sections = model.summary, model.tables, [], []
+    described = zip(model.transitions, summary["transitions"], strict=True)
+    outside = painted.previews["applicable"] == 0
+    for transition, one in sorted(described, key=lambda pair: -pair[1]["changed"])[
+        :MOST_TRANSITIONS
+    ]:
+        values, title = painted.previews[transition.name], f"{one['from']} to {one['to']}"
+        caption = (
+            f"How likely each cell of class {one['from']} was to become class {one['to']} in the "
+            "period."
+        )
+        views.append(
+            View(transition.name, title, values, caption, veiled=outside & ~np.isnan(values))
+        )
+        sections.append((one, _charts(model, one)))
     rates = (
         tables["single_step"]
         .merge(tables["counts"])
         .merge(tables["multi_step"].rename(columns={"rate": "step_rate"}), how="left")
+        .fillna(0)
     )
-    correlation = tables.get("correlation", pd.DataFrame({"cramer": []}))
-    page = TEMPLATES.get_template("change.html").render(
-        summary=model.summary,
+    shown = {
+        "Transition": _pairs(rates),
+        "Cells": rates["cells"],
+        "% of the class": 100 * rates["rate"],
+    }
+    if summary["steps"] > 1:
+        shown[f"% in each of {summary['steps']} steps"] = 100 * rates["step_rate"]
+    write_page(
+        path,
+        f"Land change from {summary['before']} to {summary['after']}",
+        wording.applicability_sentence(summary),
+        summary,
+        Atlas(painted.grid, views + painted_views(painted, AREA_CAPTIONS)),
+        template="change.html",
         sections=sections,
-        rates=rates.fillna(0).to_dict("records"),
-        correlation=correlation.sort_values("cramer", ascending=False).head(10).to_dict("records"),
+        rates=pd.DataFrame(shown),
+        has_weights="weights" in tables,
+        correlation=_closest_pairs(tables["correlation"]) if "correlation" in tables else (),
+        methods=change_fit_methods(summary),
     )
-    path.write_text(page, encoding="utf-8")
 
 
-def _chart(rows: pd.DataFrame, is_categorical: bool) -> str:
-    rows = rows.loc[rows["area"].nlargest(MOST_CHARTED).index].sort_index()
-    labels = [
-        f"class {low:.0f}" if is_categorical else range_words(low, high)
-        for low, high in zip(rows["low"], rows["high"], strict=True)
-    ]
-    return chart_figure(Chart(rows[["weight"]].set_axis(labels), "Weight", "bars"))
+def _pairs(table: pd.DataFrame) -> list[str]:
+    return [f"{start} to {end}" for start, end in zip(table["from"], table["to"], strict=True)]
+
+
+def _closest_pairs(correlation: pd.DataFrame) -> pd.DataFrame:
+    rows = correlation.sort_values("cramer", ascending=False).head(10)
+    names = {
+        "first": "Layer",
+        "second": "With",
+        "cramer": "Cramér's V",
+        "joint_uncertainty": "Joint uncertainty",
+    }
+    return rows.assign(Transition=_pairs(rows))[["Transition", *names]].rename(columns=names)
+
+
+def _charts(model: ChangeModel, transition: dict[str, Any]) -> list[Drawing]:
+    """The layers' importance, and the weights of the most important."""
+    importance, charts = transition["importance"], []
+    if importance:
+        table = pd.Series(importance).to_frame()
+        charts.append(bars(table, "AUC lost when the layer is shuffled", title="Importance"))
+    if (weights := model.tables.get("weights")) is None:
+        return charts
+    mine = weights[(weights["from"] == transition["from"]) & (weights["to"] == transition["to"])]
+    axis = Axis.around([0], mine["weight"])
+    for name in sorted(mine["variable"].unique(), key=lambda name: -importance.get(name, 0))[
+        :MOST_LAYERS
+    ]:
+        rows = mine[mine["variable"] == name]
+        rows = rows.loc[rows["area"].nlargest(MOST_CHARTED).index].sort_index()
+        labels = [
+            f"class {low:.0f}" if name in model.summary["categorical"] else range_words(low, high)
+            for low, high in zip(rows["low"], rows["high"], strict=True)
+        ]
+        charts.append(bars(rows[["weight"]].set_axis(labels), "Weight", title=name, axis=axis))
+    return charts

@@ -1,6 +1,7 @@
 """A simulation, and its results folder."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,14 @@ import pandas as pd
 from likelymap.data.grid import Grid
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.writer import PREVIEW_SIZE, MapFile, create_map
-from likelymap.report.figures import class_colours, map_figure
-from likelymap.report.page import TEMPLATES
+from likelymap.report.atlas import Atlas
+from likelymap.report.methods_text import change_simulation_methods
+from likelymap.report.page import write_page
+from likelymap.report.previews import View
 from likelymap.report.tables import write_summary, write_table
+from likelymap.report.wording import counted
 
+FEW_REPLICATES = 20
 ALLOCATION = "allocation.csv"
 SIMULATION_FILES = ("simulated.tif", "change_probability.tif", ALLOCATION, REPORT, SUMMARY)
 
@@ -39,17 +44,45 @@ def write_simulation(simulation: Simulation, destination: Destination) -> None:
         MapFile("change_probability", ["probability of change"]),
     ]
     summary = simulation.summary
-    thinned = (slice(None, None, -(-max(classes.shape) // PREVIEW_SIZE)),) * 2
     with destination.staged() as stage:
         for file, values in zip(files, (classes, shares), strict=True):
             with create_map(stage, file, grid) as draft:
                 draft.write(np.nan_to_num(values, nan=file.nodata).astype(file.storage)[None])
         write_table(simulation.allocation, stage / ALLOCATION)
         write_summary(summary, stage / SUMMARY)
-        page = TEMPLATES.get_template("simulation.html").render(
-            summary=summary,
-            simulated=map_figure(grid, classes[thinned], codes=codes),
-            legend=zip(codes, class_colours(len(codes)), strict=True),
-            probability=map_figure(grid, shares[thinned]),
-        )
-        (stage / REPORT).write_text(page, encoding="utf-8")
+        _write_report(simulation, codes, stage / REPORT)
+
+
+def _write_report(simulation: Simulation, codes: list[int], path: Path) -> None:
+    summary, replicates = simulation.summary, simulation.summary["replicates"]
+    thinned = (slice(None, None, -(-max(simulation.simulated.shape) // PREVIEW_SIZE)),) * 2
+    caption = (
+        f"The share of {counted(replicates, 'replicate')} in which a cell ends in another class."
+    )
+    if replicates < FEW_REPLICATES:
+        caption += " So few give only a rough probability; raise --replicates for a finer one."
+    views = [
+        View(
+            "simulated",
+            "Simulated land",
+            simulation.simulated[thinned],
+            "One possible outcome: the first replicate.",
+            {code: f"class {code}" for code in codes},
+        ),
+        View(
+            "change_probability",
+            "Probability of change",
+            simulation.change_probability[thinned],
+            caption,
+        ),
+    ]
+    write_page(
+        path,
+        f"{summary['start']} after {counted(summary['steps'], 'simulated step')}",
+        "This is what may happen if change goes on as modelled. It is not a forecast for any one "
+        "cell.",
+        summary,
+        Atlas(simulation.grid, views),
+        template="simulation.html",
+        methods=change_simulation_methods(summary),
+    )

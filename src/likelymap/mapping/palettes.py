@@ -39,7 +39,16 @@ MAGMA = [
     "#1c1044",
     "#000004",
 ]
-DOUBT = ("dissimilarity", "disagreement", "ignorance", "conflict", "error", "deviation")
+DOUBT = (
+    "dissimilarity",
+    "disagreement",
+    "ignorance",
+    "conflict",
+    "error",
+    "deviation",
+    "_sd",
+    "_width",
+)
 
 
 def palette_for(name: str) -> list[str]:
@@ -50,10 +59,19 @@ def palette_for(name: str) -> list[str]:
 def class_colours(codes: Sequence[int]) -> list[str]:
     """A first code of 0, which is mostly "no" or "none", is grey."""
     if len(codes) and codes[0] == 0:
-        return [NOTHING, *class_colours(range(1, len(codes)))]
-    if len(codes) <= len(DISTINCT_COLOURS):
-        return DISTINCT_COLOURS[: len(codes)]
-    ramp = np.array([list(bytes.fromhex(colour[1:])) for colour in VIRIDIS + MAGMA[1:-2]])
-    places = np.linspace(0, len(ramp) - 1, len(codes))
-    mixed = np.array([np.interp(places, range(len(ramp)), part) for part in ramp.T], np.uint8)
+        return [NOTHING, *distinct_colours(len(codes) - 1)]
+    return distinct_colours(len(codes))
+
+
+def distinct_colours(count: int) -> list[str]:
+    if count <= len(DISTINCT_COLOURS):
+        return DISTINCT_COLOURS[:count]
+    return mixed_colours(VIRIDIS + MAGMA[1:-2], np.linspace(0, 1, count))
+
+
+def mixed_colours(palette: Sequence[str], shares: np.ndarray) -> list[str]:
+    """The colours at these shares of the way along a palette."""
+    ramp = np.array([list(bytes.fromhex(colour[1:])) for colour in palette])
+    stops = np.linspace(0, 1, len(ramp))
+    mixed = np.array([np.interp(shares, stops, part) for part in ramp.T], np.uint8)
     return ["#" + colour.tobytes().hex() for colour in mixed.T]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from affine import Affine
 
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
@@ -35,16 +36,29 @@ class Atlas:
     dots: Sequence[Dots] = ()
 
 
+def frame_around(points: pd.DataFrame, crs: Any) -> Grid:
+    """One cell that holds the points with a margin."""
+    x, y = points["x"].to_numpy(), points["y"].to_numpy()
+    margin = max(np.ptp(x), np.ptp(y)) / 20 or 1
+    width, height = np.ptp(x) + 2 * margin, np.ptp(y) + 2 * margin
+    return Grid(Affine(width, 0, x.min() - margin, 0, -height, y.max() + margin), 1, 1, crs)
+
+
 def backdrop(title: str, caption: str, values: np.ndarray | None = None) -> View:
     """Plain ground for dots, wherever there are values."""
-    land = np.zeros((1, 1)) if values is None else np.where(np.isnan(values), np.nan, 0)
-    return View("", title, land, caption, {0: "The area"}, [NOTHING])
+    if values is None:
+        return View("", title, np.zeros((1, 1)), caption, {0: ""}, ["#f2f2ef"])
+    return View(
+        "", title, np.where(np.isnan(values), np.nan, 0), caption, {0: "The area"}, [NOTHING]
+    )
 
 
 def fold_dots(points: pd.DataFrame, is_shown: bool) -> Dots:
     names = [f"fold {fold}" for fold in np.unique(points["fold"])]
     colours = dict(zip(names, distinct_colours(len(names)), strict=True))
-    return Dots("Folds", points.assign(kind="fold " + points["fold"].astype(str)), colours, is_shown)
+    return Dots(
+        "Folds", points.assign(kind="fold " + points["fold"].astype(str)), colours, is_shown
+    )
 
 
 def encode_atlas(atlas: Atlas) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Charts laid out in percent of their frame, which templates/charts.html draws as SVG."""
+"""Charts laid out in percent of their frame, which templates/parts.html draws as SVG."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,6 +52,8 @@ class Axis:
         step = next(power * size for size in (1, 2, 5, 10) if power * size >= least * 0.999)
         first, last = np.ceil(self.low / step - 1e-6), np.floor(self.high / step + 1e-6)
         values = step * np.arange(first, last + 1) + 0.0
+        if len(values) < 2:  # one alone gives no sense of scale
+            return self.ticks(most + 1)
         return [(float(self.percent(value)), _tick_label(value)) for value in values]
 
 
@@ -102,6 +104,7 @@ def bars(
     *,
     title: str = "",
     margins: Any = None,
+    colours: Sequence[str] = (),
     axis: Axis | None = None,
 ) -> Drawing:
     """A bar for each row, with the columns end to end. ``margins`` are half of each interval."""
@@ -109,14 +112,18 @@ def bars(
     ends = sizes.cumsum(axis=1)
     reach = np.zeros(len(ends)) if margins is None else np.asarray(margins)[:MOST_BARS]
     spans = ends[:, -1:] + np.nan_to_num(reach, posinf=0)[:, None] * [-1, 1]
-    axis, colours = axis or Axis.around([0], ends, spans), distinct_colours(table.shape[1])
+    has_legend = not colours and table.shape[1] > 1
+    axis, colours = (
+        axis or Axis.around([0], ends, spans),
+        colours or distinct_colours(table.shape[1]),
+    )
     lefts, rights = np.sort([axis.percent(ends - sizes), axis.percent(ends)], axis=0)
     return {
         "title": title,
         "across": across + f" (the first {MOST_BARS} of {len(table):,})" * (len(table) > MOST_BARS),
         "zero": axis.percent(0),
         "x_ticks": axis.ticks(2 if title and not across else 4),
-        "legend": list(zip(_names(table), colours, strict=True)) if len(colours) > 1 else [],
+        "legend": list(zip(_names(table), colours, strict=True)) if has_legend else [],
         "bars": [
             (label, list(zip(left, (right - left).round(2), colours, strict=True)), span)
             for label, left, right, span in zip(

@@ -7,12 +7,39 @@ import pandas as pd
 
 from likelymap.methods.contract import Chart, Exhibit
 from likelymap.report import wording
+from likelymap.report.charts import GUIDE, Axis, Drawing, Series, plot
 
+MOST_CONFUSED = 20
 DISTANCES = {
     "sites": "Record to record",
     "held_out": "Held-out record to training",
     "map": "Map to record",
 }
+
+
+def held_out_plot(summary: dict[str, Any], held_out: pd.DataFrame) -> Drawing:
+    """Observed against predicted for a quantity, and otherwise the ROC curve."""
+    observed, predicted = held_out["observed"], held_out["predicted"]
+    if summary["task"] == "quantity":
+        both = Axis.around(observed, predicted)
+        ends, drawn = [both.low, both.high], Series("", predicted, observed, style="points")
+        labels = "Predicted while held out", "Observed"
+    else:
+        others, presences = (np.sort(predicted[observed == label]) for label in (0, 1))
+        steps = [np.quantile(scores, np.linspace(0, 1, 200)) for scores in (others, presences)]
+        cuts = np.unique([*np.concatenate(steps), np.inf])
+        x, y = (1 - np.searchsorted(scores, cuts) / len(scores) for scores in (others, presences))
+        ends, drawn = [0, 1], Series("", x, y)
+        flagged = "background" if summary["task"] == "presence-only" else "absences"
+        labels = f"Share of the {flagged} flagged", "Share of the presences found"
+    return plot([Series("", ends, ends, GUIDE, "dashed"), drawn], *labels, is_square=True)
+
+
+def confusion_table(held_out: pd.DataFrame) -> pd.DataFrame:
+    """For the commonest classes."""
+    names = held_out["observed"].value_counts().index[:MOST_CONFUSED].sort_values()
+    counts = held_out.groupby(["observed", "predicted"], observed=True).size()
+    return counts.unstack(fill_value=0).reindex(index=names, columns=names, fill_value=0)
 
 
 def distance_exhibit(distances: dict[str, list[float]]) -> Exhibit:

@@ -57,7 +57,7 @@ def model_methods(summary: Summary) -> Methods:
         "classes": f"{len(summary['classes'])} classes of {response} from {used} records",
         "quantity": f"{response} from {used} records",
     }[summary["task"]]
-    given = summary.get("repeat", {}).get("settings", {})
+    given = wording.given(summary)
     binary, rivals = summary.get("binary"), summary.get("comparison", [])[1:]
     return Methods(
         [
@@ -72,7 +72,8 @@ def model_methods(summary: Summary) -> Methods:
             else "",
             *_validation(summary),
             *(
-                f"On the same folds, {row['method']} was {wording.standing(row, summary['method'])}."
+                f"On the same folds, {row['method']} was "
+                f"{wording.standing(row, summary['method'])}."
                 for row in rivals
             ),
             f"Scores were made binary at {binary['threshold']:.3g}, "
@@ -89,13 +90,14 @@ def _validation(summary: Summary) -> list[str]:
     interval, scheme, scores = validation["interval"], validation["scheme"], validation["scores"]
     folds = FOLDS.get(scheme, f"{wording.scheme_name(scheme)} folds")
     others = ", ".join(
-        f"{wording.SCORES[key][0]} {number(scores[key])}"
+        f"{wording.SCORES[key][0].replace('Accuracy', 'accuracy')} {number(scores[key])}"
         for key in ("rmse", "mae", "boyce", "tss", "accuracy")
         if scores.get(key) is not None
     )
     sentences = [
         f"The model was cross-validated on {validation['folds']:,} {folds}, and scores were pooled "
         "over the held-out predictions.",
+        *(note for note in summary["notes"] if "kNNDM chose random folds" in note),
         f"{wording.SCORES[interval['score']][0]} was {scores[interval['score']]:.2f} (95% interval "
         f"{interval['low']:.2f} to {interval['high']:.2f}, by a jackknife over spatial clusters; "
         f"{others}).",
@@ -116,7 +118,10 @@ def _validation(summary: Summary) -> list[str]:
 
 def change_fit_methods(summary: Summary) -> Methods:
     transitions = summary["transitions"]
-    commonest, scheme = max(transitions, key=lambda one: one["changed"]), summary["validation"]["scheme"]
+    commonest, scheme = (
+        max(transitions, key=lambda one: one["changed"]),
+        summary["validation"]["scheme"],
+    )
     tested = {
         "spatial blocks": "Transitions were cross-validated on spatial blocks.",
         "not held out": "The weights were given, and were scored without holding cells out.",
@@ -128,7 +133,11 @@ def change_fit_methods(summary: Summary) -> Methods:
             f"modelled {counted(len(transitions), 'transition')} with {_predictors(summary)}, "
             f"using {_method(summary)}.",
             "Changed cells were compared with "
-            + ("all other cells of their class." if summary["non_events"] == "all" else "those that stayed in their class."),
+            + (
+                "all other cells of their class."
+                if summary["non_events"] == "all"
+                else "those that stayed in their class."
+            ),
             tested,
             f"For the commonest transition ({commonest['from']} to {commonest['to']}; "
             f"{commonest['changed']:,} cells), AUC was {wording.auc_text(summary['validation'])}."
@@ -177,7 +186,10 @@ def _applicability(summary: Summary) -> str:
     share = summary["applicability"]["share_inside"]
     if share is None:
         return ""
-    return f"The area of applicability (Meyer and Pebesma 2021) covered {percent(share)} of the study area."
+    return (
+        f"The area of applicability (Meyer and Pebesma 2021) covered {percent(share)} of the "
+        "study area."
+    )
 
 
 def _predictors(summary: Summary) -> str:

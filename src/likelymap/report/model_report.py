@@ -34,17 +34,19 @@ def write_report(
     captions: Mapping[str, str],
 ) -> None:
     """``exhibits`` and ``captions`` are the method's own."""
-    has_classes = bool(summary["classes"])
+    atlas = None
+    if painted:
+        atlas = Atlas(painted.grid, _views(summary, painted, captions), _dots(summary, held_out))
     write_page(
         path,
         wording.subject(summary),
         wording.verdict_sentence(summary),
         summary,
-        painted and Atlas(painted.grid, _views(summary, painted, captions), _dots(summary, held_out)),
+        atlas,
         exhibits,
         "model.html",
         held_out=None if summary["task"] == "classes" else held_out_plot(summary, held_out),
-        confusion=confusion_table(held_out) if has_classes else None,
+        confusion=confusion_table(held_out) if summary["classes"] else None,
         checks=validation_exhibits(summary),
         curves=_curves(summary, curves),
         methods=model_methods(summary),
@@ -55,8 +57,11 @@ def write_report(
 
 def _views(summary: Summary, painted: Painted, own: Mapping[str, str]) -> list[View]:
     is_relative, previews = summary["task"] == "presence-only", painted.previews
-    main = f"{wording.subject(summary)}." + " Higher is likelier, but it is not a probability." * is_relative
-    first = dict.fromkeys(["prediction", "prediction_applicable"][: 1 + ("prediction" not in previews)], main)
+    main = (
+        f"{wording.subject(summary)}."
+        + " Higher is likelier, but it is not a probability." * is_relative
+    )
+    first = {"prediction" if "prediction" in previews else "prediction_applicable": main}
     if "binary" in summary:
         first["binary"] = f"Where the score is {summary['binary']['threshold']:.3g} or more."
         first["range_change"] = "How the range differs from the baseline's."
@@ -74,7 +79,9 @@ def _views(summary: Summary, painted: Painted, own: Mapping[str, str]) -> list[V
         "dissimilarity_presences": "How unlike the presences alone each place is.",
     }
     if is_relative:
-        rest["dissimilarity"] += " Background counts as training, so this matters most on new layers."
+        rest["dissimilarity"] += (
+            " Background counts as training, so this matters most on new layers."
+        )
     return views + painted_views(painted, rest)
 
 

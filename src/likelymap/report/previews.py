@@ -74,7 +74,7 @@ def _class_levels(view: View) -> tuple[np.ndarray, dict[str, Any]]:
 def _value_levels(view: View) -> tuple[np.ndarray, dict[str, Any]]:
     """Even steps keep the colours smooth, and quantiles keep small values apart on a skewed map."""
     values = view.values
-    finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    finite = values[is_finite] if (is_finite := np.isfinite(values)).any() else np.zeros(1)
     sample = finite[:: 1 + len(finite) // SAMPLED_CELLS].astype(float)
     axis, (least, most) = Axis(*colour_range(sample)), (float(finite.min()), float(finite.max()))
     steps = np.unique(sample)

@@ -1,8 +1,11 @@
 """A summary in plain words, the same in the terminal and in the report."""
 
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
+
+from likelymap.errors import listing
 
 Summary = dict[str, Any]
 
@@ -38,6 +41,12 @@ DEMO_ERRORS = {
     "true": "True error, whole map",
     "true_where_applicable": "True error, where applicable",
 }
+# Past these, the advice names a weakness.
+FEW_RECORDS = 50
+LOW_SHARE_INSIDE = 0.8
+FLATTERING_GAP = 0.05
+ALIKE_ERRORS = 0.1
+MANY_DROPPED = 0.2
 
 
 def number(value: float | None) -> str:
@@ -46,6 +55,10 @@ def number(value: float | None) -> str:
         return "undefined"
     assert value is not None
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def scheme_name(scheme: str) -> str:
@@ -128,5 +141,142 @@ def applicability_sentence(summary: Summary) -> str:
     share = summary["applicability"]["share_inside"]
     if share is None:
         return "The area of applicability was not mapped."
-    sentence = f"That finding applies to {percent(share)} of the mapped area"
+    findings = (
+        "Those findings apply"
+        if len(summary.get("transitions", ())) > 1
+        else "That finding applies"
+    )
+    sentence = f"{findings} to {percent(share)} of the mapped area"
     return sentence + ("." if share == 1 else "; the rest is unlike anything it was tested on.")
+
+
+def given(summary: Summary) -> Summary:
+    """The options that the command was given, as far as they are known."""
+    return summary.get("repeat", {}).get("settings", {})
+
+
+def source_sentence(summary: Summary) -> str:
+    noun, options = (
+        "presence record" if summary["task"] == "presence-only" else "record",
+        given(summary),
+    )
+    has_file = "records" in options and summary["repeat"]["command"]
+    source = [PurePath(options["records"]).name, *options.get("where", ())] if has_file else []
+    return (
+        f"Learnt from {counted(summary['records']['used'], noun)}"
+        + f" ({', '.join(source)})" * bool(source)
+        + f" and {counted(len(summary['layers']), 'layer')} by the {summary['method']} method."
+        + " This map carries that model to the layers given." * ("model" in options)
+    )
+
+
+def error_sentence(summary: Summary) -> str:
+    scores = summary["validation"]["scores"]
+    if summary["task"] == "quantity":
+        return (
+            f"Expect an error of about {number(scores['rmse'])} in the units of "
+            f"{summary['response']} (RMSE; MAE {number(scores['mae'])})."
+        )
+    if summary["task"] == "classes":
+        return (
+            f"Expect the wrong class at {percent(1 - scores['accuracy'])} of places like the "
+            "records."
+        )
+    others = "background" if summary["task"] == "presence-only" else "absences"
+    flagged = round(1 - scores["omission"] - scores["tss"], 9) + 0.0
+    return (
+        f"Cut at a score of {number(scores['threshold'])}, it misses {percent(scores['omission'])} "
+        f"of held-out presences and flags {percent(flagged)} of the {others}."
+    )
+
+
+def finding_sentences(summary: Summary) -> list[str]:
+    """What follows the verdict: where it applies, the error to expect, and the range."""
+    return [applicability_sentence(summary), error_sentence(summary), *range_sentences(summary)]
+
+
+def advice(summary: Summary) -> list[str]:
+    """Each weakness that the summary shows, with what to do about it."""
+    validation, records = summary["validation"], summary["records"]
+    share, sentences = summary["applicability"]["share_inside"], []
+    if validation["verdict"] == "no skill":
+        sentences.append(
+            "These layers do not predict new places. Check the records' coordinates, and look for "
+            "layers that bear more directly on what you map."
+        )
+    if validation["verdict"] == "unproven":
+        sentences.append(
+            "The score could be luck. Treat the map as a hypothesis, and test it with records from "
+            "new places, far from those you have."
+        )
+    if records["used"] < FEW_RECORDS:
+        sentences.append(
+            f"With only {records['used']} records, every figure is rough. Add records, or keep to "
+            "a few layers with --use."
+        )
+    if share is not None and share < LOW_SHARE_INSIDE:
+        sentences.append(
+            f"The error is unknown on {percent(1 - share)} of the area. Publish "
+            "prediction_applicable.tif, which leaves that out, or collect records there."
+        )
+    sentences += _validation_advice(summary)
+    # Records that --where or --thin left out were never wanted.
+    asked = tuple(
+        f"{one.partition('=')[0].strip()} is not ".lower()
+        for one in given(summary).get("where", ())
+    )
+    dropped = {
+        why: rows
+        for why, rows in records["dropped"].items()
+        if not why.lower().startswith((*asked, "thinned"))
+    }
+    lost = sum(dropped.values())
+    if lost > MANY_DROPPED * (lost + records["used"]):
+        reason = max(dropped, key=lambda why: dropped[why])
+        sentences.append(
+            f"{lost:,} of {lost + records['used']:,} records were dropped, most often as: "
+            f"{reason}. Check "
+            "in the run's dropped.csv that you meant to lose them."
+        )
+    return sentences
+
+
+def _validation_advice(summary: Summary) -> list[str]:
+    validation, sentences = summary["validation"], []
+    score, bands = validation["interval"]["score"], validation["residual_correlogram"]
+    honest, at_random = validation["scores"][score], validation["random_folds"].get(score)
+    if validation["scheme"] == "random":
+        sentences.append(
+            "Random folds flatter a map if the records are clustered. Run again with --folds knndm "
+            "before quoting these scores."
+        )
+    elif at_random is not None and at_random - honest > FLATTERING_GAP:
+        sentences.append(
+            f"Random folds would flatter this map ({SCORES[score][0]} {at_random:.2f}). Quote "
+            f"{honest:.2f}, and compare it only with studies that validated spatially."
+        )
+    # At presences alone the errors are just the scores, which are smooth in any map.
+    is_telling = summary["task"] != "presence-only" and bands and bands["moran"]
+    if is_telling and bands["moran"][0] > max(bands["high"][0], ALIKE_ERRORS):
+        sentences.append(
+            f"Near places err alike (Moran's I {bands['moran'][0]:.2f}), so errors will not cancel "
+            "over a district. Look for a missing layer."
+        )
+    return sentences
+
+
+def auc_text(validation: Summary) -> str:
+    interval = validation["interval"]
+    return (
+        f"{validation['scores']['auc']:.2f} (95% interval {interval['low']:.2f} to "
+        f"{interval['high']:.2f})"
+    )
+
+
+def change_advice(transitions: list[Summary]) -> list[str]:
+    weak = [one for one in transitions if one["validation"]["verdict"] != "skill"]
+    names = listing(f"{one['from']} to {one['to']}" for one in weak)
+    return [
+        f"The model has not shown that it can place {names}. Rely on the amount of that change and "
+        "not on its place, or add layers that drive it."
+    ] * bool(weak)

@@ -18,8 +18,7 @@ from likelymap.errors import InputError
 from likelymap.mapping.engine import block_cache
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
-from likelymap.methods.contract import Exhibit
-from likelymap.report.page import write_map_page
+from likelymap.report.page import write_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.study.running import run
 
@@ -112,8 +111,9 @@ def _write_index(stage: Path, by: str, rows: list[dict[str, Any]]) -> pd.DataFra
         "folder."
     )
     write_table(table, stage / TABLE)
-    exhibits = [Exhibit("The runs", "", table)]
-    write_map_page(stage / REPORT, f"A map for each {by}", lead, summary, exhibits=exhibits)
+    write_page(
+        stage / REPORT, f"A map for each {by}", lead, summary, template="batch.html", runs=table
+    )
     write_summary(summary, stage / SUMMARY)
     return table
 

@@ -27,8 +27,10 @@ from likelymap.methods.belief.rules import (
     discounted,
 )
 from likelymap.methods.settings import for_each_layer
-from likelymap.report.page import write_map_page
+from likelymap.report.atlas import Atlas
+from likelymap.report.page import write_page
 from likelymap.report.tables import write_summary
+from likelymap.report.views import painted_views
 from likelymap.study.mass_sources import curve_source, map_source
 
 
@@ -141,6 +143,7 @@ def combine(
             f"The evidence of {listing(names)}, combined by --rule {rule}. No records were held "
             "out, so its skill is untested."
         )
-        write_map_page(stage / REPORT, "Combined evidence", lead, summary, painted, captions)
+        atlas = Atlas(painted.grid, painted_views(painted, captions))
+        write_page(stage / REPORT, "Combined evidence", lead, summary, atlas)
         write_summary(summary, stage / SUMMARY)
     return summary

@@ -13,9 +13,10 @@ from likelymap.autocorrelation.effective_sizes import dutilleul
 from likelymap.data.earth import Earth
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.methods.contract import Exhibit
+from likelymap.report.atlas import Atlas
+from likelymap.report.page import write_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.report.wording import number
-from likelymap.study.area_report import write_page
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Findings:
     notes: list[str]
     sentences: list[str] = field(default_factory=list)
     exhibits: list[Exhibit] = field(default_factory=list)
-    maps: list[tuple[str, str]] = field(default_factory=list)
+    atlas: Atlas | None = None
     rasters: dict[str, Callable[[Path], None]] = field(default_factory=dict)  # each file's writer
 
 
@@ -43,7 +44,7 @@ def write_findings(destination: Destination, findings: Findings, seed: int) -> d
             write_table(table, stage / name)
         for write in findings.rasters.values():
             write(stage)
-        write_page(stage / REPORT, title, lead, summary, findings.maps, findings.exhibits)
+        write_page(stage / REPORT, title, lead, summary, findings.atlas, findings.exhibits)
         write_summary(summary, stage / SUMMARY)
     return summary
 

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from affine import Affine
 
 from likelymap import __version__, defaults
 from likelymap.applicability.splits import Splits
-from likelymap.data.grid import Grid
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import open_layers
 from likelymap.data.names import plain
@@ -18,10 +16,10 @@ from likelymap.data.response import Task
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.contract import Exhibit
+from likelymap.report.atlas import Atlas, backdrop, fold_dots, frame_around
 from likelymap.report.checks import distance_exhibit
-from likelymap.report.figures import folds_figure
+from likelymap.report.page import write_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table
-from likelymap.study.area_report import write_page
 from likelymap.study.record_rows import record_counts, record_rows
 from likelymap.validation.folds import Rows, split_rows
 from likelymap.validation.schemes import Plan
@@ -82,9 +80,9 @@ def write_folds(
         grid, land = layers.grid, lattice.values.sum(axis=0)
     else:  # the layers' own frame would hide some records
         points = points.assign(x=unbroken(points["x"].to_numpy(), rows.earth.grid.crs))
-        grid, land = _frame(points, rows.earth.grid.crs), np.zeros((1, 1))
-    figure = folds_figure(grid, land, points)
+        grid, land = frame_around(points, rows.earth.grid.crs), None
     caption = "The records on the map, coloured by the fold that tests them."
+    atlas = Atlas(grid, [backdrop("The records", caption, land)], [fold_dots(points, True)])
     with destination.staged() as stage:
         write_table(
             _table(given if given.groups is None else records, records, made.splits), stage / FOLDS
@@ -94,7 +92,7 @@ def write_folds(
             "Folds",
             folds_sentence(summary),
             summary,
-            [(figure, caption)],
+            atlas,
             [distance_exhibit(made.distances), *_sizes(made.splits, rows)],
         )
         write_summary(summary, stage / SUMMARY)
@@ -119,14 +117,6 @@ def _sizes(splits: Splits, rows: Rows) -> list[Exhibit]:
     if rows.task == Task.PRESENCE_ABSENCE:
         table["presences tested"] = [int(rows.observed[test].sum()) for test in splits.tests]
     return [Exhibit("The folds", "How many records each has.", table)]
-
-
-def _frame(points: pd.DataFrame, crs: Any) -> Grid:
-    """One cell that holds the points with a margin."""
-    x, y = points["x"].to_numpy(), points["y"].to_numpy()
-    margin = max(np.ptp(x), np.ptp(y)) / 20 or 1
-    width, height = np.ptp(x) + 2 * margin, np.ptp(y) + 2 * margin
-    return Grid(Affine(width, 0, x.min() - margin, 0, -height, y.max() + margin), 1, 1, crs)
 
 
 def _table(given: Records, records: Records, splits: Splits) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from likelymap.errors import listing
 from likelymap.mapping.painting import Painted
 from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Workers
-from likelymap.report.page import write_report
+from likelymap.report.model_report import write_report
 from likelymap.report.tables import write_summary, write_table
 from likelymap.study.maps import BASELINE, RANGE_CHANGE, RANGE_CHANGES
 from likelymap.study.matching import frame_km2
@@ -74,7 +74,13 @@ def write_results(
         for path in extras:
             shutil.copy(path, stage)
         write_report(
-            stage / REPORT, model.summary, model.tested, painted, exhibits, method.map_captions()
+            stage / REPORT,
+            model.summary,
+            model.tested,
+            painted,
+            curves,
+            exhibits,
+            method.map_captions(),
         )
         write_summary(model.summary, stage / SUMMARY)
     return model

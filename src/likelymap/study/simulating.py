@@ -15,11 +15,12 @@ from likelymap.mapping.painting import paint_maps
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile
-from likelymap.report.figures import map_figure
+from likelymap.report.atlas import Atlas, Dots
+from likelymap.report.page import write_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table
+from likelymap.report.views import painted_views
 from likelymap.simulation import surveys
 from likelymap.simulation.species import VirtualSpecies
-from likelymap.study.area_report import write_page
 
 SAMPLES = "samples.csv"
 
@@ -95,11 +96,9 @@ def simulate(
             workers,
         )
         write_table(samples, stage / SAMPLES)
-        figure = map_figure(layers.grid, painted.previews["response"], points=samples)
-        maps = [(figure, "The true response, from 0 to 1. Dots are the samples.")]
-        write_page(
-            stage / REPORT, "Virtual species", simulation_sentence(summary), summary, maps, []
-        )
+        views = painted_views(painted, {"response": "The true response, from 0 to 1."})
+        atlas = Atlas(layers.grid, views, [Dots("Samples", samples)])
+        write_page(stage / REPORT, "Virtual species", simulation_sentence(summary), summary, atlas)
         write_summary(summary, stage / SUMMARY)
     return summary
 

@@ -1,6 +1,6 @@
 """The statistics of values at places, whether those are records or sampled cells."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
 from likelymap.errors import InputError
 from likelymap.methods.contract import Chart, Exhibit
-from likelymap.report.figures import MOST_POINTS, as_png, map_axes
+from likelymap.report.atlas import Atlas, Dots, backdrop, frame_around
 from likelymap.report.wording import number
 from likelymap.study.findings import Findings, add_correlation, p_text
 
@@ -142,7 +142,12 @@ def _add_indices(
         ),
     ]
     caption = "Clusters of high and of low values, and outliers among them, by local Moran's I."
-    findings.maps.append((_cluster_figure(places.grid, table), caption))
+    points = table.assign(x=places.grid.wrap(table["x"].to_numpy()), kind=table["cluster"])
+    dots = Dots("Local clusters", points, CLUSTER_COLOURS, is_shown=not findings.atlas)
+    ground = findings.atlas or Atlas(
+        frame_around(points, places.grid.crs), [backdrop("Local clusters", caption)]
+    )
+    findings.atlas = replace(ground, dots=[dots])
     return p < 0.05
 
 
@@ -207,15 +212,3 @@ def _add_bands(
         ),
     ]
     return sentence
-
-
-def _cluster_figure(grid: Grid, table: pd.DataFrame) -> str:
-    figure, axes, _ = map_axes(grid)
-    shown = table.sample(min(len(table), MOST_POINTS), random_state=0)
-    area = np.clip(6000 / len(shown), 4, 24)
-    for name, colour in CLUSTER_COLOURS.items():
-        x, y = shown.loc[shown["cluster"] == name, ["x", "y"]].to_numpy().T
-        if len(x):
-            axes.scatter(grid.wrap(x), y, area, colour, linewidths=0, label=name, clip_on=False)
-    axes.legend(fontsize=8, markerscale=(24 / area) ** 0.5)
-    return as_png(figure)

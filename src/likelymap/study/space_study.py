@@ -30,7 +30,8 @@ from likelymap.mapping.survey import Sample, survey_layers
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, create_map
 from likelymap.methods.contract import Exhibit
-from likelymap.report.figures import map_figure
+from likelymap.report.atlas import Atlas
+from likelymap.report.previews import View
 from likelymap.study.columns import choose_columns, column_numbers, logged
 from likelymap.study.findings import Findings, numbered, write_findings
 from likelymap.study.record_rows import record_counts
@@ -122,7 +123,8 @@ def describe_raster(
     x, y = layers.grid.centres(sample.cells)
     places = Places(pd.DataFrame({"x": x, "y": y}), layers.grid, layers.earth, "sampled cells")
     caption = f"The layer {layers.names[0]}. The figures are of {len(values):,} of its cells."
-    findings = Findings({}, layers.notes, maps=[(map_figure(grid, thinned[0]), caption)])
+    view = View(layers.names[0], layers.names[0], thinned[0], caption)
+    findings = Findings({}, layers.notes, atlas=Atlas(grid, [view]))
     if len(values) == chosen.sample:
         findings.notes.append(
             f"The figures are of {len(values):,} cells drawn at random, so neighbours need not "
