@@ -19,7 +19,7 @@ TITLES = {
 }
 AREA_CAPTIONS = {
     "dissimilarity": "How unlike the training data each place is.",
-    "applicable": "Inside, validation met places as unfamiliar, so its scores apply, good or bad.",
+    "applicable": "The held-out scores, good or bad, apply inside. Outside, the error is unknown.",
     "why_outside": "Why a place is outside the area of applicability.",
     "expected_error": "The held-out error of equally dissimilar records. Outside, it is unknown.",
     "point_density": "How many training records lie within the threshold.",
