@@ -10,7 +10,7 @@ demo: .venv/.has-xarray
 # The README's picture. It needs Chromium, which has no sandbox for root.
 picture: demo
 	chromium --headless $(if $(filter 0,$(shell id -u)),--no-sandbox) --disable-background-networking \
-		--hide-scrollbars --virtual-time-budget=5000 --window-size=900,1300 \
+		--hide-scrollbars --virtual-time-budget=5000 --window-size=900,1245 \
 		--screenshot=docs/demo.png demo/report.html
 	$(BIN)/python -c "from PIL import Image; \
 		Image.open('docs/demo.png').convert('RGB').quantize(128, Image.Quantize.FASTOCTREE).save('docs/demo.png', optimize=True)"
