@@ -47,7 +47,7 @@ def frame_around(points: pd.DataFrame, crs: Any) -> Grid:
 def backdrop(title: str, caption: str, values: np.ndarray | None = None) -> View:
     """Plain ground for dots, wherever there are values."""
     if values is None:
-        return View("", title, np.zeros((1, 1)), caption, {0: ""}, ["#f2f2ef"])
+        return View("", title, np.zeros((1, 1)), caption, {0: ""}, ["#fafaf8"])
     return View(
         "", title, np.where(np.isnan(values), np.nan, 0), caption, {0: "The area"}, [NOTHING]
     )
