@@ -12,16 +12,18 @@ WORKS = {
     "Meyer and Pebesma 2021": "Meyer and Pebesma (2021). On the area of applicability.",
     "Meyer et al. 2018": "Meyer et al. (2018). On forward selection of predictors.",
     "Milà et al. 2022": "Milà et al. (2022). On NNDM cross-validation.",
+    "Nix 1986": "Nix (1986). On BIOCLIM.",
+    "Phillips et al. 2006": "Phillips et al. (2006). On Maxent.",
     "Pontius and Si 2014": "Pontius and Si (2014). On the total operating characteristic.",
     "Stockwell and Peters 1999": "Stockwell and Peters (1999). IJGIS 13:143. On GARP.",
 }
 METHODS = {
     "forest": "a random forest",
     "boosting": "gradient-boosted trees",
-    "ensemble": "an ensemble of a random forest, extremely randomised trees, GARP (Stockwell and "
-    "Peters 1999), Maxent and a smooth logistic regression",
-    "maxent": "Maxent",
-    "bioclim": "a BIOCLIM envelope",
+    "ensemble": "an ensemble of two forests of randomised trees, GARP (Stockwell and Peters 1999), "
+    "Maxent (Phillips et al. 2006) and two smooth logistic regressions",
+    "maxent": "Maxent (Phillips et al. 2006)",
+    "bioclim": "a BIOCLIM envelope (Nix 1986)",
     "garp": "GARP rule sets (Stockwell and Peters 1999)",
     "weights": "weights of evidence (Bonham-Carter 1994)",
     "belief": "Dempster-Shafer belief functions",
