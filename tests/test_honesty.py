@@ -47,10 +47,14 @@ def test_asking_for_random_folds_does_not_buy_a_verdict(tmp_path):
     assert validation["verdict"] == "unproven"
 
 
-def test_surrogates_keep_the_layers_smoothness_and_likeness_and_stay_on_land(tmp_path):
+@pytest.mark.parametrize(
+    ("sea_level", "roughness"), [(-9, (0.95, 1.05)), (0, (0.5, 1))], ids=["land", "coast"]
+)
+def test_surrogates_keep_the_layers_smoothness_and_likeness(tmp_path, sea_level, roughness):
+    """The sea is filled smoothly, since surrogates rougher than the real layers are too weak."""
     random = np.random.default_rng(0)
     field = np.where(
-        random_field((90, 90), 15, random) > 0, random_field((90, 90), 6, random), np.nan
+        random_field((90, 90), 15, random) > sea_level, random_field((90, 90), 6, random), np.nan
     )
     layers = lm.open_layers(write_raster(tmp_path / "a.tif", [field, 2 * field]))
     survey_layers(
@@ -63,7 +67,7 @@ def test_surrogates_keep_the_layers_smoothness_and_likeness_and_stay_on_land(tmp
         np.testing.assert_array_equal(second, 2 * first)
         steps.append(np.abs(np.diff(first))[np.diff(land) == 1].mean())
         likeness.append(np.corrcoef(first, field.ravel()[land])[0, 1])
-    assert np.mean(steps) == pytest.approx(np.nanmean(np.abs(np.diff(field))), rel=0.35)
+    assert roughness[0] < np.mean(steps) / np.nanmean(np.abs(np.diff(field))) < roughness[1]
     assert abs(np.mean(likeness)) < 0.1
 
 

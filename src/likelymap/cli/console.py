@@ -88,14 +88,14 @@ def print_results(summary: dict[str, Any], folder: Path) -> None:
     )
     lines = [
         wording.verdict_sentence(summary),
-        wording.applicability_sentence(summary),
+        *wording.finding_sentences(summary),
         "",
         f"Map:     {wording.subject(summary)}, by {summary['method']}",
         f"Scores:  {', '.join(scores)} ({wording.scheme_name(validation['scheme'])} folds)",
-        *(f"Range:   {sentence}" for sentence in wording.range_sentences(summary)),
         *(f"Compare: {line}" for line in wording.comparison_lines(summary)),
         f"Records: {records['used']:,} used of {records['read']:,}",
         *(f"         {count:,} dropped: {reason}" for reason, count in records["dropped"].items()),
+        *(f"Advice:  {sentence}" for sentence in wording.advice(summary)),
         *(f"Note:    {note}" for note in summary["notes"]),
         f"Report:  {folder / 'report.html'}",
     ]

@@ -59,7 +59,7 @@ def _views(summary: Summary, painted: Painted, own: Mapping[str, str]) -> list[V
     is_relative, previews = summary["task"] == "presence-only", painted.previews
     main = (
         f"{wording.subject(summary)}."
-        + " Higher is likelier, but it is not a probability." * is_relative
+        + " Higher is likelier, but it is not a probability of presence." * is_relative
     )
     first = {"prediction" if "prediction" in previews else "prediction_applicable": main}
     if "binary" in summary:

@@ -96,8 +96,11 @@ def verdict_sentence(summary: Summary) -> str:
         if p is None
         else f" Unrelated layers {'rarely' if p <= 0.05 else 'too often'} do as well (p = {p:.2g})."
     )
+    rough = " The interval is wide, so how much skill is unsure." * (
+        interval["low"] <= interval["chance"]
+    )
     return {
-        "skill": f"The map has skill: {figures}.{unrelated}",
+        "skill": f"The map has skill: {figures}.{unrelated}{rough}",
         "unproven": f"The map's skill is unproven: {figures}.{unrelated} Sample more places.",
         "no skill": f"The map has no skill, so do not rely on it: {figures}.",
     }[validation["verdict"]]

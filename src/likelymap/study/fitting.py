@@ -242,7 +242,9 @@ def _describe(
     used = int(records.used.sum())
     notes = [*training.notes, *folds.notes, *getattr(validation.predictor.estimator, "notes_", ())]
     if response.task == Task.PRESENCE_ONLY:
-        notes.insert(0, "With presences alone, the map is a relative score, not a probability.")
+        notes.insert(
+            0, "With presences alone, the map is a relative score, not a probability of presence."
+        )
     if unused := [name for name in training.table if name not in layers]:
         notes.append(
             f"Selection left out {listing(unused)}. It was repeated in every fold, so the scores "

@@ -91,7 +91,7 @@ class Model:
 
     @property
     def importance(self) -> pd.DataFrame:
-        """Each layer's importance, and the most that chance gave it."""
+        """Each layer's importance, and what chance gives it."""
         summary = self.summary
         return pd.DataFrame(
             {"importance": summary["importance"], "by_chance": summary["importance_by_chance"]}

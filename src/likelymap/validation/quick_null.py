@@ -24,7 +24,7 @@ KNOTS = np.array([-0.8, 0.0, 0.8], np.float32)
 @dataclass(frozen=True)
 class QuickNull:
     p: float
-    importance: np.ndarray  # per layer, the most that any of 19 surrogates gave it
+    importance: np.ndarray  # per layer, its mean over 19 surrogates
 
 
 class SmallModel:
@@ -139,7 +139,7 @@ def quick_null(
         for number in range(SURROGATES)
     ]
     p = (1 + sum(score >= real for score, _ in nulls)) / (1 + SURROGATES)
-    return QuickNull(p, np.max([rises for _, rises in nulls[:WITH_IMPORTANCE]], axis=0))
+    return QuickNull(p, np.mean([rises for _, rises in nulls[:WITH_IMPORTANCE]], axis=0))
 
 
 def _commonest(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, uniform_filter
 
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
@@ -11,7 +11,7 @@ from likelymap.data.layers import Layers
 class Surrogates:
     """Slides the whole stack of layers under the records, which stay where they are.
 
-    The stack is mirrored at its edges and coasts, so no record falls off it and it has no seams.
+    The stack is mirrored at its edges and filled in at sea, so no record falls off it.
     Clustering, folds and background are then exactly those of the real study.
     """
 
@@ -21,7 +21,7 @@ class Surrogates:
         (top, left), (bottom, right) = land.min(axis=0), land.max(axis=0) + 1
         is_land, values = is_land[top:bottom, left:right], lattice.values[:, top:bottom, left:right]
         self._layers, self._shape = layers, np.array(is_land.shape)[:, None]
-        self._values, self._sources = values.reshape(len(values), -1), _mirrored_inland(is_land)
+        self._values = _filled(values, is_land, np.isin(layers.names, layers.categorical))
         cells = np.divmod(layers.grid.cells_at(x, y), layers.grid.width)
         self._places = np.array(cells) / lattice.step - [[top], [left]]
 
@@ -34,17 +34,42 @@ class Surrogates:
             np.floor(self._places[:, rows] + random.random((2, 1)) * period).astype(int) % period
         )
         down, across = np.minimum(moved, period - 1 - moved)
-        return self._values.take(self._sources[down, across], axis=1)
+        return self._values.take(down * self._shape[1] + across, axis=0).T
 
     def table(self, random: np.random.Generator) -> pd.DataFrame:
         return self._layers.table(self.draw(random))
 
 
-def _mirrored_inland(is_land: np.ndarray) -> np.ndarray:
-    """For each cell, the flat place of itself or, at sea, of its mirror image across the coast."""
-    coast = distance_transform_edt(~is_land, return_distances=False, return_indices=True)
-    places, period = np.indices(is_land.shape), 2 * np.array(is_land.shape)[:, None, None]
-    for _ in range(8):  # an image that overshoots the land is mirrored again
-        places = (2 * coast[:, places[0], places[1]] - places) % period
-        places = np.minimum(places, period - 1 - places)
-    return np.ravel_multi_index(coast[:, places[0], places[1]], is_land.shape)
+def _filled(values: np.ndarray, is_land: np.ndarray, is_class: np.ndarray) -> np.ndarray:
+    """Cells x layers. At sea, classes are those of the nearest coast, and quantities are smooth.
+
+    Mirroring the land at its coasts would break up its broad trends. The surrogates would then be
+    too easy to beat, and a tenth of unrelated studies would pass for skilled.
+    """
+    if not is_land.all():
+        rows, columns = distance_transform_edt(
+            ~is_land, return_distances=False, return_indices=True
+        )
+        values = np.array(
+            [
+                layer[rows, columns]
+                if flag
+                else np.where(is_land, layer, _smoothed(np.nan_to_num(layer) * known, known))
+                for layer, flag in zip(values, is_class, strict=True)
+                for known in [np.float32(is_land & ~np.isnan(layer))]
+            ]
+        )
+    return np.ascontiguousarray(values.reshape(len(values), -1).T)
+
+
+def _smoothed(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each cell's mean or, where it has no data, that of ever coarser cells round it."""
+    if sums.size == 1:
+        return sums / np.maximum(counts, 1)
+    height, width = sums.shape
+    padded = (np.pad(part, ((0, height % 2), (0, width % 2))) for part in (sums, counts))
+    halved = (
+        part[::2, ::2] + part[1::2, ::2] + part[::2, 1::2] + part[1::2, 1::2] for part in padded
+    )
+    coarse = _smoothed(*halved).repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
+    return np.where(counts > 0, sums / np.maximum(counts, 1), uniform_filter(coarse, 3))
