@@ -1,7 +1,7 @@
 """Maps of the light methods, file to file, beside reading and writing alone (CPU seconds)"""
 
 import likelymap as lm
-from benchmarks.inputs import layer_sets, simulated_records
+from benchmarks.inputs import layer_sets, simulated_layers, simulated_records
 from benchmarks.measuring import copy_time, header, map_time, measured, row
 
 METHODS = ("maxent", "weights", "belief", "bioclim")
@@ -16,7 +16,8 @@ def run(scratch):
         "Ratio",
         "`predict`, with start-up and report",
     )
-    for name, layers in layer_sets(scratch, 3072):
+    packed = simulated_layers(scratch / "packed", "smooth", 3072, compress="deflate", predictor=3)
+    for name, layers in [("smooth, deflate", lm.open_layers(packed)), *layer_sets(scratch, 3072)]:
         presences, floor = (
             simulated_records(layers, 3000)[0].nlargest(300, "response"),
             copy_time(layers, scratch),

@@ -63,6 +63,7 @@ class Bands:
         """For each band that holds pairs: their mean ``distance``, ``pairs`` and ``mean`` term."""
         check_same_length(values, self.size)
         counts, lengths, totals = pairs.sum_pairs(*self._layout, self._padded(values), term)
+        lengths, totals = lengths.sum(axis=1), totals.sum(axis=1)
         held = np.flatnonzero(counts)
         # Pairs are banded exactly. On the globe, only their mean distance is taken along chords.
         distances = ground_distances(self._earth, lengths[held] / counts[held])

@@ -11,7 +11,8 @@ from numba.core import event
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    lean: Any = {"no_cfunc_wrapper": True}
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **lean)
     with suppress(RuntimeError):  # with no folder to write in, each run compiles afresh
         compiled.enable_caching()
     return compiled

@@ -96,7 +96,7 @@ def _term(kind: int, own: Any, others: Any) -> Any:
 def sum_pairs(
     points: np.ndarray, boxes: np.ndarray, edges: np.ndarray, values: np.ndarray, kind: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each band: its pairs, the sum of their distances, and the sum of a kind of term."""
+    """For each band: its pairs, and lane by lane the sums of their distances and of a term."""
     counts = np.zeros(len(edges) - 1, np.int64)
     lengths, totals = np.zeros((len(counts), TILE)), np.zeros((len(counts), TILE))
     distances = np.empty((TILE, TILE))
@@ -117,7 +117,7 @@ def sum_pairs(
                 counts[band] += count
                 store(lengths, band * TILE, length)
                 store(totals, band * TILE, total)
-    return counts, lengths.sum(axis=1), totals.sum(axis=1)
+    return counts, lengths, totals
 
 
 @kernel

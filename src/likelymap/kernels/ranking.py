@@ -6,6 +6,8 @@ from likelymap.kernels.compiling import inlined
 from likelymap.kernels.vectors import broadcast, count_bits, less, load
 
 FAN_OUT = 16
+# Up to this many nodes, meeting every cut with many values at once is quicker than a search.
+FEW_NODES = 5
 
 
 def search_tree(cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,6 +35,26 @@ def rank_values(
     """Level by level rather than value by value, so that the searches overlap in the CPU."""
     for index in range(len(values)):
         ranks[index] = 0
+    if (
+        len(level_starts) <= 2
+        and keys[level_starts[0] + (FEW_NODES - 1 if len(level_starts) == 2 else FAN_OUT - 1)]
+        == np.inf
+    ):
+        start, fourth = level_starts[-1], np.float32(0)
+        while fourth != np.inf:
+            first, second, third, fourth = (
+                keys[start],
+                keys[start + 1],
+                keys[start + 2],
+                keys[start + 3],
+            )
+            start += 4
+            for index in range(len(values)):
+                value = values[index]
+                ranks[index] += (
+                    (first < value) + (second < value) + (third < value) + (fourth < value)
+                )
+        return
     for start in level_starts:
         for index in range(len(values)):
             node = ranks[index] * FAN_OUT

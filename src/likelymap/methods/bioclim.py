@@ -7,7 +7,7 @@ import numpy as np
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
 from likelymap.methods.contract import Context
-from likelymap.methods.lookup import Lookup, LookupMethod
+from likelymap.methods.lookup import LookupMethod
 from likelymap.methods.settings import check_number
 
 MOST_STEPS = 2000
@@ -38,7 +38,7 @@ class Bioclim(LookupMethod):
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_number(self, "trim", 0, 0.49)
-        self.bins_, self.tables_ = [], []
+        every, self.tables_ = [], []
         for name, values in zip(self.schema_.names, np.sort(cells[:, observed == 1]), strict=True):
             # Each presence's value is a bin of its own, since ties count half.
             steps = np.append(values[:: -(-len(values) // MOST_STEPS)], values[-1])
@@ -50,11 +50,12 @@ class Bioclim(LookupMethod):
             scores = (
                 up_to > below if name in self.schema_.classes else tail * (tail >= 2 * self.trim)
             )
-            self.bins_.append(bins)
+            every.append(bins)
             self.tables_.append(np.append(scores, 0.0))
+        self._set_bins(every)
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
-        return Lookup(self.bins_).least(cells, self.tables_)[:, None]
+        return self._lookup.least(cells, self.tables_)[:, None]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -247,6 +247,10 @@ class Method(BaseEstimator):
             return both.T
         return scores
 
+    def presence_scores(self, X: Any) -> np.ndarray:
+        """The second column of ``predict_proba``, without the cost of the first."""
+        return self._scores(self._cells(X))[:, 0]
+
     def score(self, X: Any, y: Any) -> float:
         """R² for a quantity and otherwise accuracy, as scikit-learn expects."""
         measure = r2_score if self._predicts_quantity else accuracy_score

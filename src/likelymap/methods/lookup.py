@@ -93,11 +93,15 @@ class LookupMethod(Method):
     bins_: list[Bins]
     tables_: list[np.ndarray]
 
+    def _set_bins(self, bins: list[Bins]) -> None:
+        self.bins_, self._lookup = bins, Lookup(bins)
+
     def _state(self) -> State:
         return {"edges": [bins.edges for bins in self.bins_], "tables": self.tables_}
 
     def _restore(self, state: State) -> None:
-        self.bins_, self.tables_ = list(map(Bins.at, state["edges"])), state["tables"]
+        self._set_bins(list(map(Bins.at, state["edges"])))
+        self.tables_ = state["tables"]
 
 
 def look_up(bins: Bins, table: np.ndarray, values: np.ndarray) -> np.ndarray:

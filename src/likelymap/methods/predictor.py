@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier
 
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.methods.contract import Context
+from likelymap.methods.contract import Context, Method
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Predictor:
         table = table if self.layers is None else table[self.layers]
         if self.task == Task.QUANTITY:
             return np.asarray(self.estimator.predict(table), float).ravel()
+        if self.task != Task.CLASSES and isinstance(self.estimator, Method):
+            return self.estimator.presence_scores(table)
         known = np.asarray(self.estimator.predict_proba(table))
         scores = known
         if known.shape[1] < self.class_count:  # training lacked a class

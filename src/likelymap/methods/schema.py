@@ -1,5 +1,6 @@
 """The columns of a table, and how its classes become numbers."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,12 +55,15 @@ class Schema:
         if missing := [name for name in self.names if name not in names]:
             raise InputError(f"The table lacks these columns: {listing(missing)}. Add them.")
         if names == self.names and not self.classes and all(X.dtypes == dtype):
-            return np.ascontiguousarray(X.to_numpy().T)  # no copy, for a table made from cells
+            view = np.ascontiguousarray(X.to_numpy().T)  # no copy, for a table made from cells
+            with suppress(ValueError):  # kernels only read it, but would copy one that is locked
+                view.flags.writeable = True
+            return view
         cells: np.ndarray = np.empty((len(self.names), len(X)), dtype)
         for name, row in zip(self.names, cells, strict=True):
             column = X.iloc[:, names.index(name)]
             if name in self.classes:
-                given = column.astype("category").array
+                given = _as_categorical(column)
                 positions = pd.Index(self.classes[name]).get_indexer(given.categories)
                 if (
                     np.array_equal(positions, np.arange(len(positions)))
@@ -96,8 +100,12 @@ class Schema:
         )
 
 
+def _as_categorical(column: pd.Series) -> Any:
+    return column.array if column.dtype == "category" else pd.Categorical(column)
+
+
 def _classes_in(column: pd.Series) -> list[Any]:
-    labels = column.astype("category").array
+    labels = _as_categorical(column)
     occurs = np.zeros(len(labels.categories) + 1, bool)
     occurs[labels.codes[:: max(1, len(labels) // 10_000)]] = True
     if not occurs[:-1].all():  # a glance usually finds them all

@@ -8,7 +8,7 @@ from scipy.special import expit
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
 from likelymap.methods.contract import Context, State
-from likelymap.methods.lookup import Lookup, LookupMethod
+from likelymap.methods.lookup import LookupMethod
 
 STEPS = 128
 MOST_ROWS_PER_CLASS = 5000
@@ -67,7 +67,7 @@ class Smooth(LookupMethod):
             Axis.of(values, weights, self.schema_.classes.get(name))
             for name, values in zip(self.schema_.names, cells[:, rows], strict=True)
         ]
-        self.bins_ = [axis.bins for axis in axes]
+        self._set_bins([axis.bins for axis in axes])
         self._learn_tables(axes, observed, weights)
 
     def _learn_tables(self, axes: list[Axis], observed: np.ndarray, weights: np.ndarray) -> None:
@@ -96,7 +96,7 @@ class AdditiveLogistic(Smooth):
         self.tables_[0] += intercept
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
-        return expit(Lookup(self.bins_).sum(cells, self.tables_))[:, None]
+        return expit(self._lookup.sum(cells, self.tables_))[:, None]
 
 
 class KernelLogistic(Smooth):
@@ -125,9 +125,7 @@ class KernelLogistic(Smooth):
         self.tables_[0] *= basis @ terms
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
-        return expit(Lookup(self.bins_).summed_products(cells, self.tables_) + self.intercept_)[
-            :, None
-        ]
+        return expit(self._lookup.summed_products(cells, self.tables_) + self.intercept_)[:, None]
 
     def _state(self) -> State:
         return super()._state() | {"intercept": self.intercept_}

@@ -56,7 +56,7 @@ def _filled(values: np.ndarray, is_land: np.ndarray, is_class: np.ndarray) -> np
                 if flag
                 else np.where(is_land, layer, _smoothed(np.nan_to_num(layer) * known, known))
                 for layer, flag in zip(values, is_class, strict=True)
-                for known in [np.float32(is_land & ~np.isnan(layer))]
+                for known in [(is_land & ~np.isnan(layer)).astype(np.float32)]
             ]
         )
     return np.ascontiguousarray(values.reshape(len(values), -1).T)

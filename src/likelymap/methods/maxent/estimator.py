@@ -110,11 +110,11 @@ class Maxent(Method):
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         shift = (0 if self.output == "raw" else self.entropy_) - self.normaliser_
-        rates = np.exp(
-            np.minimum(self._sums(cells) + np.float64(shift), 0 if self.output == "raw" else 50)
-        )
+        rates = self._sums(cells)
+        rates += np.float32(shift)
+        np.exp(rates.clip(-80, 0 if self.output == "raw" else 50, out=rates), out=rates)
         if self.output == "cloglog":
-            return -np.expm1(-rates)[:, None]
+            return -np.expm1(np.negative(rates, out=rates), out=rates)[:, None]
         return (rates / (1 + rates) if self.output == "logistic" else rates)[:, None]
 
     @property
