@@ -8,7 +8,7 @@ from pathlib import Path
 import likelymap as lm
 from likelymap.errors import InputError
 
-MODEL, LAYERS = "demo/model.likelymap", "demo/inputs/layers.tif"
+MODEL, LAYERS = "demo/model.likelymap", "demo/layers.tif"
 
 
 def check_files(checkout: str) -> None:
