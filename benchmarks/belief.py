@@ -43,3 +43,5 @@ def run(scratch):
         plain,
         ours / plain,
     )
+    floor = best_time(masses.max)
+    row("The same", ours, "reading the masses once", floor, ours / floor)

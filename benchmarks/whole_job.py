@@ -64,7 +64,6 @@ def run(scratch):
         "`lm.run`, CPU s",
         "Script, CPU s",
         "Ratio",
-        "`run` on all cores, wall s",
         "Peak MB",
     )
     for texture in ("smooth", "rough"):
@@ -84,8 +83,7 @@ def run(scratch):
             scratch / "out",
             "--overwrite",
         ]
-        wall, _, peak = measured(*job)
-        command = measured(*job, "--threads", 1)[1]
+        _, command, peak = measured(*job, "--threads", 1)
         python = best_time(
             partial(
                 lm.run, records, folder, scratch / "out", "response", threads=1, overwrite=True
@@ -93,4 +91,4 @@ def run(scratch):
             1,
         )
         theirs = best_time(partial(scripted, records, layers, scratch), 1)
-        row(texture, command, python, theirs, theirs / command, wall, peak)
+        row(texture, command, python, theirs, theirs / command, peak)

@@ -24,6 +24,7 @@ from likelymap.methods.schema import Schema
 
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
 State = dict[str, Any]
+ROWS_AT_ONCE = 1 << 17  # few enough to stay in the CPU's cache
 
 
 class StudyArea:
@@ -239,13 +240,15 @@ class Method(BaseEstimator):
     @available_if(lambda method: not method._predicts_quantity)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Rows x classes. With background in place of absences, these are relative scores."""
-        scores = self._scores(self._cells(X))
-        if len(self.classes_) == 2:
-            both = np.empty((2, len(scores)))
-            both[1] = scores[:, 0]
-            np.subtract(1, both[1], out=both[0])
-            return both.T
-        return scores
+        cells = self._cells(X)
+        if len(self.classes_) != 2:
+            return self._scores(cells)
+        both = np.empty((2, cells.shape[1]))
+        for start in range(0, cells.shape[1], ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            both[1, rows] = self._scores(np.ascontiguousarray(cells[:, rows]))[:, 0]
+            np.subtract(1, both[1, rows], out=both[0, rows])
+        return both.T
 
     def presence_scores(self, X: Any) -> np.ndarray:
         """The second column of ``predict_proba``, without the cost of the first."""
