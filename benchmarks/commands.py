@@ -1,9 +1,25 @@
 """Whole commands (wall seconds)"""
 
 import os
+from functools import partial
+from unittest.mock import patch
 
+from threadpoolctl import threadpool_limits
+
+import likelymap as lm
 from benchmarks.inputs import DATA
 from benchmarks.measuring import command, header, row, wall_time
+from likelymap.study import fitting
+
+
+def null_share(sloth, method, folder):
+    job = partial(
+        lm.run, sloth / "bradypus.csv", sloth, folder, method=method, overwrite=True, threads=1
+    )
+    with patch.object(fitting, "against_noise", wraps=fitting.against_noise) as null:
+        whole = wall_time(job, 2)
+    with threadpool_limits(1):
+        return wall_time(lambda: fitting.against_noise(*null.call_args.args)) / whole
 
 
 def run(scratch):
@@ -27,5 +43,10 @@ def run(scratch):
     row("`run`, the sloth", wall_time(lambda: command(*job)))
     cold = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
     row("`run`, the sloth, compiling", wall_time(lambda: command(*job, env=cold), 1))
+    for method in ("forest", "auto"):
+        row(
+            f"Share of `lm.run` on the sloth that the verdict's null takes, {method}",
+            null_share(sloth, method, results),
+        )
     again = ["predict", results / "model.likelymap", sloth, "-o", scratch / "again", "--overwrite"]
     row("`predict`, the sloth", wall_time(lambda: command(*again)))

@@ -2,6 +2,9 @@
 
 import hashlib
 import shlex
+import sys
+from pathlib import Path
+from types import ModuleType
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,7 +16,8 @@ from typer.main import get_command
 
 import likelymap as lm
 from likelymap.cli import app
-from tests.helpers import likelymap, read_raster, read_summary, refusal
+from likelymap.methods.registry import METHODS
+from tests.helpers import likelymap, read_raster, read_summary, refusal, write_raster
 
 AT = 500_050 + 100 * 40, 5_299_950 - 100 * 30
 
@@ -151,4 +155,35 @@ def commands(group, words=()):
 def test_every_command_has_an_example(words):
     assert f"likelymap {' '.join(words)}" in " ".join(
         likelymap(*words, "--help").stdout.partition("Example")[2].split()
+    )
+
+
+def test_a_land_change_fit_says_how_to_repeat_it(site, tmp_path, monkeypatch):
+    heat = site.values["heat"]
+    maps = [write_raster(tmp_path / f"{cut}.tif", np.uint8(1 + (heat > cut))) for cut in (2, 1)]
+    lm.fit_change(
+        *maps,
+        site.layers,
+        tmp_path / "fit",
+        transitions=[(1, 2)],
+        like_dinamica=True,
+        settings={"increment.heat": 0.5},
+        categorical="rock",
+    )
+    monkeypatch.chdir(tmp_path / "fit")
+    likelymap(*shlex.split(read_summary(tmp_path / "fit")["repeat"]["command"])[1:])
+    assert Path("again/model.likelymap").read_bytes() == Path("model.likelymap").read_bytes()
+
+
+def test_the_manuals_new_method_works(site, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    module = ModuleType("likelymap.methods.nearness")
+    exec(page.split("```python")[1].split("```")[0], vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(METHODS, "nearness", "nearness.Nearness")
+    likelymap("run", site.presences, site.layers, "--method", "nearness", "-o", tmp_path / "run")
+    likelymap("predict", tmp_path / "run" / "model.likelymap", site.layers, "-o", tmp_path / "new")
+    assert read_summary(tmp_path / "run")["validation"]["scores"]["auc"] > 0.7
+    np.testing.assert_array_equal(
+        *(read_raster(tmp_path / name / "prediction.tif") for name in ("run", "new"))
     )

@@ -92,7 +92,7 @@ def test_sampling_reads_only_the_blocks_that_hold_records(tmp_path, monkeypatch)
 def test_maps_are_cloud_optimised_and_empty_windows_take_no_room(
     site, tmp_path, monkeypatch, layout
 ):
-    monkeypatch.setattr("likelymap.data.layers.WINDOW_BYTES", 1 << 20)
+    monkeypatch.setattr("likelymap.data.windows.WINDOW_BYTES", 1 << 20)
     for name, values in site.values.items():
         spread = np.full((1100, 1300), np.nan, np.float32)
         spread[600:670, 700:790] = values

@@ -103,6 +103,11 @@ def test_any_estimator_maps_with_classes_encoded_but_is_not_saved(site, tmp_path
     with pytest.raises(lm.InputError, match="LinearRegression cannot be saved"):
         model.save(tmp_path / "model")
     assert not (tmp_path / "model").exists()
+    summary = lm.run(
+        records, site.layers, tmp_path / "run", "exact", method=LinearRegression()
+    ).summary
+    assert "cannot be saved" in summary["notes"][-1] and summary["repeat"]["command"] is None
+    assert (tmp_path / "run" / "report.html").exists()
 
 
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LinearSVC(), LinearRegression()])

@@ -11,7 +11,7 @@ from likelymap.errors import InputError
 
 Recipe = dict[str, Any]  # by the command line's names, with _ for -
 
-ARGUMENTS = ("model", "records", "layers")
+ARGUMENTS = ("model", "records", "before", "after", "layers")
 PLACES = (*ARGUMENTS, "output", "area", "target_group", "effort", "baseline", "carry_over")
 
 

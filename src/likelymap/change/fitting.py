@@ -29,6 +29,7 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.registry import choose_method
 from likelymap.methods.settings import for_each_layer
 from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.study.repeating import file_of, how_to_repeat, recipe_of
 
 LIKE_DINAMICA = {"ranges": "dinamica", "prior": "even", "textbook": True}
 DINAMICA_RANGES = {"increment", "minimum_delta", "maximum_delta", "tolerance_angle"}
@@ -178,7 +179,36 @@ def fit_change(
     model = ChangeModel(summary, fitted, areas, tables)
     if destination is None:
         return model
-    destination.check(FIT_FILES, [*stack.files, *([Path(file)] if file else [])])
+    inputs = [*stack.files, *([Path(file)] if file else [])]
+    destination.check(FIT_FILES, inputs)
+    asked = {
+        "steps": steps,
+        "method": method,
+        "settings": settings or None,
+        "non_events": non_events,
+    }
+    asked |= {
+        "like_dinamica": like_dinamica,
+        "fix_abnormal_weights": fix_abnormal_weights,
+        "fold_count": fold_count,
+    }
+    recipe = {
+        "before": file_of(before),
+        "after": file_of(after),
+        **drivers.recipe,
+        **recipe_of(fit_change, asked),
+    }
+    recipe |= {
+        "ranges": ranges and file_of(ranges),
+        "weights": weights and file_of(weights),
+        "seed": seed,
+    }
+    recipe["transitions"] = transitions and ",".join(
+        f"{one.start}:{one.end}" for one in model.transitions
+    )
+    model.summary["repeat"] = how_to_repeat(
+        "change fit", recipe, destination.folder, inputs, workers
+    )
     return write_fit(model, Stack(maps[:1], stack.drivers, model.starts), destination, workers)
 
 

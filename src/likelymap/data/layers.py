@@ -10,28 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from affine import Affine
-from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from likelymap.data.buffer import Buffer
+from likelymap.data.common_grid import common_grid, overlaps
 from likelymap.data.display import describe_layers, draw_maps
 from likelymap.data.duplicates import with_distinct_names
 from likelymap.data.earth import Earth
-from likelymap.data.grid import Grid, same_crs
+from likelymap.data.grid import Grid
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
-from likelymap.data.names import find_name, natural_order, plain, split_names
+from likelymap.data.names import find_name, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.vector_files import area_on_grid, read_area
+from likelymap.data.windows import covering_windows
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
 from likelymap.kernels.compiling import plain_array
-
-TILE = 256
-# What one window may take in memory, before it is made narrower.
-WINDOW_BYTES = 64 << 20
 
 
 class Layers:
@@ -90,26 +87,7 @@ class Layers:
 
     @cached_property
     def grid(self) -> Grid:
-        """The grid that most layers are on; among equals, the finest."""
-        groups: list[list[Layer]] = []
-        for layer in sorted(self.layers, key=lambda each: natural_order(each.name)):
-            group = next((group for group in groups if group[0].grid.matches(layer.grid)), None)
-            if group is None:
-                groups.append(group := [])
-            group.append(layer)
-        known = [layer.grid.crs for layer in self.layers if layer.grid.crs is not None]
-        chosen = min(groups, key=lambda group: (-len(group), _cell_size(group[0].grid)))
-        crs = next(
-            (layer.grid.crs for layer in chosen if layer.grid.crs), known[0] if known else None
-        )
-        grid = _north_up(replace(chosen[0].grid, crs=crs))
-        for group in groups:
-            if not _overlaps(group[0].grid, grid):
-                raise InputError(
-                    f"The layer {group[0].name} does not overlap {chosen[0].name}. Check that both "
-                    "have the right coordinate system, or leave one out with --use."
-                )
-        return grid
+        return common_grid(self.layers)
 
     @cached_property
     def earth(self) -> Earth:
@@ -156,7 +134,7 @@ class Layers:
 
     def beside(self, companion: Layer) -> "Layers":
         """With a last layer that is read along, but has no say in the grid or the study area."""
-        if not _overlaps(companion.grid, self.grid):
+        if not overlaps(companion.grid, self.grid):
             raise InputError(
                 f"{companion.source} does not overlap the layers. Check its coordinate system."
             )
@@ -197,31 +175,7 @@ class Layers:
         )
 
     def windows(self) -> list[Window]:
-        """Windows that cover the grid, shaped so that each block of the files is read once."""
-        affordable, width = WINDOW_BYTES // (4 * len(self)), self.grid.width
-        if any(layer.block[1] >= layer.grid.width for layer in self.layers):  # stored in whole rows
-            rows = min(TILE, max(1, affordable // width))
-            return list(self.grid.windows(rows // 16 * 16 or rows, min(width, affordable)))
-        side = max(TILE, *(size for layer in self.layers for size in layer.block))
-        while side > TILE and side**2 > 4 * affordable:
-            side //= 2
-        side = max(side, 2 * TILE if affordable >= 4 * TILE**2 else 0)
-        return list(self.grid.windows(side, side))
-
-    def windows_holding(self, cells: np.ndarray) -> list[Window]:
-        """The files' blocks that hold any of some cells. Whole rows go several at a time."""
-        height, width = (max(layer.block[axis] for layer in self.layers) for axis in (0, 1))
-        usual = self.windows()[0]
-        height, width = min(usual.height, max(height, 16)), min(usual.width, max(width, 16))
-        rows, columns = np.divmod(cells, self.grid.width)
-        corners = np.unique(rows // height * height * self.grid.width + columns // width * width)
-        whole = Window(0, 0, self.grid.width, self.grid.height)
-        return [
-            Window(left, top, width, height).intersection(whole)
-            for top, left in zip(
-                *np.array(np.divmod(corners, self.grid.width)).tolist(), strict=True
-            )
-        ]
+        return covering_windows(self.layers, self.grid)
 
     def without_sources(self) -> "Layers":
         """All but the arrays, which is what ``in_memory`` needs."""
@@ -344,30 +298,3 @@ def _as_place(source: Any) -> Any:
         return type(source)
     path = Path(source).expanduser()
     return path.absolute() if path.exists() else source
-
-
-def _cell_size(grid: Grid) -> float:
-    """Roughly, in metres: only to tell a fine grid from a coarse one."""
-    return float(abs(grid.transform.determinant) ** 0.5 * (111_000 if grid.is_lon_lat else 1))
-
-
-def _north_up(grid: Grid) -> Grid:
-    if grid.is_north_up:
-        return grid
-    step, (west, south, east, north) = grid.transform, grid.bounds
-    across, down = np.hypot(step.a, step.d), np.hypot(step.b, step.e)
-    shape = round((east - west) / across), round((north - south) / down)
-    return Grid(Affine(across, 0, west, 0, -down, north), *shape, grid.crs)
-
-
-def _overlaps(other: Grid, grid: Grid) -> bool:
-    west, south, east, north = grid.bounds
-    if not same_crs(other.crs, grid.crs):
-        west, south, east, north = transform_bounds(grid.crs, other.crs, *grid.bounds)
-        if not np.isfinite([west, south, east, north]).all() or west > east:
-            return True  # no box describes it there, so only reading will tell
-    left, bottom, right, top = other.bounds
-    turns = (0, -360, 360) if other.is_lon_lat else (0,)
-    return (
-        bottom < north and top > south and any(left < east + t and right > west + t for t in turns)
-    )

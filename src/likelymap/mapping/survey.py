@@ -8,6 +8,7 @@ from rasterio.windows import Window
 
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
+from likelymap.data.windows import windows_holding
 from likelymap.kernels.drawing import draw_cells
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Workers
@@ -99,6 +100,8 @@ def survey_layers(
         for draw, offer in zip(draws, offers, strict=False):
             draw.add(*offer)
 
-    windows = None if any(sizes) or lattice else layers.windows_holding(cells[cells >= 0])
+    windows = (
+        None if any(sizes) or lattice else windows_holding(layers.layers, grid, cells[cells >= 0])
+    )
     over_windows(layers, work, collect, workers, "Reading layers", windows)
     return at_cells, [draw.sample for draw in draws]

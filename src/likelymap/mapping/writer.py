@@ -16,11 +16,11 @@ from rasterio.windows import Window
 from likelymap.data.grid import Grid
 from likelymap.data.names import find_name, split_names
 from likelymap.data.raster_files import OWN_TAG
+from likelymap.data.windows import TILE
 from likelymap.mapping.engine import BLOCK_CACHE_BYTES, block_cache
 from likelymap.mapping.styles import write_style
 
 NO_CODE = 255
-TILE = 256
 PREVIEW_SIZE = 1000
 # An overview at half size would add a quarter to the time spent compressing, and no GIS needs it.
 FIRST_OVERVIEW = 4

@@ -1,5 +1,6 @@
 """Methods by name."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
@@ -24,7 +25,7 @@ METHODS = {
     "weights": "weights.estimator.WeightsOfEvidence",
     "belief": "belief.estimator.DempsterShafer",
 }
-STORED = {**METHODS, "foreign": "foreign.Foreign"}
+STORED = ChainMap(METHODS, {"foreign": "foreign.Foreign"})
 PACKAGE = "likelymap.methods."
 
 

@@ -231,8 +231,7 @@ class Model:
         """Write the model as a zip of JSON and arrays, which opens in every later release."""
         held_out = self.held_out.drop(columns=["x", "y"], errors="ignore")
         state = {
-            # How to repeat the run names the user's files, which a shared model should not.
-            "summary": {key: value for key, value in self.summary.items() if key != "repeat"},
+            "summary": self.summary,
             "method": method_to_state(self.predictor.estimator),
             "applicability": self.applicability.to_state(),
             "presences": self.presences,

@@ -28,7 +28,9 @@ Built = TypeVar("Built")
 
 def save_model_file(path: Path, state: State, overwrite: bool) -> None:
     Destination(path.parent, [path.name], overwrite)
-    write_model_file(path, state)
+    # How to repeat the run names the user's files, which a shared model should not.
+    summary = {key: value for key, value in state["summary"].items() if key != "repeat"}
+    write_model_file(path, state | {"summary": summary})
 
 
 def write_model_file(path: Path, state: State) -> None:

@@ -48,10 +48,7 @@ class Procedure:
             rows = Rows.of(observed, context, self.training.area_positions[:TARGETS])
             splits = split_rows(Plan(count=INNER_FOLDS), rows, self.seed).splits
         if self.select:
-            class_count = (
-                0 if context.task == Task.QUANTITY else int(self.training.observed.max()) + 1
-            )
-            table = table[helpful_layers(estimator, table, observed, context, splits, class_count)]
+            table = table[helpful_layers(estimator, table, observed, context, splits)]
         if self.grid:
             estimator = best_settings(estimator, self.grid, table, observed, context, splits)
         return estimator, list(table.columns)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import rasterio
 
 from likelymap.mapping.workers import Workers
@@ -31,6 +32,12 @@ def recipe_of(function: Callable[..., Any], options: Mapping[str, Any]) -> Recip
             is_grid = name == "tune" and isinstance(value, Mapping)
             recipe["try" if is_grid else "set" if name == "settings" else name] = value
     return recipe
+
+
+def file_of(source: Any) -> Any:
+    """The file behind an input, or else its type."""
+    file = None if isinstance(source, pd.DataFrame) else getattr(source, "file", source)
+    return Path(file).absolute() if isinstance(file, str | Path) else type(source)
 
 
 def how_to_repeat(
@@ -67,7 +74,7 @@ def how_to_repeat(
     return {
         "command": None
         if strangers
-        else shlex.join(["likelymap", command, *as_arguments(settings), "-o", "again"]),
+        else shlex.join(["likelymap", *command.split(), *as_arguments(settings), "-o", "again"]),
         "settings": settings,
         "versions": {name: version(name) for name in LIBRARIES}
         | {"GDAL": rasterio.__gdal_version__, "Python": platform.python_version()},

@@ -10,10 +10,11 @@ import tomli_w
 
 from likelymap.data.layers import Layers
 from likelymap.data.records import Records
-from likelymap.errors import listing
+from likelymap.errors import InputError, listing
 from likelymap.mapping.painting import Painted
 from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Workers
+from likelymap.methods.contract import Method
 from likelymap.report.model_report import write_report
 from likelymap.report.tables import write_summary, write_table
 from likelymap.study.maps import BASELINE, RANGE_CHANGE, RANGE_CHANGES
@@ -52,7 +53,8 @@ def write_results(
     files = [] if layers is None else model.maps.files(outputs)
     files += [RANGE_CHANGE] * (layers is not None and BASELINE in layers.names)
     method, curves = model.predictor.estimator, model.response_curves()
-    exhibits = method.exhibits(list(model.summary["classes"]), model.tested)
+    is_ours = isinstance(method, Method)
+    exhibits = method.exhibits(list(model.summary["classes"]), model.tested) if is_ours else []
     names, tables = [*(f"{file.name}.tif" for file in files), REPORT, SUMMARY], {}
     if model.origin:
         tables = {f"{name}.csv": table for part in exhibits for name, table in part.files.items()}
@@ -65,7 +67,10 @@ def write_results(
         if layers and painted:
             model = model.with_summary(**_findings(model, layers, painted))
         if model.origin:
-            model.save(stage / MODEL)
+            try:
+                model.save(stage / MODEL)
+            except InputError as error:  # the user's own estimator may not be plain data
+                model = model.with_summary(notes=[*model.summary["notes"], str(error)])
         for name, table in tables.items():
             write_table(table, stage / name)
         if model.origin and model.summary["repeat"]["command"]:
@@ -80,7 +85,7 @@ def write_results(
             painted,
             curves,
             exhibits,
-            method.map_captions(),
+            method.map_captions() if is_ours else {},
         )
         write_summary(model.summary, stage / SUMMARY)
     return model

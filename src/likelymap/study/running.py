@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import rasterio
 
 from likelymap.data.layers import Layers, open_layers
@@ -17,7 +16,7 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.study.fitting import fit
 from likelymap.study.maps import BASELINE, MODEL_TAG
 from likelymap.study.model import Model, load
-from likelymap.study.repeating import how_to_repeat, recipe_of
+from likelymap.study.repeating import file_of, how_to_repeat, recipe_of
 from likelymap.study.results import RUN_FILES, write_results
 
 
@@ -36,7 +35,7 @@ def run(
     ``options`` are those of :func:`fit`.
     """
     given = records, options.get("target_group"), options.get("effort")
-    inputs = _paths(map(_file_of, given))
+    inputs = _paths(map(file_of, given))
     destination = Destination(folder, RUN_FILES, overwrite, inputs)
     model = fit(records, layers, response, **options)
     assert model.origin
@@ -45,7 +44,7 @@ def run(
     recipe = recipe_of(fit, options) | read.recipe | (opened.recipe if opened else {})
     recipe |= {"response": response, "outputs": split_names(outputs), "seed": model.summary["seed"]}
     for key in recipe.keys() & {"target_group", "effort"}:
-        recipe[key] = _file_of(recipe[key])
+        recipe[key] = file_of(recipe[key])
     files = [*inputs, *(opened.files if opened else ()), *_paths([recipe.get("area")])]
     repeat = how_to_repeat("run", recipe, destination.folder, files, workers)
     return write_results(
@@ -55,12 +54,6 @@ def run(
         workers,
         outputs,
     )
-
-
-def _file_of(source: Any) -> Any:
-    """The file behind an input, or else its type."""
-    file = getattr(source, "file", source) if not isinstance(source, pd.DataFrame) else None
-    return Path(file).absolute() if isinstance(file, str | Path) else type(source)
 
 
 def _paths(values: Iterable[Any]) -> list[Path]:
@@ -110,7 +103,7 @@ def predict(
         "use": None,
         "categorical": None,
     }
-    recipe |= {"baseline": baseline and _file_of(baseline), "ignore_ranges": ignore_ranges or None}
+    recipe |= {"baseline": baseline and file_of(baseline), "ignore_ranges": ignore_ranges or None}
     recipe |= {
         "carry_over": carry_over and open_layers(carry_over).recipe["layers"],
         "outputs": split_names(outputs),

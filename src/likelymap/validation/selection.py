@@ -1,5 +1,4 @@
-"""Choose layers: drop near-copies, and add those that help on held-out folds (Meyer et al.
-2018)."""
+"""Choose layers: drop near-copies, and add those that help when held out (Meyer et al. 2018)."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -10,8 +9,7 @@ import pandas as pd
 
 from likelymap.applicability.splits import Splits
 from likelymap.methods.contract import Context
-from likelymap.methods.predictor import Predictor
-from likelymap.validation.scores import loss
+from likelymap.validation.tuning import held_out_loss
 
 # With more pairs than this, the search starts from single layers.
 MOST_PAIRS = 200
@@ -58,22 +56,13 @@ def helpful_layers(
     observed: np.ndarray,
     context: Context,
     splits: Splits,
-    class_count: int,
 ) -> list[str]:
     """Forward selection by the pooled loss on folds of these rows alone."""
-    parts = [(train, test, context.take(train)) for train, test in splits]
-    truth = observed[np.concatenate(splits.tests)]
+
     kept = [name for name in table if name in getattr(estimator, "auxiliary_layers", ())]
 
     def loss_of(names: list[str]) -> float:
-        chosen = table[names + kept]
-        scores = [
-            Predictor.fit(
-                estimator, chosen.iloc[train], observed[train], inner, class_count
-            ).scores(chosen.iloc[test])
-            for train, test, inner in parts
-        ]
-        return loss(context.task, truth, np.concatenate(scores))
+        return held_out_loss(estimator, table[names + kept], observed, context, splits)
 
     best = select_forward([name for name in table if name not in kept], loss_of)[0]
     return [name for name in table if name in best + kept]
