@@ -292,3 +292,13 @@ def test_strips_and_a_study_area_leave_the_counts_exact(land, monkeypatch):
     assert counted["area"].sum() == np.sum(before == 1)
     assert counted["events"].sum() == np.sum((before == 1) & (after == 2))
     assert model.tables["counts"]["cells"].sum() == before.size
+
+
+def test_a_later_land_map_among_the_layers_is_left_out(data):
+    folder = data / "plum_island"
+    maps = folder / "landuse_1985.tif", folder / "landuse_1991.tif"
+    summary = lm.fit_change(*maps, folder, transitions="1:2").summary
+    assert summary["layers"] == ["dist_built_1985", "elevation", "slope"]
+    assert any("later land maps" in note and "landuse_1999" in note for note in summary["notes"])
+    earlier = lm.fit_change(maps[1], folder / "landuse_1999.tif", folder, transitions="1:2")
+    assert "landuse_1985" in earlier.summary["layers"]

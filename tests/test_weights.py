@@ -228,3 +228,18 @@ def test_a_rare_value_in_a_long_table_has_its_own_cut():
     depth[1] = 5
     method = lm.WeightsOfEvidence("ascending").fit(pd.DataFrame({"depth": depth}), found)
     assert method.weights_["area"].tolist() == [150_000, 150_001, 300_000]
+
+
+def test_the_corrected_map_sums_to_the_events_even_where_they_are_common(tmp_path):
+    random = np.random.default_rng(0)
+    classes = random.choice(3, (100, 100), p=[0.7, 0.2, 0.1])
+    layers = lm.open_layers(
+        write_raster(tmp_path / "rock.tif", classes.astype(np.uint8)), categorical="rock"
+    )
+    x, y = layers.grid.centres(
+        np.flatnonzero(random.random(classes.shape) < np.array([0.01, 0.1, 0.6])[classes])
+    )
+    paths = lm.fit(pd.DataFrame({"x": x, "y": y}), layers, method="weights").map(
+        layers, tmp_path / "out"
+    )
+    assert read_raster(paths["prediction"]).sum() == pytest.approx(len(x), rel=0.02)

@@ -96,7 +96,7 @@ def fit_change(
     elif like_dinamica or fix_abnormal_weights or ranges or weights:
         raise InputError(f"Dinamica's options are for weights, not {name}. Leave out --method.")
     maps = open_land_maps(before, after)
-    drivers, notes = without_land_maps(open_layers(layers, categorical=categorical), maps)
+    drivers, notes = without_land_maps(open_layers(layers, categorical=categorical), maps, workers)
     stack, file = Stack(maps, drivers.for_method(estimator)), weights or ranges
     given = read_given(file, drivers.names) if file else {}
 

@@ -12,7 +12,10 @@ from likelymap.data.layers import Layers, open_layers
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Result, over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE
+from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
+
+LEAK_SAMPLE = 50_000
 
 
 class Stack(Layers):
@@ -84,8 +87,37 @@ def open_land_maps(*sources: Any) -> list[Layer]:
     return maps
 
 
-def without_land_maps(layers: Layers, maps: Sequence[Layer]) -> tuple[Layers, list[str]]:
-    """A folder of layers often holds the land maps too, and the later one is the answer."""
+def _later_maps(layers: Sequence[Layer], maps: Sequence[Layer], workers: Workers) -> list[Layer]:
+    """Layers that look like the land map and already show most of the change."""
+    if not (
+        suspects := [
+            replace(one, is_categorical=True)
+            for one in layers
+            if one.has_few_values or one.is_categorical
+        ]
+    ):
+        return []
+    stack = Layers([*maps, *suspects], needed_share=0)
+    stack.grid = Layers(maps).grid
+    before, after, *others = survey_layers(stack, np.empty(0, int), [LEAK_SAMPLE], 0, workers)[1][
+        0
+    ].values
+    is_known = ~np.isnan(before + after)
+    changed = is_known & (before != after)
+    later = {
+        one.name
+        for one, values in zip(suspects, others, strict=True)
+        if changed.sum() >= 10
+        and np.mean((values == after)[is_known]) > 0.75
+        and np.mean((values == after)[changed]) > 0.5
+    }
+    return [one for one in layers if one.name in later]
+
+
+def without_land_maps(
+    layers: Layers, maps: Sequence[Layer], workers: Workers
+) -> tuple[Layers, list[str]]:
+    """A folder of layers often holds the land maps too, and a later one is the answer."""
     own = [
         layer
         for layer in layers.layers
@@ -95,8 +127,16 @@ def without_land_maps(layers: Layers, maps: Sequence[Layer]) -> tuple[Layers, li
             if layer.files and land.files
         )
     ]
-    if len(own) == len(layers):
+    others = [layer for layer in layers.layers if layer not in own]
+    later = [] if "use" in layers.recipe else _later_maps(others, maps, workers)
+    if len(own + later) == len(layers):
         raise InputError("The only layers are the land maps. Add layers that may explain change.")
     notes = [f"The land maps are not used as layers: {listing(layer.name for layer in own)}."]
-    kept = layers.with_layers([layer for layer in layers.layers if layer not in own])
-    return kept, notes if own else []
+    notes = notes if own else []
+    if later:
+        notes.append(
+            "Left out as later land maps, which give the answer away: "
+            f"{listing(one.name for one in later)}. "
+            "If one is not, list the layers with --use."
+        )
+    return layers.with_layers([layer for layer in others if layer not in later]), notes

@@ -7,7 +7,6 @@ from rasterio.windows import Window
 
 from likelymap.data.earth import Earth, straight_distances
 from likelymap.data.grid import Grid
-from likelymap.errors import InputError
 
 
 class Buffer:
@@ -16,8 +15,6 @@ class Buffer:
     def __init__(self, earth: Earth, x: np.ndarray, y: np.ndarray, metres: float) -> None:
         from scipy.spatial import KDTree
 
-        if not metres > 0:
-            raise InputError(f"The buffer must be a distance in metres above 0, not {metres}.")
         self._earth, self._reach = earth, straight_distances(earth, metres)
         self._points = KDTree(earth.positions(x, y))
         self.signature = metres, zlib.crc32(self._points.data)

@@ -144,6 +144,11 @@ class Layers:
 
     def near(self, x: np.ndarray, y: np.ndarray, metres: float) -> "Layers":
         """With the study area cut to the cells within a distance of some points."""
+        if not metres >= (side := self.earth.largest_cell**0.5):
+            raise InputError(
+                f"A buffer of {metres:g} m is less than a cell, which is {side:,.0f} m across. "
+                "Give it in metres."
+            )
         other = copy.copy(self)
         other._buffer = Buffer(self.earth, x, y, metres)
         return other

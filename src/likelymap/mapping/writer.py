@@ -111,12 +111,21 @@ class Draft:
         window = window or Window(0, 0, self._grid.width, self._grid.height)
         with self._writing():
             self._dataset.write(block, list(range(first_band, first_band + len(block))), window)
-        filled = block != NO_CODE if self._file.storage == "uint8" else block == block
-        corner = np.array([first_band, window.row_off // self._tile_rows, window.col_off // TILE])
-        for axis, start, size in ((2, window.col_off, TILE), (1, window.row_off, self._tile_rows)):
-            parts = np.split(filled, range(size - start % size, filled.shape[axis], size), axis)
-            filled = np.stack([part.any(axis) for part in parts], axis)
-        self._unchecked.update(map(tuple, (np.argwhere(filled) + corner).tolist()))
+        nodata, height = self._file.nodata, self._tile_rows
+        for band, values in enumerate(block, first_band):
+            for top in range(-(window.row_off % height), window.height, height):
+                for left in range(-(window.col_off % TILE), window.width, TILE):
+                    tile = values[max(top, 0) : top + height, max(left, 0) : left + TILE]
+                    if nodata != tile[0, 0] == tile[0, 0] or np.any(
+                        (tile == tile) & (tile != nodata)
+                    ):
+                        self._unchecked.add(
+                            (
+                                band,
+                                (window.row_off + top) // height,
+                                (window.col_off + left) // TILE,
+                            )
+                        )
 
     def save(self) -> None:
         """Get all that was written onto the disk.

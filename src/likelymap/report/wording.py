@@ -116,7 +116,8 @@ def range_sentences(summary: Summary) -> list[str]:
     if change := summary.get("range_change_km2"):
         gain, loss, stable = (number(change[name]) for name in ("gain", "loss", "stable"))
         sentences.append(
-            f"Since the baseline, {gain} km² are gained, {loss} lost and {stable} stable."
+            f"Of the {number(sum(change.values()))} km² that the baseline also covers, {gain} are "
+            f"gained, {loss} lost and {stable} stable."
         )
     return sentences
 
@@ -149,7 +150,7 @@ def applicability_sentence(summary: Summary) -> str:
         if len(summary.get("transitions", ())) > 1
         else "That finding applies"
     )
-    sentence = f"{findings} to {percent(share)} of the mapped area"
+    sentence = f"{findings} to {percent(share)} of the area"
     return sentence + ("." if share == 1 else "; the rest is unlike anything it was tested on.")
 
 

@@ -40,8 +40,8 @@ def match_layers(
     if missing := [name for name in names if name not in found]:
         raise InputError(
             f"The model needs layers that are missing: {listing(missing, 40)}. Those given are: "
-            f"{listing(given.names, 40)}. Add the missing ones, rename files to match, or name "
-            "unchanged layers with --carry-over."
+            f"{listing(given.names, 40)}. Add the missing ones, or rename files to match. "
+            "predict can also take unchanged layers from --carry-over."
         )
     return given.with_layers(
         [replace(found[name], name=name, is_categorical=name in categorical) for name in names]

@@ -28,4 +28,6 @@ def thin_records(
             if not is_crowded[member]:
                 is_crowded[members[tree.query_ball_point(position, reach)]] = True
                 is_crowded[member] = False
+    if not is_crowded.any():
+        return records.note(f"No two records were within {metres:g} m, so thinning dropped none.")
     return records.drop(is_crowded, f"thinned, within {metres:g} m of another")

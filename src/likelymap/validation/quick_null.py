@@ -14,6 +14,8 @@ from likelymap.validation.scores import loss
 from likelymap.validation.surrogates import Surrogates
 
 SURROGATES = 99
+# A p between these is near enough to 0.05 for the seed to decide, so more surrogates are drawn.
+CLOSE_CALL, FURTHER = (0.025, 0.105), 200
 WITH_IMPORTANCE = 19
 MOST_ROWS = 1400
 MOST_CLASSES = 12
@@ -138,7 +140,12 @@ def quick_null(
         )
         for number in range(SURROGATES)
     ]
-    p = (1 + sum(score >= real for score, _ in nulls)) / (1 + SURROGATES)
+    beaten = [True, *(score >= real for score, _ in nulls)]
+    if CLOSE_CALL[0] < np.mean(beaten) < CLOSE_CALL[1]:
+        beaten += [
+            model.assess(surrogates.draw(random, rows)[order])[0] >= real for _ in range(FURTHER)
+        ]
+    p = float(np.mean(beaten))
     return QuickNull(p, np.mean([rises for _, rises in nulls[:WITH_IMPORTANCE]], axis=0))
 
 

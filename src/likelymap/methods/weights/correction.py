@@ -28,7 +28,13 @@ def fit_factors(
     return minimize(misfit, start, jac=True, method="L-BFGS-B", bounds=bounds).x[1:]
 
 
-def fit_intercept(logits: np.ndarray, observed: np.ndarray, units: np.ndarray) -> float:
-    """The constant that makes the expected number of events the observed one."""
-    reach = 50 + np.abs(logits).max()
-    return float(brentq(lambda shift: units @ (expit(logits + shift) - observed), -reach, reach))
+def fit_intercept(
+    logits: np.ndarray, observed: np.ndarray, units: np.ndarray, are_units: bool
+) -> float:
+    """The constant that makes the expected number of events the observed one.
+
+    Unless the rows ``are_units``, the others are background, which alone covers the whole area.
+    """
+    reach, events, others = 50 + np.abs(logits).max(), units @ observed, observed == 0
+    areas = units if are_units else others * units.sum() / others.sum()
+    return float(brentq(lambda shift: areas @ expit(logits + shift) - events, -reach, reach))

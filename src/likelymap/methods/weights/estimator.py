@@ -233,7 +233,7 @@ class WeightsOfEvidence(Method):
             ]
             factors = fit_factors(np.array(alone), observed, self._units, self._prior)
             intercept = fit_intercept(
-                self._combined(factors, 0).logits(cells), observed, self._units
+                self._combined(factors, 0).logits(cells), observed, self._units, are_units
             )
         self.posterior_ = self._combined(
             factors, intercept - (self._prior if self.prior == "even" else 0)
