@@ -75,7 +75,13 @@ def press(browser, label):
     browser.find_element("xpath", f"//*[@class='controls']/*[.='{label}']").click()
 
 
+def settle(browser):
+    """The browser handles the mouse and lays out the map once a frame."""
+    browser.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+
+
 def picture_box(browser):
+    settle(browser)
     return browser.execute_script(
         "return document.querySelector('.window img:not(.veil)').getBoundingClientRect()"
     )
@@ -93,6 +99,7 @@ def value_at(browser, row, column, shape, gesture="mouseMoved"):
         WebDriverWait(browser, 10, 0.05).until(lambda _: find(browser, ".place").text)
     else:
         browser.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": gesture, "x": x, "y": y})
+    settle(browser)
     return find(browser, ".value").text
 
 

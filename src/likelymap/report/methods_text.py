@@ -113,7 +113,7 @@ def _validation(summary: Summary) -> list[str]:
     elif p is not None:
         sentences.append(
             "As a null model, an additive ridge regression on the predictors was ranked among "
-            f"fits to 99 sets of unrelated surrogate predictors (p = {p:.2g})."
+            f"fits to at least 99 sets of unrelated surrogate predictors (p = {p:.2g})."
         )
     return sentences
 

@@ -17,7 +17,7 @@ SURROGATES = 99
 # A p between these is near enough to 0.05 for the seed to decide, so more surrogates are drawn.
 CLOSE_CALL, FURTHER = (0.025, 0.105), 200
 WITH_IMPORTANCE = 19
-MOST_ROWS = 1400
+MOST_ROWS = 3000  # with fewer, the draw of the background sways the p of a small study
 MOST_CLASSES = 12
 RIDGE = 0.03
 KNOTS = np.array([-0.8, 0.0, 0.8], np.float32)
@@ -124,7 +124,8 @@ def quick_null(
     random = np.random.default_rng(seed)
     rows = random.permutation(len(observed))
     if task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE):
-        rows = np.concatenate([rows[observed[rows] == label][: MOST_ROWS // 2] for label in (0, 1)])
+        rarer, commoner = sorted((rows[observed[rows] == label] for label in (1, 0)), key=len)
+        rows = np.append(rarer[: MOST_ROWS // 2], commoner)
     rows = rows[:MOST_ROWS][np.argsort(folds[rows[:MOST_ROWS]], kind="stable")]
     classes = [
         _commonest(values) if flag else None for values, flag in zip(cells, is_class, strict=True)
