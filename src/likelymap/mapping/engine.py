@@ -23,11 +23,11 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def block_cache(size: int = BLOCK_CACHE_BYTES) -> Iterator[None]:
+def block_cache() -> Iterator[None]:
     """rasterio.Env would not put the size back if the user has an Env of their own open."""
     before = rasterio.env.get_gdal_config("GDAL_CACHEMAX")
     try:
-        with rasterio.Env(GDAL_CACHEMAX=size):
+        with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES):
             yield
     finally:
         rasterio.env.set_gdal_config("GDAL_CACHEMAX", before)

@@ -17,7 +17,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.names import find_name, split_names
 from likelymap.data.raster_files import OWN_TAG
 from likelymap.data.windows import TILE
-from likelymap.mapping.engine import BLOCK_CACHE_BYTES, block_cache
+from likelymap.mapping.engine import block_cache
 from likelymap.mapping.styles import write_style
 
 NO_CODE = 255
@@ -149,7 +149,7 @@ class Draft:
             factor for factor in FIRST_OVERVIEW << np.arange(20) if longest > factor * TILE / 4
         ]
         step = -(-longest // PREVIEW_SIZE)
-        with self._writing(), block_cache(4 * BLOCK_CACHE_BYTES):
+        with self._writing(), block_cache():
             self._dataset.build_overviews(factors, Resampling.nearest)
             preview = self._dataset.read(
                 1, out_shape=(-(-grid.height // step), -(-grid.width // step))
