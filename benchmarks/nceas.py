@@ -39,11 +39,11 @@ class Species:
         return self.table(sites), sites["present"].to_numpy()
 
 
-def all_species():
-    """With the variables of Valavi et al. (2022)."""
+def all_species(variable_set="valavi_variables"):
+    """With the variables of Valavi et al. (2022), or with all "variables"."""
     listed = pd.read_csv(FOLDER / "species.csv")
     for region, about in json.loads((FOLDER / "regions.json").read_text()).items():
-        variables = about["valavi_variables"]
+        variables = about[variable_set]
         classes = {name: "category" for name in about["categorical"] if name in variables}
         presences, random = (
             pd.read_parquet(FOLDER / region / f"{name}.parquet")
