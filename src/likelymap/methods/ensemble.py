@@ -17,14 +17,14 @@ from likelymap.methods.smooth import AdditiveLogistic, KernelLogistic
 
 
 class PresenceEnsemble(Method):
-    """The mean of two forests of randomised trees, GARP, Maxent and two smooth logistics.
+    """The mean of a forest of randomised trees, GARP, Maxent and two smooth logistics.
 
     Parameters
     ----------
     regularization
         Multiplies the penalties of Maxent and the logistics. Larger is smoother.
     n_estimators, runs
-        The trees in each forest, and GARP's rule lists.
+        The trees in the forest, and GARP's rule lists.
 
     Attributes
     ----------
@@ -50,17 +50,13 @@ class PresenceEnsemble(Method):
         self.random_state = random_state
 
     def _members(self) -> dict[str, Method]:
-        trees: dict[str, Any] = {
-            "splitter": "random",
-            "n_estimators": self.n_estimators,
-            "random_state": self.random_state,
-        }
         return {
-            "forest": Forest(max_features=0.7, min_samples_leaf=2, **trees),
-            "extra_trees": Forest(**trees),
+            "forest": Forest(
+                n_estimators=self.n_estimators, splitter="random", random_state=self.random_state
+            ),
             "garp": Garp(self.runs, random_state=self.random_state),
             "maxent": Maxent(regularization=1.5 * self.regularization, output="logistic"),
-            "additive": AdditiveLogistic(2 * self.regularization),
+            "additive": AdditiveLogistic(4 * self.regularization),
             "kernel": KernelLogistic(0.15 * self.regularization),
         }
 

@@ -13,7 +13,7 @@ from likelymap.methods.lookup import LookupMethod
 STEPS = 128
 MOST_ROWS_PER_CLASS = 5000
 NEWTON_STEPS = 25
-BUMPS = 7
+BUMPS = 5
 CENTRES = 64
 # The squared distance between two classes, and how fast likeness falls with the mean over layers.
 CLASS_GAP, SHARPNESS = 2.9, 0.4

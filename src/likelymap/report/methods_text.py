@@ -20,7 +20,7 @@ WORKS = {
 METHODS = {
     "forest": "a random forest",
     "boosting": "gradient-boosted trees",
-    "ensemble": "an ensemble of two forests of randomised trees, GARP (Stockwell and Peters 1999), "
+    "ensemble": "an ensemble of a forest of randomised trees, GARP (Stockwell and Peters 1999), "
     "Maxent (Phillips et al. 2006) and two smooth logistic regressions",
     "maxent": "Maxent (Phillips et al. 2006)",
     "bioclim": "a BIOCLIM envelope (Nix 1986)",
