@@ -16,7 +16,7 @@ picture: demo
 		Image.open('docs/demo.png').convert('RGB').quantize(128, Image.Quantize.FASTOCTREE).save('docs/demo.png', optimize=True)"
 
 test: .venv/.has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .
