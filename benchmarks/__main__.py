@@ -1,6 +1,7 @@
 """python -m benchmarks [NAME...]"""
 
 import os
+import subprocess
 import sys
 import tempfile
 from importlib import import_module
@@ -16,8 +17,12 @@ NAMES = sorted(
     if "\ndef run(" in path.read_text(encoding="utf-8")
 )
 
-for name in sys.argv[1:] or NAMES:
-    benchmark = import_module(f"benchmarks.{name}")
+names = sys.argv[1:] or NAMES
+if len(names) > 1:  # each in a process of its own, so that none inherits another's peak memory
+    for name in names:
+        subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
+else:
+    benchmark = import_module(f"benchmarks.{names[0]}")
     print(f"\n## {benchmark.__doc__.splitlines()[0]}\n")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark.run(Path(scratch))

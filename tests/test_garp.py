@@ -1,5 +1,6 @@
 import re
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,7 +104,8 @@ def test_logits_agree_with_scikit_learn():
     values, weights = random.normal(size=400), random.uniform(0.2, 1, 400)
     outcomes = random.random(400) < 1 / (1 + np.exp(values**2 - values - 1))
     design = np.array([np.ones(400), values, values**2], np.float32)
-    ours = ridge_logistic(design, outcomes.astype(np.float32), weights.astype(np.float32), 1e-4)
+    fit = numba.njit(lambda *arguments: ridge_logistic(*arguments))
+    ours = fit(design, outcomes.astype(np.float32), weights.astype(np.float32), 1e-4)
     theirs = LogisticRegression(C=1 / RIDGE, tol=1e-8).fit(
         design[1:].T.astype(float), outcomes, weights
     )

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-import clevercsv
 import pandas as pd
 import pyarrow
 
@@ -46,7 +45,7 @@ def read_table(
         return _under_header(_filled_rows(batches), path, is_header, notes), notes
     except UnicodeError as error:
         raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
-    except (OSError, csv.Error, clevercsv.Error) as error:
+    except (OSError, csv.Error) as error:
         raise InputError(
             f"{path} cannot be read ({error}). Close it in other programs, or save it as CSV."
         ) from None

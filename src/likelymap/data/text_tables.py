@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO, Literal
 
 import charset_normalizer
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow
@@ -124,10 +123,15 @@ def _split(
 
 
 def _separator(lines: list[str]) -> str:
+    import clevercsv  # slow to import, and a job without tables needs none of it
+
     # Titles stand at the top, so the lower lines say most about the separator.
     lower = "".join(lines[len(lines) // 4 :])
     sample = lower[: lower.rfind("\n", 0, SAMPLE_CHARACTERS) + 1 or SAMPLE_CHARACTERS]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
+    try:
+        dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
+    except clevercsv.Error as error:
+        raise csv.Error(error) from None
     return (dialect and dialect.delimiter) or ","
 
 

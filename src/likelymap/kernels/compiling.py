@@ -18,10 +18,15 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+def step(function: Callable[..., Any], **options: Any) -> Any:
+    """A function that only kernels call, and so needs no wrapper for Python compiled."""
+    lean: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", **lean, **options)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
-    """A step of a kernel. It allocates nothing, so it needs no reference counts on its arrays."""
-    lean: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", forceinline=True, **lean)
+    """A step that allocates nothing, so it needs no reference counts on its arrays."""
+    return step(function, forceinline=True, _nrt=False)
 
 
 def plain_array(array: Any, dtype: Any = None) -> np.ndarray:

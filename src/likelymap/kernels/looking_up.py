@@ -88,9 +88,9 @@ def combine_rows(
     rows, outputs = np.empty(BATCH, np.uint32), table.shape[1]
     for start in range(0, cells.shape[1], BATCH):
         part = results[start : start + BATCH]
-        flat = part.reshape(-1)
-        for place in range(len(flat)):
-            flat[place] = np.inf if how == LEAST else how == PRODUCT
+        for cell in range(len(part)):
+            for output in range(outputs):
+                part[cell, output] = np.inf if how == LEAST else how == PRODUCT
         for layer in range(len(cells)):
             _find_rows(slots, layer, cells[layer, start : start + BATCH], rows)
             if outputs == 1:

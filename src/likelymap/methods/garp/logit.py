@@ -1,10 +1,11 @@
 """Fit a logit rule: ridge logistic regression on its layers and their squares."""
 
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
+from likelymap.kernels.compiling import step
 from likelymap.methods.garp.fitness import Sample
 from likelymap.methods.garp.genes import CONCLUSION, HEAD, INTERCEPT, UNUSED
 
@@ -14,7 +15,7 @@ RIDGE = 0.5
 NEWTON_STEPS = 8
 SETTLED = 0.05
 
-_vectorised = numba.njit(fastmath=True, error_model="numpy")
+_vectorised = partial(step, fastmath=True)
 
 
 @_vectorised
