@@ -90,3 +90,13 @@ def make_site(folder, shape=(70, 90), count=200):
         folder / "presences.csv", index=False
     )
     return Site(folder / "layers", folder / "records.csv", folder / "presences.csv", values, truth)
+
+
+def name_classes(path, names):
+    """Give a raster a legend, from code 0 on, as a GIS saves one."""
+    legend = "".join(f"<Category>{name}</Category>" for name in names)
+    Path(f"{path}.aux.xml").write_text(
+        f'<PAMDataset><PAMRasterBand band="1"><CategoryNames>{legend}</CategoryNames>'
+        "</PAMRasterBand></PAMDataset>"
+    )
+    return path

@@ -1,7 +1,6 @@
 """Rasters as people have them give the clean file's cells, or a message that says why not."""
 
 import shutil
-from pathlib import Path
 
 import geopandas
 import numpy as np
@@ -18,7 +17,7 @@ from scipy.io import netcdf_file
 
 import likelymap as lm
 from likelymap.errors import InputError
-from tests.helpers import TRANSFORM, UTM, write_raster
+from tests.helpers import TRANSFORM, UTM, name_classes, write_raster
 
 FULL = np.arange(1, 25, dtype=np.float32).reshape(4, 6)
 CLEAN = np.where(np.isin(FULL, [1, 9]), np.nan, FULL)
@@ -237,10 +236,7 @@ def test_a_smaller_layer_is_padded_with_nodata_and_noted(tmp_path):
 def test_only_named_classes_make_a_class_layer(tmp_path):
     for name in ("heat", "rock"):
         write_raster(tmp_path / f"{name}.tif", (FULL % 2).astype("uint8"))
-    Path(tmp_path / "rock.tif.aux.xml").write_text(
-        '<PAMDataset><PAMRasterBand band="1"><CategoryNames><Category>chalk</Category>'
-        "<Category>slate</Category></CategoryNames></PAMRasterBand></PAMDataset>"
-    )
+    name_classes(tmp_path / "rock.tif", ["chalk", "slate"])
     layers = lm.open_layers(tmp_path)
     assert layers.find("rock").class_names == {0: "chalk", 1: "slate"}
     assert layers.notes == ["Taken as class layers: rock."]

@@ -165,3 +165,11 @@ def test_a_method_gets_its_context_and_maps_its_bands(site, tmp_path):
     with rasterio.open(paths["weather"]) as weather:
         assert weather.descriptions == ("heat", "rain")
         np.testing.assert_array_equal(weather.read(2), site.values["rain"])
+
+
+def test_the_forest_does_not_depend_on_units():
+    table = np.random.default_rng(0).normal(size=(200, 3))
+    response, tiny = table[:, 0] * table[:, 1], 2.0**-40
+    usual = lm.Forest("quantity", n_estimators=5).fit(table, response).predict(table)
+    small = lm.Forest("quantity", n_estimators=5).fit(table * tiny, response * tiny)
+    np.testing.assert_allclose(small.predict(table * tiny) / tiny, usual, rtol=1e-6)

@@ -247,3 +247,36 @@ def test_samples_with_data_take_their_background_from_a_second_table(site, tmp_p
     summary = read_summary(tmp_path / "out")
     assert (summary["records"]["used"], summary["background"]) == (80, 200)
     assert summary["validation"]["scores"]["auc"] > 0.8
+
+
+def test_a_group_implies_its_folds_and_is_never_ignored(site):
+    table = pd.read_csv(site.records).assign(farm=np.arange(200) % 20)
+    options = {"group": "farm", "settings": {"n_estimators": 3}}
+    folds = lm.fit(table, f"{site.layers}/*.tif", "zinc", **options).held_out["fold"]
+    assert folds.groupby(table["farm"]).nunique().max() == 1
+    with pytest.raises(lm.InputError, match="do not use --group"):
+        lm.fit(table, site.layers, "zinc", folds="random", **options)
+
+
+def test_each_species_keeps_its_folder_and_blanks_are_counted(site, tmp_path):
+    table = pd.read_csv(site.presences).assign(kind=["a b"] * 35 + ["a_b"] * 35 + [""] * 10)
+    options = {"method": "bioclim", "background": 200, "overwrite": True}
+    both = lm.run_each(table, site.layers, tmp_path, "kind", **options)
+    assert "10 records have no value for kind" in both.attrs["notes"][0]
+    one = lm.run_each(
+        lm.read_records(table, where={"kind": "a_b"}), site.layers, tmp_path, "kind", **options
+    )
+    assert one["folder"].tolist() == both["folder"].tolist()[1:]
+    assert one.attrs["notes"] == ["These folders are from earlier runs, and were left: a_b."]
+
+
+def test_records_in_degrees_give_the_same_model(site):
+    records = lm.read_records(site.records, crs="EPSG:32632").to_geopandas()
+    first, second = (
+        lm.fit(given, site.layers, "zinc", settings={"n_estimators": 5}).held_out["predicted"]
+        for given in (
+            records,
+            records.to_crs(4326).set_precision(1e-6).to_frame("geometry").join(records["zinc"]),
+        )
+    )
+    np.testing.assert_array_equal(first, second)

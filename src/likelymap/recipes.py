@@ -17,6 +17,8 @@ PLACES = (*ARGUMENTS, "output", "area", "target_group", "effort", "baseline", "c
 
 def read_recipe(path: Path) -> Recipe:
     """Paths in the file count from its own folder."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check its path.")
     try:
         recipe = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.data.names import find_name
+from likelymap.data.names import find_name, plain
 from likelymap.data.numbers import parse_numbers
 from likelymap.errors import InputError, listing
+
+WEIGHT_COLUMNS = {"weight", "weights", "importance", "importances_mean", "overall"}
 
 
 def layer_weights(source: Any, names: list[str]) -> dict[str, float]:
@@ -26,12 +28,32 @@ def layer_weights(source: Any, names: list[str]) -> dict[str, float]:
     return dict(weights.clip(lower=0).items())
 
 
+def _rows(table: pd.DataFrame) -> Any:
+    """The names are the first column of words, or else the index."""
+    numbers = {name: parse_numbers(column, table) for name, column in table.items()}
+    words = [name for name, values in numbers.items() if np.isnan(values).all()]
+    choice = [name for name in numbers if name not in words]
+    if len(choice) > 1:  # a first column that only counts the rows is none
+        choice = [
+            name
+            for name in choice
+            if not np.all(np.diff(numbers[name]) == 1) or name != table.columns[0]
+        ]
+    named = [name for name in choice if plain(name) in WEIGHT_COLUMNS]
+    if len(named or choice) != 1:
+        raise InputError(
+            f"Which column holds the weights? Name it 'weight', among: {listing(table.columns)}."
+        )
+    return zip(
+        table[words[0]] if words else table.index, numbers[(named or choice)[0]], strict=True
+    )
+
+
 def _pairs(source: Any, names: list[str]) -> Any:
     if isinstance(source, pd.DataFrame):
         if len(source) == 1 and source.shape[1] == len(names):  # one row, as CAST takes them
             return [(name, parse_numbers(column, source)[0]) for name, column in source.items()]
-        labels = source.iloc[:, 0] if source.shape[1] > 1 else source.index
-        return zip(labels, parse_numbers(source.iloc[:, -1], source), strict=True)
+        return _rows(source)
     # What permutation_importance returns is a dict too, but not one by layer.
     if hasattr(source, "items") and not hasattr(source, "importances_mean"):
         return source.items()

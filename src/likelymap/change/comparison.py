@@ -19,6 +19,7 @@ from likelymap.data.layers import Layers, open_layers
 from likelymap.defaults import SEED
 from likelymap.errors import InputError, listing
 from likelymap.mapping.staging import Destination
+from likelymap.study.layer_reading import check_same_legend
 
 # At the peak, which is the sorting for a TOC curve.
 BYTES_PER_CELL = 150
@@ -69,13 +70,17 @@ def compare_change(
     maps = [open_layers(source) for source in (before, observed, simulated)]
     rankings = [layers for source in sources for layers in _open_probabilities(source)]
     grid = _common_grid([*maps, *rankings])
+    first = maps[0].layers[0]
+    check_same_legend(first.class_names, first.name, maps[1].layers[0])
     inputs = [file for layers in (*maps, *rankings) for file in layers.files]
     destination = Destination(output, FILES, overwrite, inputs) if output else None
     check_room(grid.width * grid.height, BYTES_PER_CELL, "Comparing")
     notes = [
         note for layers in (*maps, *rankings) for layer in layers.layers for note in layer.notes
     ]
-    comparison = _compare(_read_classes(maps, notes), rankings, grid, seed, notes)
+    classes = _read_classes(maps, notes)
+    _check_start(simulated, classes[0], classes[2], first.name)
+    comparison = _compare(classes, rankings, grid, seed, notes)
     if destination:
         write_comparison(
             destination, comparison.summary, comparison.tables, comparison.outcomes, grid
@@ -89,6 +94,20 @@ def _is_simulation(source: Any) -> bool:
     if (Path(source) / "summary.json").exists() and not (Path(source) / "simulated.tif").exists():
         raise InputError(f"{source} holds no simulated.tif. Give the results of change simulate.")
     return (Path(source) / "simulated.tif").exists()
+
+
+def _check_start(source: Any, before: np.ndarray, simulated: np.ndarray, name: str) -> None:
+    """From another start, real change that the simulation was given would count as its hits."""
+    if not isinstance(source, str | Path) or Path(source).name != "simulated.tif":
+        return
+    shares = Path(source).with_name("change_probability.tif")
+    if shares.exists():
+        untouched = (open_layers(shares).read()[0] == 0) & ~np.isnan(before)
+        if count := np.count_nonzero(untouched & (before != simulated)):
+            raise InputError(
+                f"The simulation did not start from {name}: they differ in {count:,} cells that it "
+                "never changed. Name the map that it started from first."
+            )
 
 
 def _open_probabilities(source: Any) -> Iterator[Layers]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
@@ -29,6 +30,9 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.registry import choose_method
 from likelymap.methods.settings import for_each_layer
 from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.report.tables import as_plain_data
+from likelymap.study.layer_reading import describe_readings
+from likelymap.study.matching import SAMPLE, frame_km2, usual_ranges
 from likelymap.study.repeating import file_of, how_to_repeat, recipe_of
 
 LIKE_DINAMICA = {"ranges": "dinamica", "prior": "even", "textbook": True}
@@ -167,6 +171,12 @@ def fit_change(
         "after": maps[1].name,
         "layers": drivers.names,
         "categorical": drivers.categorical,
+        "reading": describe_readings(drivers.layers),
+        "land_classes": [list(pair) for pair in maps[0].class_names.items()],
+        "training_area": {
+            "frame_km2": frame_km2(stack),
+            "ranges": _starting_ranges(domains.values()),
+        },
         "steps": steps,
         "non_events": non_events,
         "transitions": described,
@@ -210,6 +220,14 @@ def fit_change(
         "change fit", recipe, destination.folder, inputs, workers
     )
     return write_fit(model, Stack(maps[:1], stack.drivers, model.starts), destination, workers)
+
+
+def _starting_ranges(domains: Iterable[Domain]) -> dict[str, list[float]]:
+    """Each layer's usual range over the classes that change. Samples are rich in changed cells."""
+    table = pd.concat([domain.table.select_dtypes("number") for domain in domains])
+    units = np.concatenate([domain.units for domain in domains])
+    rows = np.random.default_rng(0).choice(len(table), SAMPLE, p=units / units.sum())
+    return as_plain_data(usual_ranges(table.iloc[rows]))
 
 
 def _apply_presets(

@@ -1,7 +1,7 @@
 """A fitted land-change model: each transition's odds, and how they become probabilities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,9 @@ from likelymap.methods.contract import State
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.study.layer_reading import as_in_training
 from likelymap.study.model_file import read_model_file, save_model_file
-from likelymap.study.summary_shape import check_shape
+from likelymap.study.summary_shape import READING, TRAINING_AREA, check_shape
 
 # A forest can give no vote at all, and the log odds must stay finite.
 LEAST_SCORE = 1e-3
@@ -31,6 +32,9 @@ SUMMARY_SHAPE = {
     "steps": int,
     "layers": [str],
     "categorical": [str],
+    "reading": READING,
+    "land_classes": [[int, str]],
+    "training_area": TRAINING_AREA,
     "transitions": [{"from": int, "to": int, "validation": {"verdict": str}}],
 }
 SIMULATION_TABLES = {
@@ -105,10 +109,8 @@ class ChangeModel:
         given, place = open_layers(layers), "those given, but the model needs it"
         matched = given.with_layers(
             [
-                replace(
-                    given.find(find_name(name, given.names, "layer", place)),
-                    name=name,
-                    is_categorical=name in self.summary["categorical"],
+                as_in_training(
+                    given.find(find_name(name, given.names, "layer", place)), name, self.summary
                 )
                 for name in self.summary["layers"]
             ]

@@ -26,6 +26,8 @@ from likelymap.exchange import dinamica
 from likelymap.mapping.painting import CELLS_AT_ONCE
 from likelymap.mapping.staging import Destination
 from likelymap.mapping.workers import Progress, Workers
+from likelymap.study.layer_reading import check_same_legend
+from likelymap.study.matching import SAMPLE, refuse_other_units
 
 # Beyond the layers and probabilities: the maps, the allocation, and a distance transform.
 BYTES_PER_CELL = 60
@@ -45,6 +47,7 @@ def simulate_change(
     expander_patches: str | Path | None = None,
     expander_shares: str | Path | None = None,
     prune_factor: float = PRUNE_FACTOR,
+    ignore_ranges: bool = False,
     seed: int = defaults.SEED,
     threads: int | None = None,
     overwrite: bool = False,
@@ -72,6 +75,8 @@ def simulate_change(
         ``patches`` serves the expander too, unless that has its own.
     prune_factor
         Patches start among the best ``prune_factor`` x demand cells.
+    ignore_ranges
+        Go on although a layer's values barely overlap those in the fit.
     """
     workers = Workers(threads, progress)
     inputs = [Path(path) for path in (matrix, patches, expander_patches, expander_shares) if path]
@@ -85,6 +90,7 @@ def simulate_change(
         for name, code in (distances or {}).items()
     }
     stack = Stack(open_land_maps(start), model.match(layers))
+    check_same_legend(dict(model.summary["land_classes"]), "the fitted maps", stack.maps[0])
     destination = (
         Destination(folder, SIMULATION_FILES, overwrite, [*stack.files, *inputs])
         if folder
@@ -113,6 +119,10 @@ def simulate_change(
             f"There is no class {listing(absent)} to measure a distance to. "
             f"Choose from: {listing(sorted(present))}."
         )
+    if not ignore_ranges:
+        places = np.flatnonzero(np.isin(first, model.starts))
+        cells = values[1:].reshape(len(values) - 1, -1)[:, places[:: 1 + len(places) // SAMPLE]]
+        refuse_other_units(model.summary["training_area"], stack.drivers, cells)
     ground = _Ground(model, stack.drivers, values[1:], distances, workers)
     notes += ground.distance_notes(first)
 
@@ -235,7 +245,8 @@ class _Ground:
             if not new / 2 <= old <= 2 * new:
                 notes.append(
                     f"{name} is unlike the distance in metres to class {code}, which replaced "
-                    "it. Check its units and class."
+                    "it. Unless that class has since spread or shrunk much, check its units and "
+                    "class."
                 )
         return notes
 

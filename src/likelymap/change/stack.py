@@ -14,6 +14,7 @@ from likelymap.mapping.engine import Result, over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
+from likelymap.study.layer_reading import check_same_legend
 
 LEAK_SAMPLE = 50_000
 
@@ -79,6 +80,7 @@ def open_land_maps(*sources: Any) -> list[Layer]:
                 f"{listing(found.names)}. Name a file with one band."
             )
         maps.append(replace(found.layers[0], is_categorical=True))
+        check_same_legend(maps[0].class_names, maps[0].name, maps[-1])
         if not maps[0].grid.matches(maps[-1].grid):
             raise InputError(
                 f"{maps[0].name} and {maps[-1].name} are on different grids, and resampling would "

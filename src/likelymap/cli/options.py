@@ -73,6 +73,9 @@ Threads = Annotated[int | None, Option(metavar="N", help="All available cores by
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
 ]
+IgnoreRanges = Annotated[
+    bool, Option("--ignore-ranges", help="Go on although layers seem to be in other units.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")]
 

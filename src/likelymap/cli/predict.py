@@ -27,9 +27,7 @@ def predict(
         list[str] | None,
         Option(metavar="LAYERS", help="Take any missing layers from here, unchanged."),
     ] = None,
-    ignore_ranges: Annotated[
-        bool, Option("--ignore-ranges", help="Go on although layers seem to be in other units.")
-    ] = False,
+    ignore_ranges: options.IgnoreRanges = False,
     nodata: options.Nodata = None,
     area: options.Area = None,
     outputs: options.Outputs = None,

@@ -197,4 +197,6 @@ def _print_runs(runs: Any, folder: Path, quiet: bool) -> None:
         if row.error or not quiet:
             say(f"{row.value}: {row.verdict or 'failed. ' + row.error}", error=bool(row.error))
     if not quiet:
+        for note in runs.attrs["notes"]:
+            say(f"Note:    {note}")
         say(f"Report:  {folder / 'report.html'}")

@@ -15,11 +15,13 @@ class Layer:
     band: int = 1
     files: tuple[Path, ...] = ()
     nodata: tuple[float, ...] = ()  # as stored, before scale and offset
+    overruled: tuple[float, ...] | None = None  # the file's own, if the user gave ``nodata``
     has_mask: bool = False  # a mask or alpha band says where the data are
     scale: float = 1.0
     offset: float = 0.0
     is_categorical: bool = False
     class_names: dict[int, str] = field(default_factory=dict)
+    recoding: dict[int, int] = field(default_factory=dict)  # from stored class codes to a model's
     has_few_values: bool = False  # whole numbers that may be class codes, so never averaged
     block: tuple[int, int] = (256, 256)  # the rows and columns that are stored together
     repaired: Path | None = None  # a copy to read instead

@@ -1,6 +1,7 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
 import copy
+import glob
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +22,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
-from likelymap.data.names import find_name, plain, split_names
+from likelymap.data.names import find_name, natural_order, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.vector_files import area_on_grid, read_area
@@ -267,6 +268,7 @@ def open_layers(
         Polygons (a file or a GeoDataFrame). Cells whose centres lie outside count as no data.
     """
     given = [part for one in sources for part in (one if isinstance(one, list | tuple) else [one])]
+    given = [match for source in given for match in _expanded(source)]
     if given and all(isinstance(source, str | Path) for source in given):
         found = Layers(with_distinct_names(describe_rasters(given)))
     elif len(given) == 1 and isinstance(given[0], Layers):
@@ -281,7 +283,8 @@ def open_layers(
         layers[name] = replace(layers[name], is_categorical=True)
     for wanted, code in (nodata or {}).items():
         name = found.find(wanted).name
-        layers[name] = replace(layers[name], nodata=() if code is None else (code,), notes=())
+        codes = () if code is None else (code,)
+        layers[name] = replace(layers[name], nodata=codes, overruled=layers[name].nodata, notes=())
     kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
     opened = found.with_layers([layers[name] for name in kept])
     opened._area = found._area if area is None else read_area(area)
@@ -295,6 +298,13 @@ def open_layers(
         {} if area is None else {"area": _as_place(area)}
     )
     return opened
+
+
+def _expanded(source: Any) -> list[Any]:
+    """The files that a pattern such as ``layers/*.tif`` stands for."""
+    is_pattern = isinstance(source, str | Path) and "*" in str(source) and not Path(source).exists()
+    matches = glob.glob(str(Path(source).expanduser())) if is_pattern else []  # noqa: PTH207
+    return sorted(matches, key=natural_order) or [source]
 
 
 def _as_place(source: Any) -> Any:

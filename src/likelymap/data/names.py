@@ -12,6 +12,11 @@ def plain(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
+def value_key(value: object) -> str:
+    """What two spellings of a cell's value share: 1 is 1.0, but the code 007 is not 7."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", plain(value))
+
+
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts bio2 before bio12."""
     parts = re.split(r"([0-9]+)", plain(name))

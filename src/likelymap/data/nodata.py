@@ -5,9 +5,22 @@ from rasterio.windows import Window
 
 # Masked wherever they are far from the real values, even if a first look did not meet them.
 NOTORIOUS_CODES = (-9999.0, -32768.0)
-COMMON_CODES = (*NOTORIOUS_CODES, -999.0, -32767.0, -99999.0, -999999.0, -(2.0**31))
+COMMON_CODES = (
+    *NOTORIOUS_CODES,
+    -999.0,
+    -32767.0,
+    -99999.0,
+    -999999.0,
+    -(2.0**31),
+    -9999.9,
+    -999.9,
+    -99.99,
+    -99.9,
+    -99.0,
+)
 LARGEST_OF_TYPE = {"uint8": 255.0, "int16": 32767.0, "uint16": 65535.0, "int32": 2.0**31}
 GLANCE = 256
+LARGEST_VALUE = 1e30
 
 
 def glance_windows(height: int, width: int) -> list[Window]:
@@ -34,14 +47,14 @@ def judge_glance(
     with np.errstate(over="ignore"):
         glance = glance[~np.isin(glance, np.array(declared, np.float32))]
     # Reading blanks these anyway, but resampling has to be told beforehand.
-    huge = np.unique(glance[np.abs(glance) >= 1e30])[:2].tolist()
-    values = glance[np.abs(glance) < 1e30]
+    huge = np.unique(glance[np.abs(glance) >= LARGEST_VALUE])[:2].tolist()
+    values = glance[np.abs(glance) < LARGEST_VALUE]
     # The top of an integer type is suspect only in a file that declares no other code.
     guessed = undeclared_codes(values, "" if declared else storage)
     values = values[~np.isin(values, guessed)]
     unmet = [code for code in NOTORIOUS_CODES if not declared and is_far(code, values)]
     notes = tuple(
-        f"{name} holds {code:.0f}, far from its other values, which was taken as no "
+        f"{name} holds {code:.7g}, far from its other values, which was taken as no "
         f"data. If it is a real value, pass --nodata {name}=none."
         for code in guessed
     )
@@ -55,11 +68,17 @@ def undeclared_codes(values: np.ndarray, storage: str = "") -> list[float]:
     that also has -6000.
     """
     largest = [LARGEST_OF_TYPE[storage]] if storage in LARGEST_OF_TYPE else []
-    is_code = np.isin(values, [*COMMON_CODES, *largest])
+    is_code = np.isin(values, np.array([*COMMON_CODES, *largest], values.dtype))
     others = values[~is_code]
     found = [float(code) for code in np.unique(values[is_code]) if is_far(code, others)]
     # A mask of 0 and 255 means both of its values.
     return [code for code in found if code != 255 or len(np.unique(others)) > 1]
+
+
+def codes_in_column(numbers: np.ndarray) -> list[float]:
+    """The values in a table's column that stand for no value."""
+    huge = np.unique(numbers[np.abs(numbers) >= LARGEST_VALUE]).tolist()
+    return [*undeclared_codes(numbers[np.abs(numbers) < LARGEST_VALUE]), *huge]
 
 
 def is_far(code: float, others: np.ndarray) -> bool:

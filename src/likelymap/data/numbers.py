@@ -9,6 +9,7 @@ import pyarrow
 from likelymap.errors import InputError
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "."}
+SEPARATOR = "separator"  # among the ``attrs`` of a table that was read from text
 _MINUS_SIGNS = "[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}]"
 # Not NFKC, which would read a footnote mark or a power as one more digit.
 _FULL_WIDTH = {ord(sign) + 0xFEE0: sign for sign in "0123456789.,+-"}
@@ -49,8 +50,11 @@ def decimal_marks(text: pd.Series) -> set[str]:
     return proven
 
 
-def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
-    """A column's numbers, with NaN for all else. The rest of the table settles 1,500 and 1.500."""
+def parse_numbers(column: pd.Series, table: pd.DataFrame, doubted: str = ",.") -> np.ndarray:
+    """A column's numbers, with NaN for all else.
+
+    The rest of the table settles 1,500 and 1.500. If it cannot, a ``doubted`` mark is refused.
+    """
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(numbers), numbers, np.nan)
@@ -65,16 +69,7 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
         text = text.str.translate(_FULL_WIDTH)
         text = text.str.replace(_MINUS_SIGNS, "-", regex=True).str.lstrip("'")
         text = text.str.replace(re.compile(_DIGIT_GROUP_GAP), "", regex=True)
-    opening = as_text(pd.Series(table.head(200).to_numpy().ravel()))
-    marks = decimal_marks(text[text.str.contains(",") | (text.index < 1000)]) or decimal_marks(
-        opening
-    )
-    doubtful = text[text.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}")]
-    if len(marks) != 1 and len(doubtful):
-        raise InputError(
-            f"In the column {column.name}, '{doubtful.iloc[0]}' could have a decimal comma or a "
-            "thousands comma. Save the numbers with decimal points and no thousands marks."
-        )
+    marks = _column_marks(text, table, column.name, doubted)
     if len(marks) == 1:
         group = "," if marks == {"."} else "."
         grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([.,]\d+)?")
@@ -83,6 +78,30 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     is_number = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?0?\d{1,2})?")
     numbers = text.where(is_number, "nan").to_numpy(object).astype(float)
     return np.where(np.isfinite(numbers), numbers, np.nan)[positions]
+
+
+def _column_marks(text: pd.Series, table: pd.DataFrame, name: object, doubted: str) -> set[str]:
+    """The decimal marks that a column's values prove, or else its table. Doubt is refused."""
+    own = decimal_marks(text[text.str.contains(",") | (text.index < 1000)])
+    marks = own or decimal_marks(as_text(pd.Series(table.head(200).to_numpy().ravel())))
+    # Semicolons go with decimal commas, though pasted coordinates may have points.
+    is_continental = table.attrs.get(SEPARATOR) == ";"
+    has_hundreds = text.str.fullmatch(r"[+-]?[1-9]\d\d").any()  # as in 640 beside 1.022
+    doubts = {
+        (",", "comma"): len(marks) != 1 or (is_continental and not own and marks == {"."}),
+        (".", "point"): not own
+        and marks != {","}
+        and (has_hundreds or (is_continental and not marks)),
+    }
+    for (mark, word), is_in_doubt in doubts.items():
+        either = text[text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")]
+        if mark in doubted and is_in_doubt and len(either):
+            raise InputError(
+                f"In the column {name}, '{either.iloc[0]}' could have a decimal {word} or a "
+                f"thousands {word}. Save the numbers with decimal points and no thousands marks, "
+                "and with commas between the columns."
+            )
+    return marks
 
 
 def _is_plain(column: pd.Series) -> bool:
@@ -96,7 +115,8 @@ def _is_plain(column: pd.Series) -> bool:
 
 def parse_coordinates(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
     """Like ``parse_numbers``, but degrees, minutes, seconds and hemispheres are read too."""
-    numbers = parse_numbers(column, table)
+    # 50.542 is far likelier degrees, and if it were not, it would lie off the layers.
+    numbers = parse_numbers(column, table, doubted=",")
     unread = np.isnan(numbers)
     positions, distinct = pd.factorize(as_text(column[unread]))
     numbers[unread] = np.array([_parse_angle(text) for text in distinct])[positions]

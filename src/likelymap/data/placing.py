@@ -75,7 +75,8 @@ def _readings(records: Records, grid: Grid) -> list[CRS | None]:
     """The coordinate systems that the records could be in, the likeliest first."""
     beyond_the_globe = np.median(np.abs(records.y[records.used])) > 360
     # GeoJSON claims longitude and latitude whatever it holds.
-    if records.crs is not None and not (records.crs.is_geographic and beyond_the_globe):
+    is_claimed = not records.recipe.get("crs") and beyond_the_globe
+    if records.crs is not None and not (records.crs.is_geographic and is_claimed):
         return [records.crs]
     if grid.crs is None or beyond_the_globe:
         return [grid.crs]

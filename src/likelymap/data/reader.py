@@ -8,6 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import rasterio
 from affine import Affine
 from rasterio.enums import Resampling
@@ -92,6 +93,12 @@ class Reader:
                     blank_nodata(band.reshape(-1), float(code))
                 if (layer.scale, layer.offset) != (1, 0):
                     band[...] = band * np.float64(layer.scale) + layer.offset
+                if layer.recoding:
+                    positions = (
+                        pd.Index(list(layer.recoding)).get_indexer(band.ravel()).reshape(band.shape)
+                    )
+                    codes = np.array(list(layer.recoding.values()), np.float32)
+                    np.copyto(band, codes[positions], where=positions >= 0)
                 if outside is not None:
                     np.copyto(band, np.nan, where=outside)
             yield start

@@ -13,7 +13,8 @@ import pyarrow
 from pyproj import CRS
 
 from likelymap.data.grid import read_crs
-from likelymap.data.names import find_name, plain
+from likelymap.data.names import find_name, plain, value_key
+from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
 from likelymap.data.tables import read_table
 from likelymap.data.vector_files import is_vector_file, read_vectors
@@ -97,6 +98,23 @@ class Records:
     def column(self, name: str) -> pd.Series:
         return self.table[find_name(name, self.table.columns, "column", self.name)]
 
+    def predictor(self, name: str, class_names: Mapping[int, str]) -> np.ndarray:
+        """A column that stands for a layer, with NaN for no data. It may name classes in words."""
+        column = self.column(name)
+        numbers, codes = (
+            parse_numbers(column, self.table),
+            {plain(label): code for code, label in class_names.items()},
+        )
+        if codes:
+            named = as_text(column).map(plain).map(codes).to_numpy(float)
+            numbers = np.where(np.isnan(named), numbers, named)
+        if (words := np.isnan(numbers) & ~is_blank(column) & self.used).any():
+            raise InputError(
+                f"The predictor {column.name} of {self.name} holds '{column[words].iloc[0]}' in "
+                f"row {column.index[words][0]}. Replace it with a number, or leave the cell empty."
+            )
+        return np.where(np.isin(numbers, codes_in_column(numbers)), np.nan, numbers)
+
     def drop(self, rows: np.ndarray, reason: str) -> "Records":
         """Set rows aside. A row keeps the first reason it was given."""
         reasons = self.reasons.astype(object)
@@ -171,10 +189,11 @@ def read_records(
     if table.empty:
         raise InputError(f"There are no records in {name}. Check that it is the right one.")
 
+    system = read_crs(crs)
     if x is None and getattr(table, "active_geometry_name", None):
         records = _from_shapes(name, table)
     else:
-        records = _from_columns(name, table, x, y)
+        records = _from_columns(name, table, x, y, bool(system and system.is_projected))
     where = list(where.items() if isinstance(where, Mapping) else where or ())
     recipe = {
         "records": path.absolute() if path else type(source),
@@ -187,9 +206,7 @@ def read_records(
         "sheet": sheet,
         "encoding": encoding,
     }
-    records = replace(
-        records, crs=read_crs(crs) or records.crs, file=path, notes=notes, recipe=recipe
-    )
+    records = replace(records, crs=system or records.crs, file=path, notes=notes, recipe=recipe)
     pyarrow.default_memory_pool().release_unused()
     unplaced = records.reasons
     records = replace(records, reasons=np.full(len(records), "", object))
@@ -205,18 +222,25 @@ def _bare(name: str) -> str:
 
 
 def coordinate_columns(
-    names: Sequence[str], x: str | None, y: str | None
+    names: Sequence[str], x: str | None, y: str | None, is_projected: bool = False
 ) -> tuple[str, str] | None:
     if x is not None and y is not None:
         return (x, y) if {plain(x), plain(y)} <= set(map(plain, names)) else None
     bare = {_bare(name): name for name in reversed(names)}
-    pairs = (pair for pair in DEGREE_COLUMNS + MAP_COLUMNS if pair[0] in bare and pair[1] in bare)
+    known = MAP_COLUMNS + DEGREE_COLUMNS if is_projected else DEGREE_COLUMNS + MAP_COLUMNS
+    pairs = (pair for pair in known if pair[0] in bare and pair[1] in bare)
     return next(((bare[first], bare[second]) for first, second in pairs), None)
 
 
-def _from_columns(name: str, table: pd.DataFrame, x: str | None, y: str | None) -> Records:
+def _from_columns(
+    name: str, table: pd.DataFrame, x: str | None, y: str | None, is_projected: bool
+) -> Records:
     columns = list(table.columns)
-    pair = (x, y) if x is not None and y is not None else coordinate_columns(columns, None, None)
+    pair = (
+        (x, y)
+        if x is not None and y is not None
+        else coordinate_columns(columns, None, None, is_projected)
+    )
     if pair is None and all(re.fullmatch(r"column\d+", column) for column in columns):
         numeric = [
             c for c in columns if np.isfinite(parse_coordinates(table[c].head(20), table)).all()
@@ -235,7 +259,9 @@ def _from_columns(name: str, table: pd.DataFrame, x: str | None, y: str | None) 
     reasons[unread] = np.where(is_missing, "no coordinates", "unreadable coordinates")
     reasons[-FOOT_ROWS:][_are_totals(table.tail(FOOT_ROWS))] = "a total or a mean, not a record"
     in_degrees = (_bare(pair[0]), _bare(pair[1])) in DEGREE_COLUMNS
-    records = Records(name, pd.DataFrame(table), across, up, None, reasons, in_degrees)
+    attributes = pd.DataFrame(table)
+    attributes.attrs = table.attrs
+    records = Records(name, attributes, across, up, None, reasons, in_degrees)
     return replace(records, coordinate_columns=(str(first.name), str(second.name)))
 
 
@@ -275,8 +301,8 @@ def _from_shapes(name: str, table: Any) -> Records:
 def _keep_matching(records: Records, name: str, value: Any) -> Records:
     column = records.column(name)
     positions, distinct = pd.factorize(as_text(column))
-    matches = np.array([plain(text) == plain(value) for text in distinct])[positions]
-    if not matches.any() and re.fullmatch(r"-?\d+(\.\d+)?", str(value)):  # 1 also finds 1.0
+    matches = np.array([value_key(text) == value_key(value) for text in distinct])[positions]
+    if not matches.any() and re.fullmatch(r"-?\d+(\.\d+)?", str(value)):  # 1.5 also finds 1,50
         matches = parse_numbers(column, records.table) == float(value)
     if not np.any(matches & records.used):
         choice = as_text(column[records.used]).value_counts().index

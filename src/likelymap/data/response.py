@@ -8,13 +8,28 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.names import find_name, natural_order, plain
-from likelymap.data.nodata import undeclared_codes
+from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import as_text, is_blank, parse_numbers
 from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
 
-PRESENT = {"yes", "y", "true", "t", "present", "presence", "p"}
-ABSENT = {"no", "n", "false", "f", "absent", "absence", "a"}
+# Spreadsheets save TRUE and FALSE in their own language.
+PRESENT = {
+    "yes",
+    "y",
+    "true",
+    "t",
+    "present",
+    "presence",
+    "p",
+    "wahr",
+    "vrai",
+    "verdadero",
+    "verdadeiro",
+    "vero",
+    "waar",
+}
+ABSENT = {"no", "n", "false", "f", "absent", "absence", "a", "falsch", "faux", "falso", "onwaar"}
 PAIRS = [{"y", "n"}, {"t", "f"}, {"p", "a"}]
 SPECIES_COLUMNS = ("species", "scientificname", "scientific_name", "taxon")
 STATUS_COLUMNS = ("occurrencestatus", "presence", "present", "pa", "occurrence", "pres_abs")
@@ -53,8 +68,8 @@ def read_response(
     name = str(column.name)
     text, numbers = as_text(column), parse_numbers(column.where(records.used), records.table)
     blank = is_blank(column)
-    for code in undeclared_codes(numbers[records.used & ~np.isnan(numbers)]):
-        records = records.drop(numbers == code, f"{name} is {code:.0f}, a code for no value")
+    for code in codes_in_column(numbers[records.used]):
+        records = records.drop(numbers == code, f"{name} is {code:.10g}, a code for no value")
     if blank[records.used].all():
         raise InputError(f"The column {name} is empty for every usable record. Choose another.")
     words = records.used & ~blank & np.isnan(numbers)

@@ -10,7 +10,7 @@ import pyarrow
 
 from likelymap.data.archives import is_zip, suffix_of, zip_members
 from likelymap.data.names import find_name
-from likelymap.data.numbers import looks_numeric
+from likelymap.data.numbers import SEPARATOR, looks_numeric
 from likelymap.data.text_tables import (
     OPENING_LINES,
     IsHeader,
@@ -118,6 +118,7 @@ def _under_header(
     kept = [place for place, name in enumerate(names) if name or (body[place] != "").any()]
     body = pd.DataFrame({place: body[place] for place in kept}, copy=False)
     body.columns = [names[place] or f"column{place + 1}" for place in kept]
+    body.attrs[SEPARATOR] = cells.attrs.get(SEPARATOR)
     return body
 
 

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import statistics
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Literal
 
@@ -16,6 +17,7 @@ import pyarrow.compute
 
 from likelymap.data.archives import open_bytes, size_of
 from likelymap.data.limits import LONGEST_LINE, MOST_ROWS, check_table
+from likelymap.data.numbers import SEPARATOR, looks_numeric
 from likelymap.errors import InputError, listing
 
 # The header and the separator are looked for in this many lines.
@@ -93,8 +95,7 @@ def _split(
     if not filled:
         return
     separator = _separator(filled)
-    # GBIF's tab-separated downloads hold stray quotes, which would swallow whole rows.
-    is_quoted = separator != "\t" or filled[0].startswith('"')
+    is_quoted = separator != "\t" or _quotes_cells(filled, stream)
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
     rows = [
         next(csv.reader([line], delimiter=separator, quoting=quoting, skipinitialspace=True), [])
@@ -102,6 +103,13 @@ def _split(
     ]
     header, widest = header_row(rows, is_header), max(map(len, rows))
     width = len(rows[header])
+    # R's write.table gives the column of row names no name.
+    has_row_names = (
+        separator != ","
+        and lines[header].startswith('"')
+        and {len(row) for row in rows[header + 1 :] if row and row[-1]} == {width + 1}
+    )
+    width += has_row_names
     check_table(path, line_count - 1, widest)
     stream.seek(start)
     size = max(2 * OPENING_LINES, min(BATCH_ROWS, BATCH_CELLS // widest))
@@ -113,13 +121,41 @@ def _split(
     ):
         cells.index = pd.RangeIndex(done, done := done + len(cells))
         check_table(path, done - 1, width)
+        if has_row_names and header in cells.index:
+            cells.loc[header] = ["", *cells.loc[header][:-1]]
+        if is_quoted:
+            _refuse_swallowed_rows(cells, path, separator, width)
         overlong = (cells.iloc[:, width:] != "").any(axis=1) & (cells.index >= header)
         if overlong.any():
             raise InputError(
                 f"Row {overlong.idxmax() + 1} of {path} has more values than there are columns. "
                 f"Put quotes round any value that holds '{separator}'."
             )
+        cells.attrs[SEPARATOR] = separator
         yield cells.iloc[:, :width]
+
+
+def _quotes_cells(opening: list[str], rest: IO[str]) -> bool:
+    """In tab-separated text, quotes count only if they hold a tab or a line break together.
+
+    GBIF's downloads hold stray ones, which would swallow whole rows.
+    """
+    if opening[0].startswith(('"', "gbifID\t")):
+        return opening[0].startswith('"')
+    usual = statistics.mode(line.count("\t") for line in opening)
+    return any('"' in line and line.count("\t") != usual for line in chain(opening, rest))
+
+
+def _refuse_swallowed_rows(cells: pd.DataFrame, path: Path, separator: str, width: int) -> None:
+    """Two lone quotes, such as ditto marks, make one cell of all the rows between them."""
+    for _, column in cells.items():
+        for row, text in column[column.str.contains("\n", regex=False)].items():
+            parts = text.replace("\n", separator).split(separator)
+            if text.count(separator) >= max(1, width - 1) and sum(map(looks_numeric, parts)) >= 2:
+                raise InputError(
+                    f'Row {row + 1} of {path} has a lone quote ("), which swallows the rows '
+                    "after it. Remove it, and any others."
+                )
 
 
 def _separator(lines: list[str]) -> str:

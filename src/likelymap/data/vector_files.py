@@ -30,7 +30,9 @@ VECTOR_SUFFIXES = {
 }
 
 
-def read_vectors(path: Path, sheet: str | None = None, encoding: str | None = None) -> Any:
+def read_vectors(
+    path: Path, sheet: str | None = None, encoding: str | None = None, *, is_area: bool = False
+) -> Any:
     """A GeoDataFrame of the file's only layer, or of the one named."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
@@ -40,13 +42,15 @@ def read_vectors(path: Path, sheet: str | None = None, encoding: str | None = No
         raise InputError(f"{path} cannot be opened with '!' in its path. Rename it, or zip it.")
     try:
         source = _inside_zip(path) if is_zip(path) else str(path)
-        names = [name for name, geometry in pyogrio.list_layers(source) if geometry]
+        kinds = {name: geometry for name, geometry in pyogrio.list_layers(source) if geometry}
+        names = [name for name in kinds if is_area and "Polygon" in kinds[name]] or list(kinds)
         if sheet is not None:
             names = [find_name(sheet, names, "layer", path.name)]
         if len(names) != 1:
             raise InputError(
                 f"{path.name} holds {len(names)} layers with shapes: {listing(names)}. "
-                "Choose one with --sheet, or export it to a file of its own."
+                + ("Export one" if is_area else "Choose one with --sheet, or export it")
+                + " to a file of its own."
             )
         info = pyogrio.read_info(source, layer=names[0], encoding=encoding)
         check_table(path, info["features"], len(info["fields"]))
@@ -95,7 +99,7 @@ def read_area(source: Any) -> Any:
     if isinstance(source, str | Path):
         if not Path(source).expanduser().exists():
             raise InputError(f"The study area file {source} does not exist. Check its path.")
-        source = read_vectors(Path(source).expanduser())
+        source = read_vectors(Path(source).expanduser(), is_area=True)
     if not hasattr(source, "geometry"):
         raise InputError("Give the study area as a file of polygons, or as a GeoDataFrame.")
     shapes = source.geometry.dropna()
@@ -107,7 +111,9 @@ def read_area(source: Any) -> Any:
 
 def area_on_grid(shapes: Any, grid: Grid) -> Any:
     """The study area in the grid's coordinates."""
-    if not same_crs(shapes.crs, grid.crs):
+    # GeoJSON claims longitude and latitude whatever it holds.
+    is_mislabelled = shapes.crs and shapes.crs.is_geographic and abs(shapes.total_bounds[3]) > 360
+    if not is_mislabelled and not same_crs(shapes.crs, grid.crs):
         # Straight edges bend in another projection, so they need points along them.
         west, south, east, north = shapes.total_bounds
         shapes = shapes.segmentize(np.hypot(east - west, north - south) / 500).to_crs(grid.crs)

@@ -83,7 +83,7 @@ def _check_reach(sheet: IO[bytes], path: Path) -> None:
 
 def _cell_text(cell: object) -> str:
     """The number 1.234 gains a zero, so that its point is never taken for a thousands mark."""
-    text = str(cell)
+    text = str(cell).removesuffix(" 00:00:00")  # a date comes with a time
     return (
         f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
     )

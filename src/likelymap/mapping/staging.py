@@ -53,15 +53,18 @@ def _check_free(folder: Path, names: Iterable[str], overwrite: bool, inputs: lis
             raise InputError(
                 f"{path} is {kind}, and would be replaced. Choose another folder with -o."
             )
-    if existing and not overwrite:
-        raise InputError(
-            f"{folder} already holds {listing(path.name for path in existing)}. "
-            "Pass --overwrite to replace likelymap's results there, or choose another place."
-        )
     if foreign := [path.name for path in existing if not _is_own(path, listed)]:
         raise InputError(
             f"{folder} holds {listing(foreign)}, which likelymap did not write and will not "
             "replace. Move what is yours, or choose another place."
+        )
+    if existing and not overwrite:
+        at_stake = [path.name for path in existing]
+        if SUMMARY in at_stake:  # a new summary outdates all that the old one lists
+            at_stake += sorted(listed, key=lambda name: (not name.endswith(".tif"), name))
+        raise InputError(
+            f"{folder} already holds {listing(dict.fromkeys(at_stake))}. Pass --overwrite to "
+            "replace or remove likelymap's results there, or choose another place."
         )
 
 

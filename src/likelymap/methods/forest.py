@@ -76,6 +76,13 @@ class Forest(TreeMethod):
         check_number(self, "max_samples", 100, 10**9, whole=True)
         is_many = not self._predicts_quantity and len(self.classes_) != 2
         table = self._encode(cells, observed)
+        # scikit-learn takes values within 1e-7 for equal, and a variance below 2e-16 for none.
+        # Powers of two lift small ones past that, and are undone exactly.
+        lifts = 40 - np.frexp(np.abs(table).max(axis=0))[1]
+        table, response_lift = np.ldexp(table, lifts), 0
+        if self._predicts_quantity:
+            response_lift = max(0, -np.frexp(np.ptp(observed))[1])
+            observed = np.ldexp(observed, response_lift)
 
         strata = [np.arange(len(observed))]
         if Task(self.task) == Task.PRESENCE_ONLY:
@@ -94,6 +101,10 @@ class Forest(TreeMethod):
             with sklearn.config_context(skip_parameter_validation=number > 0, assume_finite=True):
                 grower.fit(table[rows], observed[rows], repeats * 1.0, check_input=False)
             tree = Tree.from_scikit_learn(grower)
+            tree = tree._replace(
+                threshold=np.ldexp(tree.threshold, -lifts[tree.column.clip(0)]),
+                values=np.ldexp(tree.values, -response_lift),
+            )
             if is_many:  # a sample may lack a class
                 tree = tree._replace(
                     values=tree.values @ np.eye(len(self.classes_))[grower.classes_]

@@ -13,7 +13,7 @@ from likelymap import __version__, defaults
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import Layers, open_layers
-from likelymap.data.numbers import as_text, parse_numbers
+from likelymap.data.numbers import as_text, looks_numeric, parse_numbers
 from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task
 from likelymap.data.tables import read_table
@@ -88,7 +88,7 @@ def map_applicability(
         How many places to suggest for sampling.
     """
     folder, workers = Path(folder), Workers(threads, progress)
-    plan, layers = Plan(folds, fold_count, fold_size, group, time), open_layers(layers)
+    plan, layers = Plan.asked(folds, fold_count, fold_size, group, time), open_layers(layers)
     if (observed is None) != (predicted is None):
         raise InputError("An error profile needs two columns. Give --observed and --predicted.")
     if next_sites < 0:
@@ -163,7 +163,10 @@ def _read_weights(weights: Any) -> Any:
         return weights
     if not Path(weights).is_file():
         raise InputError(f"There is no weights file {weights}. Give a table, or NAME=VALUE pairs.")
-    return read_table(Path(weights), lambda _: False)[0]
+    table = read_table(Path(weights), lambda _: False)[0]
+    if table.shape[1] == 2 and looks_numeric(table.columns[1]):  # there is no header
+        table.loc[0] = list(table.columns)
+    return table
 
 
 def _of_model(model: Model, layers: Layers, seed: int, workers: Workers) -> _Measured:

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from likelymap import __version__
 from likelymap.data.layers import open_layers
-from likelymap.data.names import natural_order, plain
+from likelymap.data.names import natural_order, plain, value_key
 from likelymap.data.numbers import as_text
 from likelymap.data.records import Records, read_records
-from likelymap.errors import InputError
+from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import block_cache
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
@@ -71,7 +71,8 @@ def run_each(
 ) -> pd.DataFrame:
     """:func:`run` for each value of the column ``by``, each into a folder of its own.
 
-    Returns a row for each, with its verdict or, in ``error``, why it failed.
+    Returns a row for each, with its verdict or, in ``error``, why it failed. Notes on the whole
+    are in ``attrs["notes"]``.
     """
     folder, records = (
         Path(folder),
@@ -79,7 +80,11 @@ def run_each(
     )
     destination = Destination(folder, [TABLE, REPORT, SUMMARY], overwrite)
     groups = _groups(records, by)
-    items = list(zip(groups, folder_names(groups), groups.values(), strict=True))
+    # Values that --where leaves out keep their names, so that no other run lands in their folders.
+    names = zip(groups, folder_names(groups), groups.values(), strict=True)
+    items = [(value, name, rows) for value, name, rows in names if rows.used.any()]
+    if not items:
+        raise InputError(f"The column {by} is empty for every usable record. Choose another.")
     workers = Workers(threads, progress, scheduler)
     options |= {
         "overwrite": overwrite,
@@ -90,10 +95,25 @@ def run_each(
     with destination.staged() as stage, threadpool_limits(1), block_cache():
         files = [folder.resolve(), *(batch.layers.files if batch.layers else ())]
         rows = list(workers.spread(f"Each {by}", batch, items, files))
-        return _write_index(stage, by, rows)
+        return _write_index(stage, by, rows, _notes(records, by, folder, rows))
 
 
-def _write_index(stage: Path, by: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
+def _notes(records: Records, by: str, folder: Path, rows: list[dict[str, Any]]) -> list[str]:
+    notes = []
+    if blank := int((as_text(records.column(by)[records.used]) == "").sum()):
+        notes.append(
+            f"{blank:,} records have no value for {by}, and are in no run. If they are from merged "
+            "cells, fill them in."
+        )
+    found = {path.parent.name for path in folder.glob(f"*/{SUMMARY}")}
+    if earlier := sorted(found - {row.get("folder") for row in rows}):
+        notes.append(f"These folders are from earlier runs, and were left: {listing(earlier)}.")
+    return notes
+
+
+def _write_index(
+    stage: Path, by: str, rows: list[dict[str, Any]], notes: list[str]
+) -> pd.DataFrame:
     failed = [row for row in rows if "error" in row]
     if len(failed) == len(rows):
         raise InputError(f"Every run failed. For {failed[0]['value']}: {failed[0]['error']}")
@@ -104,7 +124,7 @@ def _write_index(stage: Path, by: str, rows: list[dict[str, Any]]) -> pd.DataFra
         "by": by,
         "runs": as_plain_data(rows),
         "version": __version__,
-        "notes": [],
+        "notes": notes,
     }
     lead = (
         f"{len(rows) - len(failed):,} of {len(rows):,} were mapped. Each has a report in its "
@@ -115,20 +135,19 @@ def _write_index(stage: Path, by: str, rows: list[dict[str, Any]]) -> pd.DataFra
         stage / REPORT, f"A map for each {by}", lead, summary, template="batch.html", runs=table
     )
     write_summary(summary, stage / SUMMARY)
+    table.attrs["notes"] = notes
     return table
 
 
 def _groups(records: Records, by: str) -> dict[str, Records]:
     """Spellings that differ only in case or spaces are one value."""
     labels = as_text(records.column(by)).reset_index(drop=True)
-    keys = labels.map({label: plain(label) for label in labels.unique()})
+    keys = labels.map({label: value_key(label) for label in labels.unique()})
     groups = {
         min(labels[rows].mode()): records.take(rows)
         for key, rows in labels.groupby(keys).indices.items()
-        if key and records.used[rows].any()
+        if key
     }
-    if not groups:
-        raise InputError(f"The column {by} is empty for every usable record. Choose another.")
     return {value: groups[value] for value in sorted(groups, key=natural_order)}
 
 

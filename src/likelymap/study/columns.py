@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.names import find_name
+from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import is_blank, parse_numbers
 from likelymap.errors import InputError, listing
-
-MISSING_CODES = (-9999, -999.9, -999, -99.99, -99.9, -99)
 
 
 def choose_columns(
@@ -45,11 +44,9 @@ def column_numbers(table: pd.DataFrame, names: list[str], notes: list[str]) -> p
                 f"Row {unread.index[0]} has '{unread.iloc[0]}' for {name}, which is not a number. "
                 "Correct it, or leave it empty."
             )
-        for code in MISSING_CODES:
-            others = numbers[(numbers != code) & ~np.isnan(numbers)]
-            if code in numbers and len(others) and others.min() > code / 2:
-                notes.append(f"{code:g} in {name} was taken to mean no data.")
-                numbers = np.where(numbers == code, np.nan, numbers)
+        for code in codes_in_column(numbers):
+            notes.append(f"{code:g} in {name} was taken to mean no data.")
+            numbers = np.where(numbers == code, np.nan, numbers)
         known = numbers[~np.isnan(numbers)]
         if len(known) > 1 and np.ptp(known) == 0:
             raise InputError(f"{name} is constant ({known[0]:g}). Choose a column that varies.")

@@ -50,7 +50,16 @@ class Explanation:
 
 
 def explain_place(maps: Maps, layers: Layers, x: float, y: float, crs: Any) -> Explanation:
-    place = place_records(read_records(pd.DataFrame({"x": [x], "y": [y]}), crs=crs), layers.grid)
+    place = read_records(pd.DataFrame({"x": [x], "y": [y]}), crs=crs)
+    try:
+        place = place_records(place, layers.grid)
+    except InputError:
+        west, south, east, north = layers.grid.bounds
+        raise InputError(
+            f"That place cannot be found on the layers, which span x {west:.8g} to {east:.8g} and "
+            f"y {south:.8g} to {north:.8g}. Give the longitude or easting first, and the "
+            "coordinate system with --crs."
+        ) from None
     row, column = divmod(int(layers.grid.cells_at(place.x, place.y)[0]), layers.grid.width)
     values = layers.read(Window(column, row, 1, 1))[:, 0]
     if not layers.in_study_area(values)[0]:

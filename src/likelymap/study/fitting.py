@@ -19,6 +19,7 @@ from likelymap.methods.registry import choose_methods
 from likelymap.report.tables import as_plain_data
 from likelymap.study.assessment import against_noise, assess, run_noise_test
 from likelymap.study.comparing import compare_methods
+from likelymap.study.layer_reading import describe_readings
 from likelymap.study.matching import frame_km2, usual_ranges
 from likelymap.study.model import Model, Origin
 from likelymap.study.procedure import Procedure
@@ -121,7 +122,7 @@ def fit(
         )
     workers, plan = (
         Workers(threads, progress, scheduler),
-        Plan(folds, fold_count, fold_size, group, time),
+        Plan.asked(folds, fold_count, fold_size, group, time),
     )
     records, threshold = _as_records(records), check_threshold(threshold)
     others = None if target_group is None else _as_records(target_group)
@@ -245,6 +246,11 @@ def _describe(
         notes.insert(
             0, "With presences alone, the map is a relative score, not a probability of presence."
         )
+    if getattr(procedure.estimator, "unit_area", None) and training.context.repeats.max() > 1:
+        notes.append(
+            "Records that share a cell are left out of the scores and listed as dropped, but with "
+            "a unit area each counts in the weights."
+        )
     if unused := [name for name in training.table if name not in layers]:
         notes.append(
             f"Selection left out {listing(unused)}. It was repeated in every fold, so the scores "
@@ -265,6 +271,7 @@ def _describe(
         "method": method,
         "layers": layers,
         "categorical": [name for name in layers if name in training.layers.categorical],
+        "reading": describe_readings(map(training.layers.find, layers)),
         "records": {"read": len(records), "used": used, "dropped": records.dropped},
         "background": len(training.table) - used,
         "validation": {},

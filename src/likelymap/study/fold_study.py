@@ -50,7 +50,7 @@ def write_folds(
     The options are those of :func:`fit`. With ``None`` for the layers, the area to be mapped is
     the records' bounding box.
     """
-    folder, plan = Path(folder), Plan(folds, fold_count, fold_size, group, time)
+    folder, plan = Path(folder), Plan.asked(folds, fold_count, fold_size, group, time)
     given = records if isinstance(records, Records) else read_records(records)
     layers = None if layers is None else open_layers(layers)
     names, inputs = [FOLDS, REPORT, SUMMARY], [given.file] if given.file else []

@@ -74,7 +74,7 @@ def _layer_facts(layer: Facts) -> Iterator[str]:
         yield _span(layer["range"]) if layer["range"] else "no values"
     if count := layer["cells_without_data"]:
         codes = listing(f"{code:g}" for code in layer["nodata"])
-        yield f"no data in {count:,} cells" + (f" (marked by {codes})" if codes else "")
+        yield f"no data in {count:,} cells" + (f" (which {codes} would mark)" if codes else "")
     if layer["resampled_from"]:
         yield f"resampled from {_cells(layer['resampled_from'])}"
 

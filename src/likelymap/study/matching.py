@@ -15,6 +15,7 @@ from likelymap.data.nodata import glance_windows
 from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
+from likelymap.study.layer_reading import as_in_training
 
 # Two ranges barely overlap if they share less than this much of one.
 LEAST_OVERLAP = 0.15
@@ -26,26 +27,27 @@ Words = tuple[str, ...]
 
 
 def match_layers(
-    names: Sequence[str], categorical: Sequence[str], given: Layers, carried: Layers | None = None
+    summary: Mapping[str, Any], given: Layers, carried: Layers | None = None
 ) -> Layers:
-    """The wanted layers under their training names, in order. ``carried`` fills what is missing."""
+    """A model's layers under their training names, in order. ``carried`` fills what is missing."""
+    names = summary["layers"]
     found = _paired(names, given.layers)
-    if carried is not None:
-        for name, layer in _paired(
-            [name for name in names if name not in found], carried.layers
-        ).items():
-            found[name] = replace(
-                layer, notes=(*layer.notes, f"{name} was carried over unchanged.")
-            )
+    if carried is not None and found:
+        taken = {layer.name for layer in found.values()}
+        unused = [name for name in given.names if name not in taken]
+        aside = [f"These layers match none of the model's: {listing(unused)}."] if unused else []
+        left = [name for name in names if name not in found]
+        for name, layer in _paired(left, carried.layers).items():
+            notes = (*layer.notes, f"{name} was carried over unchanged.", *aside)
+            found[name] = replace(layer, notes=notes)
     if missing := [name for name in names if name not in found]:
         raise InputError(
             f"The model needs layers that are missing: {listing(missing, 40)}. Those given are: "
             f"{listing(given.names, 40)}. Add the missing ones, or rename files to match. "
-            "predict can also take unchanged layers from --carry-over."
+            + "predict can also take unchanged layers from --carry-over."
+            * bool(found)
         )
-    return given.with_layers(
-        [replace(found[name], name=name, is_categorical=name in categorical) for name in names]
-    )
+    return given.with_layers([as_in_training(found[name], name, summary) for name in names])
 
 
 def _paired(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, Layer]:
@@ -106,33 +108,37 @@ def frame_km2(layers: Layers) -> float:
 
 def check_units(training: Mapping[str, Any], layers: Layers, workers: Workers) -> None:
     """Refuse layers whose values barely overlap those in training."""
-    is_small = frame_km2(layers) < SMALL_AREA * training["frame_km2"]
-
-    def strangers(cells: np.ndarray) -> list[str]:
-        ranges = usual_ranges(layers.table(cells[:, :: -(-cells.shape[1] // SAMPLE) or 1]))
-        return [
-            f"{name} ran from {low:.4g} to {high:.4g} in training, and here runs from "
-            f"{ranges[name][0]:.4g} to {ranges[name][1]:.4g}"
-            for name, (low, high) in training["ranges"].items()
-            if name in ranges
-            and low is not None
-            and _barely_overlap([low, high], ranges[name], is_small)
-        ]
-
     # A glance usually clears them. Only if it does not is the whole map read.
     seen = np.empty((len(layers), 0), np.float32)
     with layers.reader() as reader:
         for window in glance_windows(layers.grid.height, layers.grid.width):
             values = reader.read(window)
             seen = np.append(seen, values[:, layers.in_study_area(values)], axis=1)
-            if seen.size and not strangers(seen):
+            if seen.size and not _strangers(training, layers, seen):
                 return
     _, (sample,) = survey_layers(layers, np.empty(0, int), [SAMPLE], 0, workers)
-    if found := strangers(sample.values):
+    refuse_other_units(training, layers, sample.values)
+
+
+def refuse_other_units(training: Mapping[str, Any], layers: Layers, cells: np.ndarray) -> None:
+    if found := _strangers(training, layers, cells):
         raise InputError(
             f"Some layers seem to be in other units: {'; '.join(found[:6])}. Convert them, or if "
             "the values are right, pass --ignore-ranges."
         )
+
+
+def _strangers(training: Mapping[str, Any], layers: Layers, cells: np.ndarray) -> list[str]:
+    is_small = frame_km2(layers) < SMALL_AREA * training["frame_km2"]
+    ranges = usual_ranges(layers.table(cells[:, :: -(-cells.shape[1] // SAMPLE) or 1]))
+    return [
+        f"{name} ran from {low:.4g} to {high:.4g} in training, and here runs from "
+        f"{ranges[name][0]:.4g} to {ranges[name][1]:.4g}"
+        for name, (low, high) in training["ranges"].items()
+        if name in ranges
+        and low is not None
+        and _barely_overlap([low, high], ranges[name], is_small)
+    ]
 
 
 def _barely_overlap(trained: list[float], new: list[float], is_small: bool) -> bool:

@@ -205,7 +205,7 @@ class Model:
         """The model's layers among those given, under its names and in its order."""
         given = open_layers(layers).for_method(self.predictor.estimator)
         carried = open_layers(carry_over) if carry_over else None
-        return match_layers(self.summary["layers"], self.summary["categorical"], given, carried)
+        return match_layers(self.summary, given, carried)
 
     def check_units(self, layers: Layers, workers: Workers) -> None:
         check_units(self.summary["training_area"], layers, workers)

@@ -10,7 +10,6 @@ from likelymap.data.grid import LON_LAT
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
-from likelymap.data.numbers import parse_numbers
 from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task, read_response
@@ -86,11 +85,9 @@ def _with_layers(
 ) -> tuple[Records, pd.DataFrame]:
     """A table that has all the layers as columns is what its owner's model was trained on."""
     if set(map(plain, layers.names)) <= set(map(plain, records.table.columns)):
-        values = np.array(
-            [parse_numbers(records.column(name), records.table) for name in layers.names]
-        )
         is_off = (records.reasons == OFF_LAYERS) & np.isfinite(records.x + records.y)
         records = replace(records, reasons=np.where(is_off, "", records.reasons))
+        values = np.array([records.predictor(one.name, one.class_names) for one in layers.layers])
         records = records.note("The layers' values at the records came from their own columns.")
     records = records.drop(np.isnan(values).any(axis=0), "no value for some layer")
     return records, layers.table(values)

@@ -8,6 +8,7 @@ from typing import Any
 
 import rasterio
 
+from likelymap.data.earth import Earth
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import split_names
 from likelymap.errors import InputError
@@ -124,4 +125,9 @@ def _with_baseline(model: Model, layers: Layers, baseline: Path) -> Layers:
             raise InputError(
                 f"{path} is not this model's prediction. Name the folder of one that is."
             )
+    if not earlier.grid.matches(layers.grid):
+        # Interpolated scores would cross the threshold in other places than they did.
+        is_coarser = 2 * Earth(earlier.grid).largest_cell > layers.earth.largest_cell
+        note = "The earlier prediction is on another grid, which can itself look like change."
+        earlier = replace(earlier, has_few_values=is_coarser, notes=(note,))
     return layers.beside(replace(earlier, name=BASELINE))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.data.names import find_name, plain
+from likelymap.data.dates import parse_dates
+from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
 from likelymap.data.records import coordinate_columns
 from likelymap.data.tables import read_table
@@ -92,7 +93,7 @@ def read_series(
     matched = [find_name(name, table.columns, "column", place) for name in where]
     for name, wanted in zip(matched, where.values(), strict=True):
         cells = as_text(table[name])
-        table = table[cells.map(plain) == plain(wanted)]
+        table = table[cells.map(value_key) == value_key(wanted)]
         if table.empty:
             raise InputError(f"No row has {name}={wanted}. Choose from: {listing(cells.unique())}.")
     if table.empty:
@@ -114,12 +115,10 @@ def read_series(
 
 def _read_times(table: pd.DataFrame, name: str) -> Timeline:
     cells = table[name]
-    numbers = parse_numbers(cells, table)
-    if np.isfinite(numbers).mean() > 0.5:
-        times = Timeline(name, numbers)
+    dates = parse_dates(cells)
+    if dates is None:
+        times = Timeline(name, parse_numbers(cells, table))
     else:
-        dates = pd.to_datetime(as_text(cells), format="ISO8601", errors="coerce", utc=True)
-        dates = dates.dt.tz_localize(None)
         months = (12 * (dates.dt.year - 1970) + dates.dt.month - 1).astype(float)
         # Months differ in length, so their firsts, middles and ends are counted in months.
         is_monthly = dates.dt.day.max() - dates.dt.day.min() <= 3 and months.nunique() > 2

@@ -10,6 +10,8 @@ from likelymap.report.checks import validation_exhibits
 NUMBER = (int, float)
 MAYBE_NUMBER = (int, float, NoneType)
 SCORES = {str: MAYBE_NUMBER}
+READING = {str: {"classes?": [[int, str]], "nodata?": [NUMBER], "overruled?": [NUMBER]}}
+TRAINING_AREA = {"frame_km2": MAYBE_NUMBER, "ranges": {str: [MAYBE_NUMBER] * 2}}
 
 SUMMARY_SHAPE = {
     "task": str,
@@ -18,6 +20,7 @@ SUMMARY_SHAPE = {
     "classes": {str: int},
     "layers": [str],
     "categorical": [str],
+    "reading": READING,
     "records": {"read": int, "used": int, "dropped": {str: int}},
     "background": int,
     "validation": {
@@ -37,7 +40,7 @@ SUMMARY_SHAPE = {
     "importance": SCORES,
     "importance_by_chance": SCORES,
     "applicability": {"threshold": MAYBE_NUMBER},
-    "training_area": {"frame_km2": MAYBE_NUMBER, "ranges": {str: [MAYBE_NUMBER] * 2}},
+    "training_area": TRAINING_AREA,
     "binary?": {"rule": set(wording.THRESHOLDS), "threshold": NUMBER},
     "version": str,
     "seed": int,

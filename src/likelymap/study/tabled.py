@@ -1,6 +1,6 @@
 """Training from a table that holds its own predictor values, such as Maxent's samples-with-data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +14,8 @@ from likelymap.data.grid import LON_LAT, Grid
 from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
-from likelymap.data.names import plain, split_names
-from likelymap.data.nodata import undeclared_codes
-from likelymap.data.numbers import is_blank, parse_numbers
+from likelymap.data.names import natural_order, plain, split_names
+from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task
 from likelymap.errors import InputError, listing
@@ -45,16 +44,17 @@ def tabled_training(
             "already, pass --response, or for presences --background-table with the same columns."
         )
     names = [str(records.column(name).name) for name in split_names(use)]
-    names = names or _predictor_columns(records, response, sampling.target_group)
-    classes = {records.column(name).name for name in split_names(categorical)}
-    sites = _located(records, names)
+    classes = [str(records.column(name).name) for name in split_names(categorical)]
+    names = names or _predictor_columns(records, response, sampling.target_group, classes)
+    legends = {name: _legend(name, records, sampling.target_group or records) for name in classes}
+    sites = _located(records, names, legends)
     records = records.drop(np.isnan(sites.values).any(axis=0), "no value for some predictor")
     if not records.used.any():
         raise InputError(
             f"No row of {records.name} has all of {listing(names)}. Choose with --use."
         )
     given = sampling.target_group or records
-    others = _located(given, names)
+    others = _located(given, names, legends)
     is_kept = given.used & ~np.isnan(others.values).any(axis=0) & (given is not records)
     background = Located(*(part[..., is_kept] for part in vars(others).values()))
 
@@ -68,7 +68,13 @@ def tabled_training(
     nearest = KDTree(earth.positions(x, y)).query(centres)[1].reshape(grid.height, grid.width)
     layers = Layers(
         [
-            Layer(name, row[nearest], grid, is_categorical=name in classes)
+            Layer(
+                name,
+                row[nearest],
+                grid,
+                is_categorical=name in classes,
+                class_names=legends.get(name, {}),
+            )
             for name, row in zip(names, values, strict=True)
         ]
     )
@@ -85,8 +91,10 @@ def tabled_training(
     return assemble(records, response, sites, background, area, layers, lattice, sampling, workers)
 
 
-def _predictor_columns(records: Records, response: Response, other: Records | None) -> list[str]:
-    """The columns of numbers, but for the response, the coordinates and row numbers."""
+def _predictor_columns(
+    records: Records, response: Response, other: Records | None, classes: list[str]
+) -> list[str]:
+    """The columns of classes and numbers, but for the response, the coordinates and row numbers."""
     names = []
     for name, column in records.table[records.used].items():
         if name == response.name or plain(name) in NUMBERING:
@@ -97,7 +105,7 @@ def _predictor_columns(records: Records, response: Response, other: Records | No
         is_place = any(
             np.array_equal(numbers, axis[records.used]) for axis in (records.x, records.y)
         )
-        if np.isfinite(numbers).mean() > 0.5 and not is_place:
+        if name in classes or (np.isfinite(numbers).mean() > 0.5 and not is_place):
             names.append(str(name))
     if not names:
         raise InputError(
@@ -107,20 +115,17 @@ def _predictor_columns(records: Records, response: Response, other: Records | No
     return names
 
 
-def _located(records: Records, names: list[str]) -> Located:
-    rows = []
-    for column in map(records.column, names):
-        numbers = parse_numbers(column, records.table)
-        if (words := np.isnan(numbers) & ~is_blank(column) & records.used).any():
-            raise InputError(
-                f"The predictor {column.name} of {records.name} holds '{column[words].iloc[0]}' in "
-                f"row {column.index[words][0]}. Replace it with a number, or leave the cell empty."
-            )
-        rows.append(
-            np.where(
-                np.isin(numbers, undeclared_codes(numbers[~np.isnan(numbers)])), np.nan, numbers
-            )
-        )
+def _legend(name: str, *tables: Records) -> dict[int, str]:
+    """Codes from 1 for a class column's words; none if it holds codes already."""
+    cells = pd.concat([as_text(records.column(name)[records.used]) for records in tables])
+    if all(map(looks_numeric, cells[~is_blank(cells)].unique())):
+        return {}
+    spellings = {plain(label): label for label in sorted(set(cells) - {""})}
+    return dict(enumerate(sorted(spellings.values(), key=natural_order), 1))
+
+
+def _located(records: Records, names: list[str], legends: Mapping[str, dict[int, str]]) -> Located:
+    rows = [records.predictor(name, legends.get(name, {})) for name in names]
     places = pd.factorize(records.x + 1j * records.y)[0]
     return Located(records.x, records.y, np.array(rows, np.float32), places)
 

@@ -68,7 +68,10 @@ class Training:
 
     def in_standard_order(self) -> "Training":
         """Rows by place and layers by name, so that the order they came in cannot matter."""
-        rows = np.lexsort((self.observed, self.context.y, self.context.x))
+        x, y, grid = self.context.x, self.context.y, self.layers.grid
+        # By cell first, which the rounding in another coordinate system does not change.
+        down, across = np.divmod(grid.cells_at(x, y), grid.width)
+        rows = np.lexsort((y, x, self.observed, -down, across))
         names = sorted(self.table.columns, key=natural_order)
         table = self.table[names].iloc[rows].reset_index(drop=True)
         return replace(

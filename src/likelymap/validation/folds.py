@@ -18,11 +18,11 @@ from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.methods.contract import Context
 from likelymap.validation.dealing import join_bare_folds
-from likelymap.validation.schemes import ONE_AT_A_TIME, SCHEMES, Plan, split_sites
+from likelymap.validation.schemes import ONE_AT_A_TIME, SCHEMES, TAKEN_BY, Plan, split_sites
 from likelymap.validation.sites import Sites, in_predictor_space, unbroken
 from likelymap.validation.times import apart_in_both, forward, periods
 
-IN_TIME = ("time", "space-time", "forward")
+IN_TIME = TAKEN_BY["--time"]
 MOST_BLOCKS = 20
 # The cells that stand for the map when folds are matched to it.
 TARGETS = 2000

@@ -11,7 +11,8 @@ from likelymap import defaults
 from likelymap.applicability.splits import Splits
 from likelymap.autocorrelation.variograms import fit_variogram, variogram
 from likelymap.data.earth import straight_distances
-from likelymap.errors import InputError
+from likelymap.data.names import plain
+from likelymap.errors import InputError, listing
 from likelymap.validation.dealing import deal_groups, deal_sites, hexagon_blocks, square_blocks
 from likelymap.validation.nndm import nndm
 from likelymap.validation.sites import Sites
@@ -28,6 +29,11 @@ SCHEMES = (
     "predictors",
 )
 ONE_AT_A_TIME = ("loo", "buffer", "nndm")
+TAKEN_BY = {
+    "--time": ("time", "space-time", "forward"),
+    "--group": ("group", "space-time"),
+    "--fold-size": ("blocks", "hexagons", "buffer", "nndm"),
+}
 # Leaving one out at a time means a fit for every site.
 MOST_SINGLE_SITES = 5000
 VARIOGRAM_POINTS = 2000
@@ -44,6 +50,28 @@ class Plan:
     def __post_init__(self) -> None:
         if self.count < 2 or (self.size is not None and not self.size > 0):
             raise InputError("Ask for at least 2 folds, and for a fold size above 0.")
+
+    @classmethod
+    def asked(
+        cls, scheme: str, count: int, size: float | None, group: str | None, time: str | None
+    ) -> "Plan":
+        """From a user's options. Each implies its kind of folds, and none may go unused."""
+        if not isinstance(scheme, str):
+            raise InputError(
+                "Give the folds as the name of a kind, or of a column of the records that holds "
+                "your own."
+            )
+        given = {"--time": time, "--group": group, "--fold-size": size}
+        kinds = {option: TAKEN_BY[option] for option, value in given.items() if value is not None}
+        if scheme == defaults.FOLD_SCHEME and kinds:
+            scheme = "space-time" if time and group else next(iter(kinds.values()))[0]
+        for option, takers in kinds.items():
+            if plain(scheme) not in takers:
+                raise InputError(
+                    f"The folds '{scheme}' do not use {option}. Leave it out, or choose --folds "
+                    f"from: {listing(takers)}."
+                )
+        return cls(scheme, count, size, group, time)
 
 
 @dataclass(frozen=True, eq=False)

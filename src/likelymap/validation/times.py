@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 
 from likelymap.applicability.splits import Splits
+from likelymap.data.dates import parse_dates
 from likelymap.data.numbers import as_text
 from likelymap.errors import InputError
 
 
 def periods(times: pd.Series, count: int) -> np.ndarray:
     """Each row's period from 0: runs of about equally many distinct times, in order."""
-    text = as_text(times)
-    moments = pd.to_numeric(text, errors="coerce")
-    if moments.isna().any():
-        moments = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    text, dates = as_text(times), parse_dates(times)
+    moments = pd.to_numeric(text, errors="coerce") if dates is None else dates
     if moments.isna().any():
         raise InputError(
             f"The time '{text[moments.isna()].iloc[0]}' is neither a number nor a date like "

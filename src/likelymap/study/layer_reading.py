@@ -1,0 +1,72 @@
+"""What a layer's codes meant in training, so that new layers are read alike."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from math import isfinite
+from typing import Any
+
+from likelymap.data.layer import Layer
+from likelymap.data.names import plain
+from likelymap.errors import InputError, listing
+
+
+def describe_readings(layers: Iterable[Layer]) -> dict[str, Any]:
+    """The names of classes, and any codes for no data that the user gave, as plain data."""
+    return {layer.name: reading for layer in layers if (reading := _describe(layer))}
+
+
+def _describe(layer: Layer) -> dict[str, Any]:
+    reading: dict[str, Any] = {}
+    if layer.class_names:
+        reading["classes"] = [list(pair) for pair in layer.class_names.items()]
+    if layer.overruled is not None:
+        reading |= {"nodata": _finite(layer.nodata), "overruled": _finite(layer.overruled)}
+    return reading
+
+
+def as_in_training(layer: Layer, name: str, summary: Mapping[str, Any]) -> Layer:
+    """The layer that stands for one of a model's, under that name and read in the same way."""
+    layer = replace(layer, name=name, is_categorical=name in summary["categorical"])
+    reading = summary["reading"].get(name, {})
+    if "nodata" in reading and layer.overruled is None:
+        # A file with other codes than the training file's may well be right about its own.
+        is_alike = _finite(layer.nodata) == reading.get("overruled")
+        codes, notes = ((), ()) if is_alike else (layer.nodata, layer.notes)
+        said = listing(f"{code:g}" for code in reading["nodata"]) or "none"
+        if is_alike or reading["nodata"]:
+            notes += (f"As in training, --nodata {layer.name}={said} was applied.",)
+        layer = replace(layer, nodata=(*codes, *reading["nodata"]), notes=notes)
+    recoding = _recoding(dict(reading.get("classes", ())), layer.class_names)
+    if not recoding:
+        return layer
+    note = (
+        f"{layer.name} numbers its classes otherwise than in training. They were matched by name."
+    )
+    return replace(layer, recoding=recoding, notes=(*layer.notes, note))
+
+
+def check_same_legend(legend: Mapping[int, str], source: str, land: Layer) -> None:
+    """Land classes go by their codes in options and files, so other codes are refused."""
+    if moved := [
+        code for code, new in _recoding(legend, land.class_names).items() if new in legend
+    ]:
+        raise InputError(
+            f"{land.name} numbers its classes otherwise than {source}: there, "
+            f"{land.class_names[moved[0]]} is not {moved[0]}. Renumber one, so that they agree."
+        )
+
+
+def _recoding(trained: Mapping[int, str], new: Mapping[int, str]) -> dict[int, int]:
+    """Empty unless some name has moved: a legend may just be worded anew."""
+    code_of = {plain(name): code for code, name in trained.items()}
+    other = {
+        code: plain(name) for code, name in new.items() if plain(name) != plain(trained.get(code))
+    }
+    if code_of.keys().isdisjoint(other.values()):
+        return {}
+    free = max(*trained, *new) + 1
+    return {code: code_of.get(name, free + code - min(new)) for code, name in other.items()}
+
+
+def _finite(codes: tuple[float, ...]) -> list[float]:
+    return [float(code) for code in codes if isfinite(code)]
