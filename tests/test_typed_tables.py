@@ -24,7 +24,8 @@ def zinc(records):
     [
         ("10;20;1.022\n11;21;640", "point"),
         ("10;20;1.022\n11;21;1.640", "point"),
-        ("10.5,20.5,1.022\n11.5,21.5,640", "point"),
+        ("10.5;20.5;1.022\n11.5;21.5;640", "point"),
+        ("10.5,20.5,1.022\n11.5,21.5,640", [1.022, 640]),
         ("10.5;20.5;6,735\n11.5;21.5;5,612", "comma"),
         ("10,5;20,5;1.022\n11,5;21,5;640", [1022, 640]),
         ("10;20;1.022\n11;21;0.640", [1.022, 0.64]),
@@ -59,13 +60,17 @@ def test_ditto_marks_do_not_swallow_rows(tmp_path):
 
 
 @pytest.mark.parametrize("separator", [",", "\t"])
-@pytest.mark.parametrize("note", ['"wet, muddy, flat,\nnear road, west"', '"a\tb"'])
+@pytest.mark.parametrize(
+    "note", ['"wet, muddy, flat,\nnear road, west"', '"Plots 3, 4, 5, 6\nwet"', '"a\tb"']
+)
 def test_quotes_hold_a_cell_together(tmp_path, separator, note):
     assert zinc(records_of(tmp_path, lines(separator, {130: note}))) == list(range(150))
 
 
-def test_row_names_from_r(tmp_path):
-    records = records_of(tmp_path, '"x" "y" "zinc"\n"1" 50.5 60.5 7.5\n"2" 51.5 61.5 8.5\n')
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_row_names_from_r(tmp_path, quote):
+    text = "'x' 'y' 'zinc'\n'1' 50.5 60.5 7.5\n'2' 51.5 61.5 8.5\n"
+    records = records_of(tmp_path, text.replace("'", quote))
     assert (records.x.tolist(), zinc(records)) == ([50.5, 51.5], [7.5, 8.5])
 
 
@@ -104,6 +109,7 @@ def test_dates_keep_their_order(dates):
         "layer,importance,sd\nheat,3,0.1\nrain,1,0.7\n",
         ",feature,gain\n0,heat,3\n1,rain,1\n",
         "heat,3\nrain,1\n",
+        ",importance,by_chance\nheat,3,0.1\nrain,1,0.7\n",
     ],
 )
 def test_tables_of_weights(site, tmp_path, text):

@@ -28,7 +28,7 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.staging import Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.registry import choose_method
-from likelymap.methods.settings import for_each_layer
+from likelymap.methods.settings import OTHERS, for_each_layer
 from likelymap.methods.weights.estimator import WeightsOfEvidence
 from likelymap.report.tables import as_plain_data
 from likelymap.study.layer_reading import describe_readings
@@ -240,6 +240,8 @@ def _apply_presets(
         presets["empty_classes"] = "fix"
     usual, chosen = WeightsOfEvidence().get_params(), method.get_params()
     method.set_params(**{key: value for key, value in presets.items() if chosen[key] == usual[key]})
+    if "ranges" in presets and isinstance(method.ranges, dict):
+        method.set_params(ranges={OTHERS: presets["ranges"]} | method.ranges)
 
 
 def _choose_pairs(

@@ -125,6 +125,14 @@ def simulate_change(
         refuse_other_units(model.summary["training_area"], stack.drivers, cells)
     ground = _Ground(model, stack.drivers, values[1:], distances, workers)
     notes += ground.distance_notes(first)
+    ground.measure_distances(first)
+    usable = stack.drivers.in_study_area(ground.values)
+    is_unknown = np.isin(first, model.starts) & ~usable
+    if is_unknown.any():
+        notes.append(
+            f"{is_unknown.sum():,} cells lack layers. They stay as they are, add nothing to the "
+            "demand, and have no probability of change."
+        )
 
     changes, rows, simulated = np.zeros(first.shape, np.float32), [], first
     with threadpool_limits(1):
@@ -132,7 +140,7 @@ def simulate_change(
             classes = first
             for step in range(steps):
                 demands = {
-                    pair: round(rate * np.count_nonzero(classes == pair[0]))
+                    pair: round(rate * np.count_nonzero((classes == pair[0]) & usable))
                     for pair, rate in rates.items()
                 }
                 placed = allocate(
@@ -184,7 +192,7 @@ def simulate_change(
         "version": __version__,
         "notes": [*notes, *stack.drivers.notes],
     }
-    shares = np.where(np.isnan(first), np.float32("nan"), changes / replicates)
+    shares = np.where(np.isnan(first) | is_unknown, np.float32("nan"), changes / replicates)
     simulation = Simulation(summary, stack.grid, simulated, shares, table)
     if destination:
         write_simulation(simulation, destination)
@@ -250,9 +258,12 @@ class _Ground:
                 )
         return notes
 
-    def probabilities(self, classes: np.ndarray) -> dict[Pair, np.ndarray]:
+    def measure_distances(self, classes: np.ndarray) -> None:
         for name, code in self.distances.items():
             self.values[self.layers.names.index(name)] = self.distance_to(classes == code)
+
+    def probabilities(self, classes: np.ndarray) -> dict[Pair, np.ndarray]:
+        self.measure_distances(classes)
         usable = self.layers.in_study_area(self.values)
         maps = {
             (one.start, one.end): np.zeros(classes.shape, np.float32)

@@ -18,6 +18,7 @@ def folds(
         list[str] | None, Argument(metavar="[LAYERS...]", help="Rasters of the area to be mapped.")
     ] = None,
     response: options.Response = None,
+    task: options.Task = None,
     where: options.Where = None,
     x: options.X = None,
     y: options.Y = None,
@@ -70,6 +71,7 @@ def folds(
             else None,
             output,
             response=response,
+            task=task,
             folds=folds,
             fold_count=fold_count,
             fold_size=fold_size,

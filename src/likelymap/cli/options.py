@@ -76,6 +76,13 @@ Scheduler = Annotated[
 IgnoreRanges = Annotated[
     bool, Option("--ignore-ranges", help="Go on although layers seem to be in other units.")
 ]
+Task = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="presence-only, presence-absence, classes or quantity, if the response misleads.",
+    ),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")]
 

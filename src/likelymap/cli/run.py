@@ -40,13 +40,7 @@ def run(
         ),
     ] = None,
     response: options.Response = None,
-    task: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="presence-only, presence-absence, classes or quantity, if the response misleads.",
-        ),
-    ] = None,
+    task: options.Task = None,
     method: Annotated[
         list[str] | None,
         Option(

@@ -20,10 +20,16 @@ def simulate(
     widths: Annotated[
         str, Option(metavar="A,B", help="The niche's standard deviation on each.")
     ] = "2,2",
-    design: Annotated[str, Option(metavar="NAME", help="random, regular or clustered.")] = "random",
+    design: Annotated[
+        str | None, Option(metavar="NAME", help="random (the default), regular or clustered.")
+    ] = None,
     count: Annotated[int, Option(metavar="N", help="How many samples.")] = 100,
-    clusters: Annotated[int, Option(metavar="N", help="How many clusters.")] = 15,
-    radius: Annotated[float, Option(metavar="METRES", help="Of each cluster.")] = 20_000,
+    clusters: Annotated[
+        int | None, Option(metavar="N", help="How many clusters; 15 by default.")
+    ] = None,
+    radius: Annotated[
+        float | None, Option(metavar="METRES", help="Of each cluster; 20,000 by default.")
+    ] = None,
     use: options.Use = None,
     nodata: options.Nodata = None,
     area: options.Area = None,

@@ -1,6 +1,7 @@
 """Layers from xarray objects."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from likelymap.data.nodata import glance_windows, judge_glance
 from likelymap.errors import InputError
 
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
+PER_BAND = {"long_name": "long_name", "scales": "scale_factor", "offsets": "add_offset"}
 
 
 def require_xarray() -> Any:
@@ -39,7 +41,7 @@ def describe_arrays(stack: Any) -> list[Layer]:
     grid = Grid(stack.rio.transform(recalc=True), stack.sizes["x"], stack.sizes["y"], crs)
     variables = stack.data_vars.values() if hasattr(stack, "data_vars") else [stack]
     layers = [
-        _describe(name, array.transpose("y", "x"), grid)
+        replace(_describe(name, array.transpose("y", "x"), grid), axes=(x, y))
         for variable in variables
         if {"x", "y"} <= set(variable.dims)
         for name, array in _bands(variable)
@@ -50,34 +52,60 @@ def describe_arrays(stack: Any) -> list[Layer]:
 
 
 def _describe(name: str, array: Any, grid: Grid) -> Layer:
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            f"The xarray variable {name} holds no numbers. Code its classes, or drop it."
+        )
     patches = [array[window.toslices()] for window in glance_windows(*array.shape)]
     with np.errstate(over="ignore"):
         glance = np.concatenate([np.asarray(patch, np.float32).ravel() for patch in patches])
-    nodata, notes, _ = judge_glance(name, glance, array.rio.nodata, array.dtype.name)
+    nodata, notes, values = judge_glance(name, glance, array.rio.nodata, array.dtype.name)
+    scale, offset = array.attrs.get("scale_factor", 1.0), array.attrs.get("add_offset", 0.0)
+    if (scale, offset) != (1, 0):
+        # Packed values are whole, and xarray keeps the attributes after the user unpacks them.
+        is_packed = np.all(values == np.rint(values))
+        done = "applied" if is_packed else "not applied, since its values are not whole numbers"
+        notes += (
+            f"The scale {scale:g} and offset {offset:g} in the attributes of {name} were {done}.",
+        )
+        scale, offset = (scale, offset) if is_packed else (1.0, 0.0)
     return Layer(
-        name=name,
-        source=array,
-        grid=grid,
-        nodata=nodata,
-        scale=array.attrs.get("scale_factor", 1.0),
-        offset=array.attrs.get("add_offset", 0.0),
-        notes=notes,
+        name=name, source=array, grid=grid, nodata=nodata, scale=scale, offset=offset, notes=notes
     )
 
 
 def _bands(variable: Any) -> list[tuple[str, Any]]:
     others = [axis for axis in variable.dims if axis not in ("x", "y")]
-    variable = variable.squeeze([axis for axis in others if variable.sizes[axis] == 1], drop=True)
+    variable = variable.squeeze([axis for axis in others if variable.sizes[axis] == 1])
     others = [axis for axis in others if axis in variable.dims]
-    described = variable.attrs.get("long_name")
     if not others:
+        variable = _own_attributes(variable, 0, 1)
+        described = variable.attrs.get("long_name")
         is_numbered = re.fullmatch(r"band_\w+", str(variable.name))  # as rioxarray names them
-        name = described if is_numbered and isinstance(described, str) else variable.name
+        name = described if is_numbered and described else variable.name
         return [(str(name or described or "layer"), variable)]
     if len(others) > 1 or others[0] == "time":
         raise InputError(f"Choose one {others[0]} of the xarray object first, with .sel().")
-    labels = variable[others[0]].to_numpy()
-    if labels.dtype.kind not in "OU":
-        is_described = isinstance(described, tuple | list) and len(described) == len(labels)
-        labels = described if is_described else [f"{variable.name or 'band'}_{n}" for n in labels]
-    return [(str(label), variable.isel({others[0]: index})) for index, label in enumerate(labels)]
+    labels, bands = variable[others[0]].to_numpy(), []
+    is_described = isinstance(variable.attrs.get("long_name"), tuple | list)
+    for index, label in enumerate(labels):
+        band = _own_attributes(variable.isel({others[0]: index}), index, len(labels))
+        if labels.dtype.kind not in "OU":
+            described = is_described and band.attrs.get("long_name")
+            label = described or f"{variable.name or 'band'}_{label}"
+        bands.append((str(label), band))
+    return bands
+
+
+def _own_attributes(band: Any, index: int, count: int) -> Any:
+    """rioxarray lists them for all of a file's bands, even once some are selected or reordered."""
+    number = band.coords["band"].item() if "band" in band.coords else 0
+    own = {}
+    for key, single in PER_BAND.items():
+        if isinstance(listed := band.attrs.get(key), tuple | list):
+            is_numbered = isinstance(number, int) and 1 <= number <= len(listed)
+            if is_numbered or len(listed) == count:
+                own[single] = listed[number - 1 if is_numbered else index]
+            elif key == single:
+                own[single] = None
+    return band.assign_attrs(own)

@@ -24,5 +24,6 @@ class Layer:
     recoding: dict[int, int] = field(default_factory=dict)  # from stored class codes to a model's
     has_few_values: bool = False  # whole numbers that may be class codes, so never averaged
     block: tuple[int, int] = (256, 256)  # the rows and columns that are stored together
+    axes: tuple[str, str] = ("x", "y")  # what an xarray object called them
     repaired: Path | None = None  # a copy to read instead
     notes: tuple[str, ...] = ()

@@ -1,7 +1,6 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
 import copy
-import glob
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,7 +21,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
-from likelymap.data.names import find_name, natural_order, plain, split_names
+from likelymap.data.names import find_name, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.vector_files import area_on_grid, read_area
@@ -268,7 +267,6 @@ def open_layers(
         Polygons (a file or a GeoDataFrame). Cells whose centres lie outside count as no data.
     """
     given = [part for one in sources for part in (one if isinstance(one, list | tuple) else [one])]
-    given = [match for source in given for match in _expanded(source)]
     if given and all(isinstance(source, str | Path) for source in given):
         found = Layers(with_distinct_names(describe_rasters(given)))
     elif len(given) == 1 and isinstance(given[0], Layers):
@@ -300,16 +298,9 @@ def open_layers(
     return opened
 
 
-def _expanded(source: Any) -> list[Any]:
-    """The files that a pattern such as ``layers/*.tif`` stands for."""
-    is_pattern = isinstance(source, str | Path) and "*" in str(source) and not Path(source).exists()
-    matches = glob.glob(str(Path(source).expanduser())) if is_pattern else []  # noqa: PTH207
-    return sorted(matches, key=natural_order) or [source]
-
-
 def _as_place(source: Any) -> Any:
     """A file's full path, a name that only GDAL knows, or the type of something in memory."""
     if not isinstance(source, str | Path):
         return type(source)
     path = Path(source).expanduser()
-    return path.absolute() if path.exists() else source
+    return path.absolute() if path.exists() or "*" in str(path) else source

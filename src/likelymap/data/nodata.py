@@ -77,8 +77,10 @@ def undeclared_codes(values: np.ndarray, storage: str = "") -> list[float]:
 
 def codes_in_column(numbers: np.ndarray) -> list[float]:
     """The values in a table's column that stand for no value."""
-    huge = np.unique(numbers[np.abs(numbers) >= LARGEST_VALUE]).tolist()
-    return [*undeclared_codes(numbers[np.abs(numbers) < LARGEST_VALUE]), *huge]
+    usual = numbers[np.abs(numbers) < LARGEST_VALUE]
+    rounded = usual.astype(np.float32)  # as -999.9 may have been stored
+    codes = usual[np.isin(rounded, undeclared_codes(rounded))]
+    return np.union1d(codes, numbers[np.abs(numbers) >= LARGEST_VALUE]).tolist()
 
 
 def is_far(code: float, others: np.ndarray) -> bool:

@@ -91,6 +91,7 @@ def _column_marks(text: pd.Series, table: pd.DataFrame, name: object, doubted: s
         (",", "comma"): len(marks) != 1 or (is_continental and not own and marks == {"."}),
         (".", "point"): not own
         and marks != {","}
+        and table.attrs.get(SEPARATOR) != ","
         and (has_hundreds or (is_continental and not marks)),
     }
     for (mark, word), is_in_doubt in doubts.items():

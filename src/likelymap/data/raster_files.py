@@ -1,23 +1,23 @@
 """Find the raster files that the user means, and describe their bands."""
 
+import glob
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
-import rasterio.shutil
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from rasterio.io import DatasetReader, MemoryFile
+from rasterio.io import DatasetReader
 
 from likelymap.data.archives import gdal_name, is_zip, zip_members
 from likelymap.data.grid import LON_LAT, Grid, read_crs
 from likelymap.data.layer import Layer
+from likelymap.data.legends import read_legends
 from likelymap.data.limits import check_layer_count
 from likelymap.data.names import natural_order, plain
 from likelymap.data.nodata import glance_windows, judge_glance
@@ -38,7 +38,7 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
     found: dict[str, list[Layer]] = {}
     with warnings.catch_warnings(), rasterio.Env():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        for source in sources:
+        for source in _without_results(list(sources)):
             is_empty = True
             for bands in _describe_source(str(source)):
                 found[bands[0].source], is_empty = bands, False
@@ -51,6 +51,20 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
     return [layer for bands in found.values() for layer in bands]
 
 
+def _without_results(sources: list[str | Path]) -> list[str | Path]:
+    """A shell's *.tif sweeps up earlier results too, which would give the answer away."""
+    paths = list(map(Path, sources))
+    swept = {
+        path.parent
+        for path in paths
+        if path.name == "applicable.tif" and path.with_name("dissimilarity.tif") in paths
+    }
+    pairs = zip(sources, paths, strict=True)
+    return [
+        one for one, path in pairs if not (path.parent in swept and is_own_map(path))
+    ] or sources
+
+
 def _describe_source(source: str) -> Iterator[list[Layer]]:
     path = Path(source).expanduser()
     if path.is_dir() and not _is_raster_folder(path):
@@ -61,6 +75,8 @@ def _describe_source(source: str) -> Iterator[list[Layer]]:
     elif is_zip(path):
         members = [name for name in zip_members(path) if not name.endswith("/")]
         yield from _describe_collection(source, [gdal_name(path.resolve(), one) for one in members])
+    elif "*" in source and not path.exists() and (matches := glob.glob(str(path))):  # noqa: PTH207
+        yield from _describe_collection(source, [str(Path(match).resolve()) for match in matches])
     elif path.exists() or re.match(r"/vsi|\w\w+:", source):  # also GDAL's netcdf:file.nc:variable
         yield _describe_file(str(path.resolve()) if path.exists() else source)
     else:
@@ -115,7 +131,7 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
     crs = read_crs(dataset.crs) or (LON_LAT if in_degrees else None)
     grid = Grid(dataset.transform, dataset.width, dataset.height, crs)
     bands = [band for band in dataset.indexes if dataset.colorinterp[band - 1] != ColorInterp.alpha]
-    legends = _legends(dataset)
+    legends = read_legends(dataset)
     layers = []
     for band, glance in zip(bands, _glance(dataset, bands), strict=True):
         index = band - 1
@@ -188,23 +204,6 @@ def damaged_raster(name: str, error: Exception) -> InputError:
     return InputError(
         f"{name} is damaged or cut short ({error.__cause__ or error}). Copy or export it again."
     )
-
-
-def _legends(dataset: DatasetReader) -> dict[int, dict[int, str]]:
-    """The bands whose file names their classes, with those names. Only a VRT copy shows them."""
-    with MemoryFile(ext="vrt") as copy:
-        rasterio.shutil.copy(dataset, copy.name, driver="VRT")
-        description = ElementTree.fromstring(copy.read().decode(errors="replace"))
-    legends = {}
-    for number, band in enumerate(description.findall("VRTRasterBand"), 1):
-        names = {code: name.text for code, name in enumerate(band.iter("Category")) if name.text}
-        kinds = [field.findtext("Type") for field in band.iter("FieldDefn")]
-        if not names and "2" in kinds[1:]:  # an attribute table with a column of text
-            rows = ([cell.text or "" for cell in row] for row in band.iter("Row"))
-            names = {int(row[0]): row[kinds.index("2", 1)] for row in rows if row[0].isdigit()}
-        if names:
-            legends[number] = names
-    return legends
 
 
 def file_stem(source: str) -> str:

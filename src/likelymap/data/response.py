@@ -69,7 +69,7 @@ def read_response(
     text, numbers = as_text(column), parse_numbers(column.where(records.used), records.table)
     blank = is_blank(column)
     for code in codes_in_column(numbers[records.used]):
-        records = records.drop(numbers == code, f"{name} is {code:.10g}, a code for no value")
+        records = records.drop(numbers == code, f"{name} is {code:.7g}, a code for no value")
     if blank[records.used].all():
         raise InputError(f"The column {name} is empty for every usable record. Choose another.")
     words = records.used & ~blank & np.isnan(numbers)

@@ -33,6 +33,8 @@ IsHeader = Callable[[Sequence[str]], bool]
 def header_row(rows: list[list[str]], is_header: IsHeader) -> int:
     """The row that names the columns, or else the first one that is about as full as most."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if len(rows[0]) > 1 and all(rows[0][1:]):  # R and pandas give the row names no heading
+        filled[0] = len(rows[0])
     usual = max(1, sorted(filled)[len(filled) // 2])
     named = (index for index, row in enumerate(rows) if is_header(row))
     return next(named, next((index for index, count in enumerate(filled) if count >= usual), 0))
@@ -103,12 +105,7 @@ def _split(
     ]
     header, widest = header_row(rows, is_header), max(map(len, rows))
     width = len(rows[header])
-    # R's write.table gives the column of row names no name.
-    has_row_names = (
-        separator != ","
-        and lines[header].startswith('"')
-        and {len(row) for row in rows[header + 1 :] if row and row[-1]} == {width + 1}
-    )
+    has_row_names = separator != "," and _has_row_names(lines[header], rows[header:])
     width += has_row_names
     check_table(path, line_count - 1, widest)
     stream.seek(start)
@@ -135,6 +132,13 @@ def _split(
         yield cells.iloc[:, :width]
 
 
+def _has_row_names(heading: str, rows: list[list[str]]) -> bool:
+    """R's write.table gives their column no heading, not even an empty one."""
+    body = [row for row in rows[1:] if row and row[-1]]
+    is_counted = [row[0] for row in body] == [str(number + 1) for number in range(len(body))]
+    return {len(row) for row in body} == {len(rows[0]) + 1} and (is_counted or heading[:1] == '"')
+
+
 def _quotes_cells(opening: list[str], rest: IO[str]) -> bool:
     """In tab-separated text, quotes count only if they hold a tab or a line break together.
 
@@ -151,6 +155,8 @@ def _refuse_swallowed_rows(cells: pd.DataFrame, path: Path, separator: str, widt
     for _, column in cells.items():
         for row, text in column[column.str.contains("\n", regex=False)].items():
             parts = text.replace("\n", separator).split(separator)
+            if text.count("\n") < 3:  # a short remark may list numbers, but with spaces
+                parts = [part for part in parts if not part.startswith(" ")]
             if text.count(separator) >= max(1, width - 1) and sum(map(looks_numeric, parts)) >= 2:
                 raise InputError(
                     f'Row {row + 1} of {path} has a lone quote ("), which swallows the rows '

@@ -54,7 +54,15 @@ def read_vectors(
             )
         info = pyogrio.read_info(source, layer=names[0], encoding=encoding)
         check_table(path, info["features"], len(info["fields"]))
-        return pyogrio.read_dataframe(source, layer=names[0], encoding=encoding)
+        table = pyogrio.read_dataframe(source, layer=names[0], encoding=encoding)
+        # One empty cell turns whole numbers and truths into floats.
+        return table.astype(
+            {
+                name: "boolean" if kind == "bool" else "Int64"
+                for name, kind in zip(info["fields"], info["dtypes"], strict=True)
+                if kind.startswith(("int", "bool")) and table[name].dtype.kind == "f"
+            }
+        )
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
     except (DataSourceError, DataLayerError, GEOSException) as error:

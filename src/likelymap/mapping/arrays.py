@@ -42,6 +42,10 @@ def paint_arrays(
         grid.centres(np.arange(grid.width))[0],
         grid.centres(np.arange(grid.height) * grid.width)[1],
     )
+    first = layers.layers[0]
+    if not isinstance(first.source, str) and first.grid.matches(grid):
+        # To the last bit, since xarray aligns by equal coordinates and drops the rest.
+        x, y = first.source["x"].to_numpy(), first.source["y"].to_numpy()
     maps = xarray.Dataset(coords={"x": x, "y": y})
     for file, end in zip(files, np.cumsum(counts), strict=True):
         if len(file.bands) == 1:
@@ -49,7 +53,8 @@ def paint_arrays(
         else:
             maps.coords[f"{file.name}_band"] = list(file.bands)
             maps[file.name] = (f"{file.name}_band", "y", "x"), bands[end - len(file.bands) : end]
-    maps = maps.rio.write_transform(grid.transform)
+    maps = maps.rename(dict(zip(("x", "y"), first.axes, strict=True)))
+    maps = maps.rio.set_spatial_dims(*first.axes).rio.write_transform(grid.transform)
     return maps.rio.write_crs(grid.crs) if grid.crs else maps
 
 

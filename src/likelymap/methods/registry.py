@@ -1,5 +1,6 @@
 """Methods by name."""
 
+import inspect
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -13,6 +14,7 @@ from likelymap.data.response import Task
 from likelymap.errors import InputError, listing
 from likelymap.methods.contract import Method, State
 from likelymap.methods.foreign import Foreign, unsavable
+from likelymap.methods.settings import OTHERS
 
 # Each is imported only when it is used. The names are part of the model file.
 METHODS = {
@@ -46,14 +48,16 @@ def choose_methods(
 ) -> list[tuple[str, Any]]:
     """A setting goes to each of the methods that has it."""
     chosen = [_unfitted(method, task, seed) for method in methods]
-    for key, value in settings.items():
+    for key, value in sorted(settings.items(), key=lambda item: "." in item[0]):
         wanted, _, layer = key.partition(".")  # ranges.slope gives the setting for one layer
         owners = [pair for pair in chosen if plain(wanted) in map(plain, pair[1].get_params())]
         for name, estimator in owners or chosen:
             setting = find_setting(wanted, estimator, name)
             earlier = estimator.get_params()[setting]
-            merged = (earlier if isinstance(earlier, dict) else {}) | {layer: value}
-            estimator.set_params(**{setting: merged if layer else value})
+            if not isinstance(earlier, dict):
+                usual = inspect.signature(type(estimator)).parameters.get(setting)
+                earlier = {} if usual is None or earlier == usual.default else {OTHERS: earlier}
+            estimator.set_params(**{setting: earlier | {layer: value} if layer else value})
     for name, estimator in chosen:
         _check_task(name, estimator, task)
     return [

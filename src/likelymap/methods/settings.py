@@ -1,11 +1,15 @@
 """Checks on a method's settings, with messages that name the setting and what it takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from likelymap.data.names import find_name
+from sklearn.base import clone
+
+from likelymap.data.names import find_name, plain
 from likelymap.errors import InputError, listing
+
+OTHERS = "*"
 
 
 def check_number(method: Any, name: str, least: float, most: float, whole: bool = False) -> None:
@@ -25,10 +29,23 @@ def check_choice(method: Any, **choices: Sequence[Any]) -> None:
 
 
 def for_each_layer(setting: Any, names: Sequence[str], default: Any) -> dict[str, Any]:
-    """A setting that is given for all layers alike, or as a dict for some of them."""
+    """A setting given for all layers alike, or as a dict for some, with "*" for the rest."""
     if not isinstance(setting, Mapping):
         return dict.fromkeys(names, setting)
     given = {
-        find_name(name, names, "layer", "the layers"): value for name, value in setting.items()
+        find_name(name, names, "layer", "the layers"): value
+        for name, value in setting.items()
+        if name != OTHERS
     }
-    return dict.fromkeys(names, default) | given
+    return dict.fromkeys(names, setting.get(OTHERS, default)) | given
+
+
+def without_layers(method: Any, dropped: Collection[str]) -> Any:
+    """An unfitted copy that has no settings for layers that it will not see."""
+    gone = set(map(plain, dropped))
+    narrowed = {
+        key: {name: one for name, one in value.items() if plain(name) not in gone}
+        for key, value in method.get_params(deep=False).items()
+        if isinstance(value, Mapping)
+    }
+    return clone(method).set_params(**narrowed)

@@ -187,10 +187,10 @@ def error_sentence(summary: Summary) -> str:
             "records."
         )
     others = "background" if summary["task"] == "presence-only" else "absences"
-    flagged = round(1 - scores["omission"] - scores["tss"], 9) + 0.0
+    cut = summary["binary"]
     return (
-        f"Cut at a score of {number(scores['threshold'])}, it misses {percent(scores['omission'])} "
-        f"of held-out presences and flags {percent(flagged)} of the {others}."
+        f"Cut at a score of {number(cut['threshold'])}, it misses {percent(cut['omission'])} "
+        f"of held-out presences and flags {percent(cut['flagged'])} of the {others}."
     )
 
 

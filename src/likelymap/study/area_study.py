@@ -13,6 +13,7 @@ from likelymap import __version__, defaults
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import Layers, open_layers
+from likelymap.data.names import value_key
 from likelymap.data.numbers import as_text, looks_numeric, parse_numbers
 from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task
@@ -64,6 +65,7 @@ def map_applicability(
     rule: str = "current",
     observed: str | None = None,
     predicted: str | None = None,
+    task: str | None = None,
     next_sites: int = 0,
     outputs: str | Iterable[str] | None = None,
     seed: int = defaults.SEED,
@@ -82,7 +84,7 @@ def map_applicability(
         As for :class:`Applicability`. The weights may also be a table's file.
     folds, fold_count, fold_size, group, time
         As for :func:`fit`.
-    observed, predicted
+    observed, predicted, task
         Columns with a model's held-out predictions, for a map of its expected error.
     next_sites
         How many places to suggest for sampling.
@@ -114,7 +116,7 @@ def map_applicability(
     else:
         area = Applicability(_read_weights(weights), distance=distance, rule=rule)
         records = source if isinstance(source, Records) else read_records(source)
-        found = _of_records(area, records, layers, plan, observed, predicted, seed, workers)
+        found = _of_records(area, records, layers, plan, observed, predicted, task, seed, workers)
 
     maps, area = found.maps, found.maps.area
     files = choose_maps(maps.files(), outputs)
@@ -188,10 +190,11 @@ def _of_records(
     plan: Plan,
     observed: str | None,
     predicted: str | None,
+    task: str | None,
     seed: int,
     workers: Workers,
 ) -> _Measured:
-    records, rows, cells = record_rows(records, layers, observed, seed, workers)
+    records, rows, cells = record_rows(records, layers, observed, task, seed, workers)
     folds = split_rows(plan, rows, seed)
     area.fit(rows.table, folds=folds.splits)
     notes, profile = [*records.notes, *layers.notes, *folds.notes], None
@@ -210,8 +213,15 @@ def _of_records(
 def _profile(area: Applicability, rows: Rows, observed: str, predicted: str) -> ErrorProfile:
     guesses = rows.column(predicted, "--predicted")
     if rows.task == Task.CLASSES:
-        text = as_text(guesses)
-        misses = np.where(text == "", np.nan, text != as_text(rows.column(observed, "--observed")))
+        text, truth = (
+            as_text(one).map(value_key) for one in (guesses, rows.column(observed, "--observed"))
+        )
+        if text[text != ""].isin(truth).mean() < 0.5:
+            raise InputError(
+                f"{observed} was taken as classes, and most of {predicted} is none of them. Give "
+                "the predicted classes, or pass --task quantity."
+            )
+        misses = np.where(text == "", np.nan, text != truth)
     else:
         misses = np.abs(parse_numbers(guesses, rows.attributes) - rows.observed)
     if np.isnan(misses).all():

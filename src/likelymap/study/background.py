@@ -31,17 +31,26 @@ def target_group_cells(
 
 
 def effort_cells(
-    effort: Any, layers: Layers, count: int, seed: int, workers: Workers
-) -> np.ndarray:
-    """About so many cells, in proportion to area times effort. A cell can come several times."""
+    effort: Any, layers: Layers, own: np.ndarray, count: int, seed: int, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """About so many cells, in proportion to area times effort. A cell can come several times.
+
+    Also which of the presences' ``own`` cells had no effort, and so no background to compare with.
+    """
     given = open_layers(effort)
     if len(given) != 1:
         raise InputError(f"The survey effort must be one layer, and {effort} holds {len(given)}.")
     stack = layers.beside(replace(given.layers[0], name="survey effort", is_categorical=False))
+    own_rows, own_columns = np.divmod(own, stack.grid.width)
+    is_unsought = np.zeros(len(own), bool)
 
     def each_window(work: Callable[[Window, np.ndarray], Any]) -> list[Any]:
         def weigh(window: Window, values: np.ndarray) -> Any:
-            efforts = np.where(stack.in_study_area(values), np.nan_to_num(values[-1]), 0)
+            inside = stack.in_study_area(values)
+            efforts = np.where(inside, np.nan_to_num(values[-1]), 0)
+            rows, columns = own_rows - window.row_off, own_columns - window.col_off
+            here = (rows >= 0) & (rows < window.height) & (columns >= 0) & (columns < window.width)
+            is_unsought[here] = (inside & (efforts == 0))[rows[here], columns[here]]
             if efforts.min() < 0:
                 raise InputError("The survey effort has negative values. Make them 0 or more.")
             return work(window, efforts * stack.earth.cell_areas(window))
@@ -65,4 +74,4 @@ def effort_cells(
         rows, columns = np.divmod(np.append(repeated, places[:lucky]), window.width)
         return first + rows * width + columns
 
-    return np.sort(np.concatenate(each_window(draw)))
+    return np.sort(np.concatenate(each_window(draw))), is_unsought

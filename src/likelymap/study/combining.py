@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap import __version__
+from likelymap.data.common_grid import common_grid, overlaps
 from likelymap.data.layers import Layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
@@ -32,6 +34,7 @@ from likelymap.report.page import write_page
 from likelymap.report.tables import write_summary
 from likelymap.report.views import painted_views
 from likelymap.study.mass_sources import curve_source, map_source
+from likelymap.study.matching import frame_km2
 
 
 def combine(
@@ -84,6 +87,12 @@ def combine(
         Layers(parts, needed_share=0),
         np.cumsum([len(source.layers) for source in opened]),
     )
+    # Beyond a small source there is only ignorance, so it must not crop the others.
+    areas = np.array([frame_km2(Layers([part])) for part in parts])
+    widest = common_grid(list(compress(parts, areas > 0.9 * areas.max())))
+    if not all(overlaps(part.grid, widest) for part in parts):
+        raise InputError("Some sources do not overlap the largest. Check their coordinate systems.")
+    layers.grid = widest
     offered = ["prediction", *USUAL_MAPS, *OPTIONAL_MAPS]
     wanted = [
         file.name

@@ -133,9 +133,13 @@ def fit(
         layers = open_layers(layers, use=use, categorical=categorical)
         records, target = prepare_records(records, layers, response, task)
     sampling.check(target.task)
+    if threshold != defaults.THRESHOLD and target.task in (Task.QUANTITY, Task.CLASSES):
+        raise InputError(
+            f"--threshold is for presences, and this task is {target.task}. Leave it out."
+        )
     methods = list(method) if isinstance(method, list | tuple) else [method]
     chosen = choose_methods(methods, target.task, settings or {}, seed)
-    grids = [tuning_grid(name, estimator, tune) for name, estimator in chosen]
+    grids = [tuning_grid(name, estimator, tune, settings or ()) for name, estimator in chosen]
     if layers is None:
         training = tabled_training(records, target, use, categorical, sampling, workers)
     else:
@@ -195,7 +199,7 @@ def _build(
         summary["comparison"] = compare_methods(procedures, folds, validation.predicted)
     if context.task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE):
         best = summary["validation"]["scores"]["threshold"]
-        summary["binary"] = thresholds(threshold, best, validation.predicted[observed == 1])
+        summary["binary"] = thresholds(threshold, best, validation.predicted, observed)
     if context.task == Task.QUANTITY:
         width = calibrate_intervals(dissimilarity, validation.predicted - observed, area.threshold_)
         summary["prediction_interval"] = width | {"is_never_negative": bool(observed.min() >= 0)}

@@ -35,6 +35,7 @@ def write_folds(
     folder: str | Path,
     *,
     response: str | None = None,
+    task: str | None = None,
     folds: str = defaults.FOLD_SCHEME,
     fold_count: int = defaults.FOLD_COUNT,
     fold_size: float | None = None,
@@ -57,7 +58,7 @@ def write_folds(
     destination = Destination(folder, names, overwrite, inputs)
     lattice = None if layers is None else Lattice(layers.grid, len(layers))
     records, rows, _ = record_rows(
-        given, layers, response, seed, Workers(threads, progress), lattice
+        given, layers, response, task, seed, Workers(threads, progress), lattice
     )
     made = split_rows(plan, rows, seed)
     notes = [*records.notes, *made.notes]

@@ -1,5 +1,6 @@
 """What a layer's codes meant in training, so that new layers are read alike."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import isfinite
@@ -36,35 +37,45 @@ def as_in_training(layer: Layer, name: str, summary: Mapping[str, Any]) -> Layer
         if is_alike or reading["nodata"]:
             notes += (f"As in training, --nodata {layer.name}={said} was applied.",)
         layer = replace(layer, nodata=(*codes, *reading["nodata"]), notes=notes)
-    recoding = _recoding(dict(reading.get("classes", ())), layer.class_names)
+    recoding = _recoding(dict(reading.get("classes", ())), layer)
     if not recoding:
         return layer
     note = (
         f"{layer.name} numbers its classes otherwise than in training. They were matched by name."
     )
+    if fresh := [
+        f"{layer.class_names[code]} as {new}"
+        for code, new in recoding.items()
+        if new not in dict(reading["classes"])
+    ]:
+        note += f" New ones were numbered: {listing(fresh)}."
     return replace(layer, recoding=recoding, notes=(*layer.notes, note))
 
 
 def check_same_legend(legend: Mapping[int, str], source: str, land: Layer) -> None:
     """Land classes go by their codes in options and files, so other codes are refused."""
-    if moved := [
-        code for code, new in _recoding(legend, land.class_names).items() if new in legend
-    ]:
+    if moved := [code for code, new in _recoding(legend, land).items() if new in legend]:
         raise InputError(
             f"{land.name} numbers its classes otherwise than {source}: there, "
             f"{land.class_names[moved[0]]} is not {moved[0]}. Renumber one, so that they agree."
         )
 
 
-def _recoding(trained: Mapping[int, str], new: Mapping[int, str]) -> dict[int, int]:
-    """Empty unless some name has moved: a legend may just be worded anew."""
-    code_of = {plain(name): code for code, name in trained.items()}
-    other = {
-        code: plain(name) for code, name in new.items() if plain(name) != plain(trained.get(code))
-    }
-    if code_of.keys().isdisjoint(other.values()):
+def _recoding(trained: Mapping[int, str], layer: Layer) -> dict[int, int]:
+    """Empty unless some name has left its code: a legend may just be worded anew, or longer."""
+    old, new = (
+        {code: plain(name) for code, name in one.items()} for one in (trained, layer.class_names)
+    )
+    if all(new.get(code) == name for code, name in old.items() if name in new.values()):
         return {}
-    free = max(*trained, *new) + 1
+    other = {code: name for code, name in new.items() if name != old.get(code)}
+    code_of, counts = {name: code for code, name in old.items()}, Counter(old.values())
+    if shared := [layer.class_names[code] for code, name in other.items() if counts[name] > 1]:
+        raise InputError(
+            f"{layer.name} numbers its classes otherwise than before, when several were called "
+            f"{shared[0]}. Number them as they were."
+        )
+    free = max(*old, *new) + 1
     return {code: code_of.get(name, free + code - min(new)) for code, name in other.items()}
 
 

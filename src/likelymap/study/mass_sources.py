@@ -17,6 +17,7 @@ from likelymap.errors import InputError
 
 # Masses typed or stored to two or three digits still count as summing to 1.
 SUM_TOLERANCE = 0.015
+MASSES = ("site", "nosite", "either")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,16 @@ def map_source(source: str | Path) -> Source:
             f"{source} has {len(layers)} band(s), and masses need three: site, no site and either. "
             "For a layer of measurements, give a belief curve with --curve."
         )
-    return Source(name, layers, lambda given: _checked(name, given))
+    return Source(name, _in_order(layers), lambda given: _checked(name, given))
+
+
+def _in_order(layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+    """Site, no site and either: by their names if those say so, and else as they stand."""
+    named = {
+        next((kind for kind in ("either", "nosite", "site") if kind in _key(layer.name)), ""): layer
+        for layer in layers
+    }
+    return tuple(named[kind] for kind in MASSES) if set(named) == set(MASSES) else layers
 
 
 def _layers(paths: list[Path]) -> tuple[Layer, ...]:
@@ -84,7 +94,7 @@ def curve_source(layer: str | Path, curve: Any) -> Source:
             raise InputError(f"The belief curve {curve} does not exist. Check its path.")
         curve, _ = read_table(files[0], lambda row: bool({"site", "nosite"} & set(map(_key, row))))
     name = layers[0].name
-    values, masses = _read_curve(curve, f"The belief curve for {name}")
+    values, masses = _read_curve(curve, name)
     return Source(
         name,
         layers,
@@ -94,18 +104,21 @@ def curve_source(layer: str | Path, curve: Any) -> Source:
 
 
 def _key(column: object) -> str:
-    return plain(column).replace(" ", "").replace("_", "")
+    return plain(column).replace(" ", "").replace("_", "").replace("-", "")
 
 
-def _read_curve(table: pd.DataFrame, title: str) -> tuple[np.ndarray, np.ndarray]:
+def _read_curve(table: pd.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:
+    title = f"The belief curve for {name}"
     columns = {_key(column): column for column in table.columns}
-    others = [key for key in columns if key not in ("site", "nosite", "either")]
+    others = [key for key in columns if key not in MASSES]
+    # The column named after the layer, or else the first that is not a program's row numbers.
+    others.sort(key=lambda key: (key != _key(name), key in ("column1", "unnamed:0")))
     if not others or not {"site", "nosite"} & set(columns) or table.empty:
         raise InputError(
             f"{title} needs a first column of the layer's values, and a column site or no_site."
         )
     numbers = {"site": np.zeros(len(table)), "nosite": np.zeros(len(table))}
-    for key in {others[0], "site", "nosite", "either"} & set(columns):
+    for key in {others[0], *MASSES} & set(columns):
         column = table[columns[key]]
         numbers[key] = np.where(
             is_blank(column) & (key != others[0]), 0, parse_numbers(column, table)

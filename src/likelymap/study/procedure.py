@@ -10,11 +10,12 @@ from likelymap.applicability.splits import Splits
 from likelymap.data.response import Task
 from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context
+from likelymap.methods.settings import without_layers
 from likelymap.study.training import Training
 from likelymap.validation.cross_validation import CrossValidation, cross_validate, fit_rows
 from likelymap.validation.folds import TARGETS, Folds, Rows, split_rows
 from likelymap.validation.schemes import Plan
-from likelymap.validation.selection import helpful_layers, uncorrelated_layers
+from likelymap.validation.selection import auxiliary_layers, helpful_layers, uncorrelated_layers
 from likelymap.validation.surrogates import Surrogates
 from likelymap.validation.tuning import Candidates, best_settings
 from likelymap.validation.verdict import DECIDING
@@ -41,14 +42,18 @@ class Procedure:
     def _choose(
         self, table: pd.DataFrame, observed: np.ndarray, context: Context
     ) -> tuple[Any, list[str]]:
-        estimator = self.estimator
+        estimator, offered = self.estimator, set(table)
         if self.max_correlation is not None:
-            table = table[uncorrelated_layers(table, self.max_correlation)]
+            kept = auxiliary_layers(estimator, table)
+            kept += uncorrelated_layers(table.drop(columns=kept), self.max_correlation)
+            table = table[[name for name in table if name in kept]]
+            estimator = without_layers(estimator, offered - set(table))
         if self.select or self.grid:
             rows = Rows.of(observed, context, self.training.area_positions[:TARGETS])
             splits = split_rows(Plan(count=INNER_FOLDS), rows, self.seed).splits
         if self.select:
             table = table[helpful_layers(estimator, table, observed, context, splits)]
+            estimator = without_layers(estimator, offered - set(table))
         if self.grid:
             estimator = best_settings(estimator, self.grid, table, observed, context, splits)
         return estimator, list(table.columns)

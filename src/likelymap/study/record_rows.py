@@ -27,6 +27,7 @@ def record_rows(
     records: Records,
     layers: Layers | None,
     response: str | None,
+    asked_task: str | None,
     seed: int,
     workers: Workers,
     lattice: Lattice | None = None,
@@ -49,7 +50,7 @@ def record_rows(
         area, area_cells = layers.table(sample.values), sample.cells
     task, observed = Task.PRESENCE_ONLY, np.ones(len(records))
     if response is not None:
-        records, target = read_response(records, response)
+        records, target = read_response(records, response, asked_task)
         task, observed = target.task, target.values
     if not (used := records.used).any():
         raise InputError(

@@ -31,10 +31,10 @@ def simulate(
     *,
     means: Sequence[float] = (3, 1),
     widths: Sequence[float] = (2, 2),
-    design: str = "random",
+    design: str | None = None,
     count: int = 100,
-    clusters: int = 15,
-    radius: float = 20_000,
+    clusters: int | None = None,
+    radius: float | None = None,
     seed: int = defaults.SEED,
     threads: int | None = None,
     overwrite: bool = False,
@@ -50,9 +50,13 @@ def simulate(
         "random", "regular" or "clustered", and how many samples; a regular design has about so
         many.
     clusters, radius
-        For a clustered design: how many, and how far they reach in metres.
+        For a clustered design: how many, and how far they reach in metres; by default 15 and
+        20,000. Either makes that the default design, which is otherwise random.
     """
+    is_clustered = clusters is not None or radius is not None
+    design = design or ("clustered" if is_clustered else "random")
     design = find_name(design, surveys.DESIGNS, "design", "likelymap")
+    clusters, radius = 15 if clusters is None else clusters, 20_000 if radius is None else radius
     layers, folder, workers = open_layers(layers), Path(folder), Workers(threads, progress)
     names = ["response.tif", SAMPLES, REPORT, SUMMARY]
     destination = Destination(folder, names, overwrite, layers.files)

@@ -101,7 +101,9 @@ def _add_indices(
         among = f"{places.noun} within {number(options.distance / size)} {unit}"
         if alone := np.count_nonzero(weights.sum(axis=1) == 0):
             findings.notes.append(f"{alone:,} {places.noun} have no neighbour within --distance.")
-    tests = [index(values, weights, options.permutations, seed) for index in (moran, geary)]
+    # Fewer than 19 could never reach p = 0.05.
+    permutations = options.permutations if options.permutations >= 19 else 0
+    tests = [index(values, weights, permutations, seed) for index in (moran, geary)]
     local = local_moran(values, weights)
     findings.summary |= {
         "variable": values.name,
@@ -112,7 +114,7 @@ def _add_indices(
         "clusters": local["cluster"].value_counts().to_dict(),
     }
     p = tests[0].p_permutation or tests[0].p
-    verdict = "are alike" if p < 0.05 else "are no more alike than by chance"
+    verdict = "are alike" if p <= 0.05 else "are no more alike than by chance"
     findings.sentences.append(
         f"Nearby values of {values.name} {verdict}: Moran's I is {tests[0].statistic:z.2f} among "
         f"{among} ({p_text(p)})."
@@ -126,7 +128,7 @@ def _add_indices(
             "p": [test.p_permutation or test.p for test in tests],
         }
     )
-    source = f"{options.permutations:,} permutations" if options.permutations > 0 else "z"
+    source = f"{permutations:,} permutations" if permutations else "z"
     table = pd.concat([places.table.assign(value=values.to_numpy()), local], axis=1)
     findings.exhibits += [
         Exhibit(
@@ -148,7 +150,7 @@ def _add_indices(
         frame_around(points, places.grid.crs), [backdrop("Local clusters", caption)]
     )
     findings.atlas = replace(ground, dots=[dots])
-    return p < 0.05
+    return p <= 0.05
 
 
 def _add_bands(

@@ -41,7 +41,10 @@ SUMMARY_SHAPE = {
     "importance_by_chance": SCORES,
     "applicability": {"threshold": MAYBE_NUMBER},
     "training_area": TRAINING_AREA,
-    "binary?": {"rule": set(wording.THRESHOLDS), "threshold": NUMBER},
+    "binary?": {
+        "rule": set(wording.THRESHOLDS),
+        **dict.fromkeys(("threshold", "omission", "flagged"), NUMBER),
+    },
     "version": str,
     "seed": int,
     "notes": [str],
@@ -53,6 +56,8 @@ def check_summary(summary: dict[str, Any]) -> None:
     validation = summary["validation"]
     if not {validation["interval"]["score"]} <= set(validation["scores"]) <= set(wording.SCORES):
         raise ValueError("its summary names unknown scores")
+    if ("binary" in summary) != summary["task"].startswith("presence"):
+        raise ValueError("its threshold does not suit its task")
     json.dumps(summary, allow_nan=False)
     validation_exhibits(summary)
 

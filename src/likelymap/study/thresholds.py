@@ -16,9 +16,17 @@ def check_threshold(threshold: str | float) -> str | float:
     return find_name(threshold, RULES, "threshold (or number)", "likelymap")
 
 
-def thresholds(rule: str | float, at_best_tss: float, presences: np.ndarray) -> dict[str, Any]:
+def thresholds(
+    rule: str | float, at_best_tss: float, scores: np.ndarray, observed: np.ndarray
+) -> dict[str, Any]:
     """From held-out scores: a model scores its own training presences too high."""
-    usual = dict(zip(RULES, (at_best_tss, np.nanquantile(presences, 0.1)), strict=True))
-    if isinstance(rule, str):
-        return {"rule": rule, "threshold": usual[rule], "thresholds": usual}
-    return {"rule": "given", "threshold": rule, "thresholds": usual}
+    presences, others = (scores[(observed == label) & ~np.isnan(scores)] for label in (1, 0))
+    usual = dict(zip(RULES, (at_best_tss, np.quantile(presences, 0.1)), strict=True))
+    cut = usual[rule] if isinstance(rule, str) else rule
+    return {
+        "rule": rule if isinstance(rule, str) else "given",
+        "threshold": cut,
+        "thresholds": usual,
+        "omission": np.mean(presences < cut),
+        "flagged": np.mean(others >= cut),
+    }

@@ -104,7 +104,8 @@ def gather_training(
             f"The background is where the target group {sampling.target_group.name} was recorded."
         ]
     elif sampling.effort is not None:
-        chosen = effort_cells(sampling.effort, layers, count, seed, workers)
+        chosen, is_unsought = effort_cells(sampling.effort, layers, cells, count, seed, workers)
+        records = records.drop(is_unsought, "where the survey effort is 0 or missing")
         notes = ["The background was drawn in proportion to the survey effort."]
     sizes = [AREA_SAMPLE, count * (response.task == Task.PRESENCE_ONLY and sampling.is_random)]
     lattice = Lattice(layers.grid, len(layers))
@@ -237,7 +238,7 @@ def _check_enough(
         raise InputError(
             f"Too few records: those of {records.name} fall in {sites} cells of the layers, and "
             f"validating a map takes at least {FEWEST_SITES}.{dropped} Add records, "
-            "or use finer layers."
+            "or use finer layers. Tiles of one layer must be merged first."
         )
     if response.task == Task.PRESENCE_ONLY:
         return

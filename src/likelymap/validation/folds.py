@@ -12,7 +12,7 @@ from likelymap import defaults
 from likelymap.applicability.held_out import held_out_distances
 from likelymap.applicability.splits import Splits
 from likelymap.data.earth import Earth, ground_distances
-from likelymap.data.names import find_name, plain
+from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text
 from likelymap.data.response import Task
 from likelymap.errors import InputError
@@ -113,13 +113,8 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
     if plain(plan.scheme) not in names and plain(plan.scheme) in map(
         plain, rows.attributes.columns
     ):
-        labels = as_text(rows.column(plan.scheme, "--folds"))
-        numbers = pd.to_numeric(labels, errors="coerce")
-        own = (
-            numbers if numbers.notna().equals(labels != "") else labels.where(labels != "")
-        ).to_numpy()
         by_row = np.where(is_record, np.arange(len(rows.x)), leaders[site_of])
-        splits, notes, cluster_count = Splits.of_labels(own[by_row]), [], len(sites)
+        splits, notes, cluster_count = _own_folds(rows, plan.scheme, by_row), [], len(sites)
         plan = replace(plan, scheme=f"column {plan.scheme}")
     else:
         plan = replace(
@@ -139,6 +134,26 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
         notes,
         plan.scheme == "random" or (plan.scheme == "knndm" and not sites.matching.is_clustered),
     )
+
+
+def _own_folds(rows: Rows, name: str, by_row: np.ndarray) -> Splits:
+    """A column's folds, with the exclusions that ``likelymap folds`` writes beside them."""
+    labels = as_text(rows.column(name, "--folds"))
+    numbers = pd.to_numeric(labels, errors="coerce")
+    own = numbers if numbers.notna().equals(labels != "") else labels.where(labels != "")
+    splits = Splits.of_labels(own.to_numpy()[by_row])
+    if plain(name) != "fold" or "left_out_of" not in rows.attributes:
+        return splits
+    listed = as_text(rows.column("left_out_of", "--folds").iloc[by_row]).reset_index(drop=True)
+    each = listed.str.split().explode().dropna().map(value_key)
+    barred = {
+        fold: each.index[places] for fold, places in each.groupby(each.to_numpy()).indices.items()
+    }
+    left_out = [
+        np.array(barred.get(value_key(labels.iloc[by_row[test[0]]]), ()), int)
+        for test in splits.tests
+    ]
+    return replace(splits, left_out=left_out)
 
 
 def _split(

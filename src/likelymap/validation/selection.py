@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from likelymap.applicability.splits import Splits
+from likelymap.data.names import plain
 from likelymap.methods.contract import Context
+from likelymap.methods.settings import without_layers
 from likelymap.validation.tuning import held_out_loss
 
 # With more pairs than this, the search starts from single layers.
@@ -50,6 +52,12 @@ def select_forward(
     return best, pd.DataFrame(tried, columns=["layers", "loss"])
 
 
+def auxiliary_layers(estimator: Any, table: pd.DataFrame) -> list[str]:
+    """Those that are no predictors, such as bias maps, and so are never selected away."""
+    wanted = set(map(plain, getattr(estimator, "auxiliary_layers", ())))
+    return [name for name in table if plain(name) in wanted]
+
+
 def helpful_layers(
     estimator: Any,
     table: pd.DataFrame,
@@ -59,10 +67,11 @@ def helpful_layers(
 ) -> list[str]:
     """Forward selection by the pooled loss on folds of these rows alone."""
 
-    kept = [name for name in table if name in getattr(estimator, "auxiliary_layers", ())]
+    kept = auxiliary_layers(estimator, table)
 
     def loss_of(names: list[str]) -> float:
-        return held_out_loss(estimator, table[names + kept], observed, context, splits)
+        narrowed = without_layers(estimator, set(table) - {*names, *kept})
+        return held_out_loss(narrowed, table[names + kept], observed, context, splits)
 
     best = select_forward([name for name in table if name not in kept], loss_of)[0]
     return [name for name in table if name in best + kept]

@@ -1,6 +1,6 @@
 """Choose a method's settings on folds of the training rows alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from likelymap.applicability.splits import Splits
+from likelymap.data.names import plain
 from likelymap.errors import InputError
 from likelymap.methods.contract import Context
 from likelymap.methods.foreign import Foreign
@@ -19,8 +20,10 @@ from likelymap.validation.scores import loss
 Candidates = Mapping[str, Sequence[Any]]
 
 
-def tuning_grid(name: str, estimator: Any, tune: bool | Candidates) -> Candidates:
-    """The settings to try: those given, or for True the method's own."""
+def tuning_grid(
+    name: str, estimator: Any, tune: bool | Candidates, fixed: Collection[str] = ()
+) -> Candidates:
+    """The settings to try: those given, or for True the method's own that are not ``fixed``."""
     if isinstance(tune, Mapping):
         own, lead = (
             (estimator.estimator, "estimator__")
@@ -29,8 +32,11 @@ def tuning_grid(name: str, estimator: Any, tune: bool | Candidates) -> Candidate
         )
         return {lead + find_setting(key, own, name): values for key, values in tune.items()}
     grid = getattr(estimator, "tuning_grid", {}) if tune else {}
+    grid = {key: values for key, values in grid.items() if key not in map(plain, fixed)}
     if tune and not grid:
-        raise InputError(f"{name} has no usual settings to tune. Name some with --try NAME=A,B,C.")
+        raise InputError(
+            f"{name} has no usual settings left to tune. Name some with --try NAME=A,B,C."
+        )
     return grid
 
 

@@ -1,6 +1,7 @@
 """One run: draw its rows and layers, and search them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +26,13 @@ class Runs:
     population: int
     most_rules: int
     blurs: np.ndarray  # classes x layers: the spread, in bins, of the noise added to a row
+
+    @cached_property
+    def _nearest_filled(self) -> np.ndarray:
+        """Layers x bins. Noise must not put rows where no row of another class can be."""
+        filled = (np.flatnonzero(np.bincount(layer)) for layer in self.binned)
+        every = np.arange(256)
+        return np.array([one[np.searchsorted((one[1:] + one[:-1]) / 2, every)] for one in filled])
 
     def run(
         self,
@@ -116,6 +124,7 @@ class Runs:
             own[:] = np.clip(
                 counts[:, None] - abs(counts[:, None] - abs(moved)), 0, counts[:, None] - 1
             )
+            own[:] = np.take_along_axis(self._nearest_filled[layers], own, axis=1)
         return Sample(
             bins,
             standard,

@@ -89,7 +89,7 @@ class WeightsOfEvidence(Method):
         self,
         ranges: str | Sequence[float] | Mapping[str, Any] = "auto",
         *,
-        quantiles: int = 10,
+        quantiles: int | None = None,
         unit_area: float | None = None,
         textbook: bool = False,
         empty_classes: str | None = None,
@@ -126,7 +126,8 @@ class WeightsOfEvidence(Method):
             self, empty_classes=[None, *EMPTY_CLASS_RULES], cut=["studentised_contrast", "contrast"]
         )
         check_choice(self, prior=["true", True, "even"])  # the command line reads true as a truth
-        check_number(self, "quantiles", 2, FINE_BINS, whole=True)
+        if self.quantiles is not None:
+            check_number(self, "quantiles", 2, FINE_BINS, whole=True)
         for name in ("least_t", "minimum_delta", "maximum_delta", "tolerance_angle"):
             check_number(self, name, 0, np.inf)
         if self.unit_area is not None:
@@ -136,6 +137,10 @@ class WeightsOfEvidence(Method):
         kind = for_each_layer(self.ranges, self.schema_.names, "auto")[name]
         if isinstance(kind, str) and kind not in RANGE_KINDS:
             raise InputError(f"{name} takes breaks or one of {listing(RANGE_KINDS)}, not '{kind}'.")
+        if isinstance(kind, str) and kind == "auto":
+            if for_each_layer(self.increment, self.schema_.names, None)[name] is not None:
+                return "dinamica"
+            return "quantile" if self.quantiles else kind
         return kind
 
     def start_domain(
@@ -267,7 +272,7 @@ class WeightsOfEvidence(Method):
             tally = tally.merged(automatic_ranges(areas, events))
         elif classes is None and kind != "given":
             tally = tally.merged(
-                even_ranges(areas, self.quantiles if kind == "quantile" else len(areas))
+                even_ranges(areas, (self.quantiles or 10) if kind == "quantile" else len(areas))
             )
         return class_evidence(tally, classes, rule, self.least_t if self.generalise else 0)
 

@@ -1,0 +1,53 @@
+"""The names that a raster's file gives its classes."""
+
+from xml.etree import ElementTree
+
+import rasterio.shutil
+from rasterio.io import DatasetReader, MemoryFile
+
+from likelymap.data.names import plain
+
+# GDAL's numbers for the type and the usage of an attribute table's field.
+TEXT = "2"
+NAME, LEAST, GREATEST, VALUE = "2", "3", "4", "5"
+VALUE_FIELDS = ("value", "code", "gridcode", "id")
+
+
+def read_legends(dataset: DatasetReader) -> dict[int, dict[int, str]]:
+    """The bands whose file names their classes, with those names. Only a VRT copy shows them."""
+    with MemoryFile(ext="vrt") as copy:
+        rasterio.shutil.copy(dataset, copy.name, driver="VRT")
+        description = ElementTree.fromstring(copy.read().decode(errors="replace"))
+    legends = {}
+    for number, band in enumerate(description.findall("VRTRasterBand"), 1):
+        names = {code: name.text for code, name in enumerate(band.iter("Category")) if name.text}
+        table = band.find("GDALRasterAttributeTable")
+        if names := names or ({} if table is None else _from_table(table)):
+            legends[number] = names
+    return legends
+
+
+def _from_table(table: ElementTree.Element) -> dict[int, str]:
+    fields = table.findall("FieldDefn")
+    titles, kinds, usages = (
+        [plain(field.findtext(part)) for field in fields] for part in ("Name", "Type", "Usage")
+    )
+    rows = [[cell.text or "" for cell in row] for row in table.iter("Row")]
+    is_of_ranges = {LEAST, GREATEST} <= set(usages) or {"min", "max"} <= set(titles)
+    if is_of_ranges or not rows or TEXT not in kinds:
+        return {}
+    columns = list(zip(*rows, strict=True))
+    # A column of groups has fewer different words than the one that names the classes.
+    names = max(
+        (place for place, kind in enumerate(kinds) if kind == TEXT),
+        key=lambda place: (usages[place] == NAME, len(set(columns[place]))),
+    )
+    coded = [place for place, usage in enumerate(usages) if usage == VALUE]
+    coded += [titles.index(title) for title in VALUE_FIELDS if title in titles]
+    if coded := [place for place in coded if kinds[place] != TEXT]:
+        codes = list(map(float, columns[coded[0]]))
+    else:  # as in ERDAS's files, the rows count the codes
+        first, step = float(table.get("Row0Min", 0)), float(table.get("BinSize", 1))
+        codes = [first + step * row for row in range(len(rows))]
+    pairs = zip(codes, columns[names], strict=True)
+    return {int(code): name for code, name in pairs if name and code.is_integer()}
