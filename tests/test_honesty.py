@@ -1,16 +1,19 @@
 """The verdict, the noise test and the intervals. benchmarks/honesty.py measures their rates."""
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+from shapely import box
 
 import likelymap as lm
 from likelymap.data.lattice import Lattice
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
+from likelymap.report.wording import advice
 from likelymap.simulation.fields import random_field
 from likelymap.simulation.surveys import clustered_cells
-from likelymap.validation.prediction_intervals import calibrate_intervals
+from likelymap.validation.prediction_intervals import calibrate_intervals, interval_end
 from likelymap.validation.surrogates import Surrogates
 from tests.helpers import likelymap, read_raster, read_summary, write_raster
 
@@ -114,5 +117,54 @@ def test_efficiencies_and_intervals_of_a_quantity(site, tmp_path):
 def test_intervals_recover_a_known_spread():
     random = np.random.default_rng(0)
     index = random.random(50_000)
-    width = calibrate_intervals(index, random.normal(0, 1 + 2 * index), 1)
+    observed, places = random.normal(0, 1 + 2 * index), np.arange(len(index))
+    width = calibrate_intervals(index, 0 * index, observed, places, 1)
     assert (width["base"], width["slope"]) == pytest.approx((1.645, 3.29), rel=0.04)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_intervals_hold_the_extremes_of_a_skewed_response(sign):
+    random = np.random.default_rng(0)
+    index, predicted = random.random(5000), sign * np.exp(1.5 * random.normal(size=5000))
+    observed, fresh = predicted * np.exp(0.5 * random.normal(size=(2, 5000)))
+    terms = calibrate_intervals(index, predicted, observed, np.arange(5000), 1)
+    lower, upper = (interval_end(terms, side, predicted, index) for side in (-1, 1))
+    is_held, sizes = (lower <= fresh) & (fresh <= upper), np.abs(predicted)
+    assert is_held.mean() == pytest.approx(0.9, abs=0.02)
+    assert is_held[sizes > np.quantile(sizes, 0.9)].mean() > 0.8
+    far = interval_end(terms, 1, predicted, index * np.inf)
+    assert np.all(far - predicted <= 2.001 * np.ptp(observed))
+
+
+def test_weak_records_are_named(site):
+    table, quick = pd.read_csv(site.records), {"settings": {"n_estimators": 20}}
+
+    def said(records, response):
+        summary = lm.fit(records, site.layers, response, **quick).summary
+        return " ".join([*summary["notes"], *advice(summary)])
+
+    clean = said(table, "zinc")
+    studies = {
+        "extreme values make most of the error: 900": (
+            table.assign(zinc=[900, *table["zinc"][1:]]),
+            "zinc",
+        ),
+        "at only 15 sites": (pd.concat([table.head(15)] * 10), "zinc"),
+        "very few sites: absence (4)": (table.assign(found=(np.arange(200) > 3) * 1), "found"),
+        "times as far from the records": (table.query("x > 506500 and y < 5295500"), "zinc"),
+    }
+    for words, study in studies.items():
+        assert words in said(*study) and words not in clean
+    assert "Moran's I 1.00" not in said(*studies["at only 15 sites"])
+
+
+def test_overlapping_polygons_stay_in_one_fold(site):
+    corners = [
+        (501_500 + 1500 * across, 5_294_000 + 1500 * up) for across in range(4) for up in range(3)
+    ]
+    boxes = [box(x + shift, y, x + shift + 400, y + 400) for x, y in corners for shift in (0, 100)]
+    areas = gpd.GeoDataFrame(
+        {"tree": ["oak", "oak", "pine", "pine"] * 6}, geometry=boxes, crs=32632
+    )
+    rows = lm.fit(areas, site.layers, "tree", settings={"n_estimators": 3}).held_out
+    assert rows.groupby(["x", "y"])["fold"].nunique().max() == 1

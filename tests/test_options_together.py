@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import roc_auc_score
 
 import likelymap as lm
@@ -114,3 +115,33 @@ def test_cells_without_layers_add_no_demand(site, tmp_path):
     assert ahead.allocation["demand"].sum() == round(rate * np.sum(before[:, :45] == 1))
     assert_array_equal(ahead.simulated[:, 45:], before[:, 45:])
     assert np.isnan(ahead.change_probability[:, 45:][before[:, 45:] == 1]).all()
+
+
+def test_a_background_table_in_another_system_or_other_units(site):
+    rows = lm.read_records(site.records, crs=32632).to_geopandas()[["zinc", "geometry"]]
+    rows = rows.astype({"zinc": float})
+    presences = rows.nlargest(60, "zinc")
+
+    def auc(background):
+        model = lm.fit(presences, method="maxent", target_group=background)
+        return model.scores["held_out"]["auc"]
+
+    assert auc(rows.to_crs(32633)) == pytest.approx(auc(rows), abs=0.01)
+    with pytest.raises(lm.InputError, match="same units"):
+        auc(rows.assign(zinc=rows["zinc"] / 10))
+
+
+def test_the_target_group_is_cut_to_the_area_before_it_is_sampled(site):
+    options = {"method": "bioclim", "target_group": site.records, "buffer": 150, "background": 85}
+    assert lm.fit(site.presences, site.layers, **options).summary["background"] == 85
+
+
+def test_tuning_and_selection_respect_settings_by_layer(site):
+    options = {"settings": {"ranges.heat": [0]}, "tune": {"ranges": ["auto", "quantile"]}}
+    model = lm.fit(site.presences, site.layers, method="weights", **options, **FEW)
+    assert model.estimator.ranges["heat"] == [0]
+    rising = HistGradientBoostingRegressor(max_iter=3, monotonic_cst={"heat": 1, "noise": 1})
+    assert (
+        "heat"
+        in lm.fit(site.records, site.layers, "zinc", method=rising, select=True).summary["layers"]
+    )

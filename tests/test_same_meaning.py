@@ -51,6 +51,8 @@ def test_a_table_may_name_its_classes(site, tmp_path):
     turned = with_rock(site, tmp_path, [0, 3, 1, 2], ["", "clay", "slate", "chalk"])
     predicted = mapped(model, turned, tmp_path / "out")[rows, columns]
     assert np.corrcoef(predicted, table["zinc"])[0, 1] > 0.9
+    with pytest.raises(lm.InputError, match="knows the classes of rock by name"):
+        model.map(site.layers)
 
 
 @pytest.mark.parametrize(("tag", "code"), [(None, 0), (0, None)])

@@ -132,6 +132,10 @@ def run(
 
         form: dict[str, Any] = {"x": x, "y": y, "crs": crs, "encoding": encoding}
         table = lm.read_records(records, where=options.pairs("--where", where), sheet=sheet, **form)
+        if not layers and (nodata or area):
+            raise lm.InputError(
+                "--nodata and --area are for layers, and none were given. Leave them out."
+            )
         stack = (
             lm.open_layers(layers, nodata=options.nodata_codes(nodata), area=area)
             if layers
@@ -164,9 +168,7 @@ def run(
             "noise_test": noise_test,
             "background": background,
             "target_group": target_group
-            and lm.read_records(
-                target_group, sheet=sheet if target_group == records else None, **form
-            ),
+            and _target_group(target_group, sheet if target_group == records else None, form),
             "effort": effort,
             "threshold": threshold,
             "outputs": outputs,
@@ -184,6 +186,20 @@ def run(
         _print_runs(runs, output, quiet)
     elif not quiet:
         print_results(summary, output)
+
+
+def _target_group(path: Any, sheet: str | None, form: dict[str, Any]) -> Any:
+    """Read as the records are, unless it has its own shapes or lacks their coordinate columns."""
+    import likelymap as lm
+    from likelymap.data.vector_files import is_vector_file
+
+    if sheet is not None or not (Path(path).exists() and is_vector_file(Path(path))):
+        try:
+            return lm.read_records(path, sheet=sheet, **form)
+        except lm.InputError:
+            if form["x"] is None:
+                raise
+    return lm.read_records(path, sheet=sheet, encoding=form["encoding"])
 
 
 def _print_runs(runs: Any, folder: Path, quiet: bool) -> None:

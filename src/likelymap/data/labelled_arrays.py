@@ -9,7 +9,7 @@ import numpy as np
 from likelymap.data.grid import Grid, read_crs
 from likelymap.data.layer import Layer
 from likelymap.data.nodata import glance_windows, judge_glance
-from likelymap.errors import InputError
+from likelymap.errors import InputError, listing
 
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
 PER_BAND = {"long_name": "long_name", "scales": "scale_factor", "offsets": "add_offset"}
@@ -43,19 +43,20 @@ def describe_arrays(stack: Any) -> list[Layer]:
     layers = [
         replace(_describe(name, array.transpose("y", "x"), grid), axes=(x, y))
         for variable in variables
-        if {"x", "y"} <= set(variable.dims)
+        if {"x", "y"} <= set(variable.dims) and variable.dtype.kind in "biuf"
         for name, array in _bands(variable)
     ]
+    if not layers:
+        raise InputError("The xarray object holds no grid of numbers. Code any classes as numbers.")
+    if words := [one.name for one in variables if one.ndim > 1 and one.dtype.kind not in "biuf"]:
+        note = f"Left out, since they hold no numbers: {listing(words)}."
+        layers = [replace(layer, notes=(*layer.notes, note)) for layer in layers]
     if len({layer.name for layer in layers}) < len(layers):
         raise InputError("Some layers of the xarray object share a name. Give each its own.")
     return layers
 
 
 def _describe(name: str, array: Any, grid: Grid) -> Layer:
-    if array.dtype.kind not in "biuf":
-        raise InputError(
-            f"The xarray variable {name} holds no numbers. Code its classes, or drop it."
-        )
     patches = [array[window.toslices()] for window in glance_windows(*array.shape)]
     with np.errstate(over="ignore"):
         glance = np.concatenate([np.asarray(patch, np.float32).ravel() for patch in patches])
@@ -79,7 +80,7 @@ def _bands(variable: Any) -> list[tuple[str, Any]]:
     variable = variable.squeeze([axis for axis in others if variable.sizes[axis] == 1])
     others = [axis for axis in others if axis in variable.dims]
     if not others:
-        variable = _own_attributes(variable, 0, 1)
+        variable = _own_attributes(variable, variable, 0)
         described = variable.attrs.get("long_name")
         is_numbered = re.fullmatch(r"band_\w+", str(variable.name))  # as rioxarray names them
         name = described if is_numbered and described else variable.name
@@ -89,7 +90,7 @@ def _bands(variable: Any) -> list[tuple[str, Any]]:
     labels, bands = variable[others[0]].to_numpy(), []
     is_described = isinstance(variable.attrs.get("long_name"), tuple | list)
     for index, label in enumerate(labels):
-        band = _own_attributes(variable.isel({others[0]: index}), index, len(labels))
+        band = _own_attributes(variable.isel({others[0]: index}), variable, index)
         if labels.dtype.kind not in "OU":
             described = is_described and band.attrs.get("long_name")
             label = described or f"{variable.name or 'band'}_{label}"
@@ -97,15 +98,16 @@ def _bands(variable: Any) -> list[tuple[str, Any]]:
     return bands
 
 
-def _own_attributes(band: Any, index: int, count: int) -> Any:
+def _own_attributes(band: Any, stack: Any, index: int) -> Any:
     """rioxarray lists them for all of a file's bands, even once some are selected or reordered."""
-    number = band.coords["band"].item() if "band" in band.coords else 0
-    own = {}
+    numbers = np.ravel(stack.coords["band"]) if "band" in stack.coords else np.zeros(0)
+    count, own = stack.size // band.size, {}
     for key, single in PER_BAND.items():
         if isinstance(listed := band.attrs.get(key), tuple | list):
-            is_numbered = isinstance(number, int) and 1 <= number <= len(listed)
-            if is_numbered or len(listed) == count:
-                own[single] = listed[number - 1 if is_numbered else index]
+            if len(numbers) == count and set(numbers.tolist()) <= set(range(1, len(listed) + 1)):
+                own[single] = listed[int(numbers[index]) - 1]
+            elif len(listed) == count:
+                own[single] = listed[index]
             elif key == single:
                 own[single] = None
     return band.assign_attrs(own)

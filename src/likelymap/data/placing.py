@@ -63,6 +63,17 @@ def place_records(records: Records, grid: Grid) -> Records:
     return placed.drop(grid.cells_at(placed.x, placed.y) < 0, "outside the layers")
 
 
+def in_system_of(records: Records, others: Records) -> Records:
+    """The others in the records' coordinate system, if both are known."""
+    wanted, own = (
+        one.crs or (LON_LAT if one.named_as_degrees else None) for one in (records, others)
+    )
+    if same_crs(wanted, own):
+        return others
+    x, y = Transformer.from_crs(own, wanted, always_xy=True).transform(others.x, others.y)
+    return replace(others, x=x, y=y, crs=wanted)
+
+
 def check_coordinates(records: Records) -> None:
     if not records.used.any():
         raise InputError(

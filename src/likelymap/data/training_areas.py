@@ -9,6 +9,7 @@ import shapely
 
 from likelymap.data.grid import Grid
 from likelymap.data.limits import check_table
+from likelymap.data.linking import linked
 from likelymap.data.records import Records
 
 MOST_CELLS_PER_POLYGON = 5_000
@@ -38,13 +39,17 @@ def fill_polygons(records: Records, project: Project, grid: Grid) -> Records:
     source = np.repeat(np.arange(len(records)), counts)
     x, y, is_cell = records.x[source], records.y[source], np.isin(source, rows)
     x[is_cell], y[is_cell] = grid.centres(np.concatenate([np.empty(0, int), *cells]))
+    # Polygons that overlap are one site, or a cell would be tested on what it taught.
+    places, alone = grid.cells_at(x, y), -1 - np.arange(len(source))
+    is_placed = records.used[source] & (places >= 0)
+    sites = 1 + linked(records.groups[source], np.where(is_placed, places, alone))
     filled = replace(
         records,
         table=records.table.iloc[source],
         x=x,
         y=y,
         reasons=records.reasons[source],
-        groups=records.groups[source],
+        groups=sites,
         polygons=None,
     ).note(f"{len(rows):,} polygons gave {is_cell.sum():,} records, one for each cell.")
     if large := sum(is_thinned for _, is_thinned in found):

@@ -40,12 +40,23 @@ def for_each_layer(setting: Any, names: Sequence[str], default: Any) -> dict[str
     return dict.fromkeys(names, setting.get(OTHERS, default)) | given
 
 
+def with_settings(method: Any, settings: Mapping[str, Any]) -> Any:
+    """An unfitted copy. A setting for all layers leaves those that were given their own."""
+    earlier = method.get_params()
+    merged = {
+        key: earlier[key] | {OTHERS: value}
+        for key, value in settings.items()
+        if "__" not in key and isinstance(earlier[key], dict) and not isinstance(value, Mapping)
+    }
+    return clone(method).set_params(**{**settings, **merged})
+
+
 def without_layers(method: Any, dropped: Collection[str]) -> Any:
     """An unfitted copy that has no settings for layers that it will not see."""
     gone = set(map(plain, dropped))
     narrowed = {
         key: {name: one for name, one in value.items() if plain(name) not in gone}
-        for key, value in method.get_params(deep=False).items()
+        for key, value in method.get_params().items()
         if isinstance(value, Mapping)
     }
     return clone(method).set_params(**narrowed)

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from likelymap.errors import listing
@@ -44,6 +45,7 @@ DEMO_ERRORS = {
 # Past these, the advice names a weakness.
 FEW_RECORDS = 50
 LOW_SHARE_INSIDE = 0.8
+FAR_BEYOND_FOLDS = 3
 FLATTERING_GAP = 0.05
 ALIKE_ERRORS = 0.1
 MANY_DROPPED = 0.2
@@ -258,6 +260,15 @@ def _validation_advice(summary: Summary) -> list[str]:
         sentences.append(
             f"Random folds would flatter this map ({SCORES[score][0]} {at_random:.2f}). Quote "
             f"{honest:.2f}, and compare it only with studies that validated spatially."
+        )
+    near, far = (
+        np.median(np.array(validation["distances"][name], float)) for name in ("held_out", "map")
+    )
+    if validation["scheme"] != "random" and far > FAR_BEYOND_FOLDS * near > 0:
+        sentences.append(
+            f"The map's cells are typically {far / near:,.0f} times as far from the records as "
+            "held-out records were from training, so its errors are likely larger than these, even "
+            "where it applies. Add distant records, or cut the map with --buffer."
         )
     # At presences alone the errors are just the scores, which are smooth in any map.
     is_telling = summary["task"] != "presence-only" and bands and bands["moran"]

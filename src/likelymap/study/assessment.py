@@ -76,7 +76,7 @@ def assess(
         "random_folds": at_random,
         "beyond_range": pooled_scores(task, *procedure.held_out(beyond, "Beyond range")),
         "distances": folds.distances,
-        "residual_correlogram": _residual_correlogram(procedure, predicted, tested),
+        "residual_correlogram": _residual_correlogram(procedure, folds, predicted),
     }
 
 
@@ -95,15 +95,25 @@ def _efficiencies(observed: np.ndarray, predicted: np.ndarray, folds: Folds) -> 
 
 
 def _residual_correlogram(
-    procedure: Procedure, predicted: np.ndarray, tested: np.ndarray
+    procedure: Procedure, folds: Folds, predicted: np.ndarray
 ) -> dict[str, list[float]]:
     context, observed = procedure.training.context, procedure.training.observed
-    rows = np.flatnonzero(tested & ((observed == 1) | (context.task != Task.PRESENCE_ONLY)))
-    rows = rows[:: -(-len(rows) // CORRELOGRAM_POINTS)]
+    rows = np.flatnonzero(
+        (folds.of_row >= 0) & ((observed == 1) | (context.task != Task.PRESENCE_ONLY))
+    )
     residuals = (
         1 - predicted[rows, observed[rows]]
         if context.task == Task.CLASSES
         else (observed - predicted)[rows]
+    )
+    # Visits to one spot count once, or it would be compared with itself.
+    _, firsts, spots = np.unique(
+        context.x[rows] + 1j * context.y[rows], return_index=True, return_inverse=True
+    )
+    step = -(-len(firsts) // CORRELOGRAM_POINTS)
+    rows, residuals = (
+        rows[firsts][::step],
+        (np.bincount(spots, residuals) / np.bincount(spots))[::step],
     )
     if len(rows) < 10 or np.ptp(residuals) == 0:
         return {}

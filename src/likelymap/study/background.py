@@ -16,18 +16,14 @@ from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Workers
 
 
-def target_group_cells(
-    group: Records, layers: Layers, own: np.ndarray, most: int, seed: int
-) -> np.ndarray:
-    """The distinct cells where any species of the group was recorded (Phillips et al. 2009)."""
+def target_group_cells(group: Records, layers: Layers, own: np.ndarray, seed: int) -> np.ndarray:
+    """The distinct cells where any species of the group was recorded (Phillips et al. 2009).
+
+    They are shuffled, so that the first of them are a sample.
+    """
     group = place_records(group, layers.grid)
     theirs = layers.grid.cells_at(group.x[group.used], group.y[group.used])
-    if len(np.setdiff1d(theirs, own)) == 0:
-        raise InputError(
-            f"The target group {group.name} has no places besides the presences' own. Give the "
-            "records of other species that were sought in the same way."
-        )
-    return np.random.default_rng(seed).permutation(np.union1d(theirs, own))[:most]
+    return np.random.default_rng(seed).permutation(np.union1d(theirs, own))
 
 
 def effort_cells(

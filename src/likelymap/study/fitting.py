@@ -26,6 +26,7 @@ from likelymap.study.procedure import Procedure
 from likelymap.study.tabled import tabled_training
 from likelymap.study.thresholds import check_threshold, thresholds
 from likelymap.study.training import Sampling, Training, gather_training, prepare_records
+from likelymap.study.weak_points import weak_points
 from likelymap.validation.cross_validation import CrossValidation
 from likelymap.validation.folds import Folds
 from likelymap.validation.prediction_intervals import calibrate_intervals
@@ -128,6 +129,8 @@ def fit(
     others = None if target_group is None else _as_records(target_group)
     sampling = Sampling(background, others, effort, thin, seed)
     if layers is None:
+        if buffer is not None:
+            raise InputError("--buffer cuts layers, and none were given. Leave it out.")
         records, target = read_response(records, response, task)
     else:
         layers = open_layers(layers, use=use, categorical=categorical)
@@ -195,14 +198,16 @@ def _build(
         # Fewer surrogates could never reach significance, and so do not get to decide.
         null_p = summary["noise_test"]["p"] if (1 + noise_count) * SIGNIFICANT_P >= 1 else null_p
     summary["validation"] = assess(procedure, folds, validation.predicted, null_p)
+    summary["notes"] += weak_points(training, folds, validation.predicted)
     if len(procedures) > 1:
         summary["comparison"] = compare_methods(procedures, folds, validation.predicted)
     if context.task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE):
         best = summary["validation"]["scores"]["threshold"]
         summary["binary"] = thresholds(threshold, best, validation.predicted, observed)
     if context.task == Task.QUANTITY:
-        width = calibrate_intervals(dissimilarity, validation.predicted - observed, area.threshold_)
-        summary["prediction_interval"] = width | {"is_never_negative": bool(observed.min() >= 0)}
+        summary["prediction_interval"] = calibrate_intervals(
+            dissimilarity, validation.predicted, observed, folds.sites, area.threshold_
+        )
 
     held_out = _held_out(training, folds, validation.predicted, dissimilarity)
     presences = np.flatnonzero(observed[whole] == 1) if context.task == Task.PRESENCE_ONLY else None

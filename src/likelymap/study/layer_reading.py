@@ -20,6 +20,7 @@ def _describe(layer: Layer) -> dict[str, Any]:
     reading: dict[str, Any] = {}
     if layer.class_names:
         reading["classes"] = [list(pair) for pair in layer.class_names.items()]
+        reading["were_words"] = not layer.files  # in a table, so that their codes mean nothing
     if layer.overruled is not None:
         reading |= {"nodata": _finite(layer.nodata), "overruled": _finite(layer.overruled)}
     return reading
@@ -37,7 +38,13 @@ def as_in_training(layer: Layer, name: str, summary: Mapping[str, Any]) -> Layer
         if is_alike or reading["nodata"]:
             notes += (f"As in training, --nodata {layer.name}={said} was applied.",)
         layer = replace(layer, nodata=(*codes, *reading["nodata"]), notes=notes)
-    recoding = _recoding(dict(reading.get("classes", ())), layer)
+    trained, were_words = dict(reading.get("classes", ())), reading.get("were_words", False)
+    if were_words and not layer.class_names:
+        raise InputError(
+            f"The model knows the classes of {name} by name ({listing(trained.values())}), and the "
+            "layer names none. Give it a legend, or fit again with its codes in the table."
+        )
+    recoding = _recoding(trained, layer, were_words)
     if not recoding:
         return layer
     note = (
@@ -46,7 +53,7 @@ def as_in_training(layer: Layer, name: str, summary: Mapping[str, Any]) -> Layer
     if fresh := [
         f"{layer.class_names[code]} as {new}"
         for code, new in recoding.items()
-        if new not in dict(reading["classes"])
+        if new not in trained
     ]:
         note += f" New ones were numbered: {listing(fresh)}."
     return replace(layer, recoding=recoding, notes=(*layer.notes, note))
@@ -61,12 +68,16 @@ def check_same_legend(legend: Mapping[int, str], source: str, land: Layer) -> No
         )
 
 
-def _recoding(trained: Mapping[int, str], layer: Layer) -> dict[int, int]:
+def _recoding(
+    trained: Mapping[int, str], layer: Layer, by_name_only: bool = False
+) -> dict[int, int]:
     """Empty unless some name has left its code: a legend may just be worded anew, or longer."""
     old, new = (
         {code: plain(name) for code, name in one.items()} for one in (trained, layer.class_names)
     )
-    if all(new.get(code) == name for code, name in old.items() if name in new.values()):
+    if not by_name_only and all(
+        new.get(code) == name for code, name in old.items() if name in new.values()
+    ):
         return {}
     other = {code: name for code, name in new.items() if name != old.get(code)}
     code_of, counts = {name: code for code, name in old.items()}, Counter(old.values())

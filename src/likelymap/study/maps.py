@@ -16,6 +16,7 @@ from likelymap.mapping.painting import Painter
 from likelymap.mapping.writer import NO_CODE, MapFile, choose_maps
 from likelymap.methods.predictor import Predictor
 from likelymap.study.area_maps import AreaMaps
+from likelymap.validation.prediction_intervals import interval_end
 
 INTERVALS = {"interval_lower": -1, "interval_upper": 1}
 FROM_BOTH = {"prediction_applicable", *INTERVALS}
@@ -134,12 +135,11 @@ class Maps:
             maps[RANGE_CHANGE.name] = np.where(np.isnan(earlier), NO_CODE, changes)
         if "prediction_applicable" in names:
             maps["prediction_applicable"] = np.where(maps["applicable"], maps["prediction"], np.nan)
-        for name in names & set(INTERVALS):
-            width = self.summary["prediction_interval"]
-            ends = maps["prediction"] + INTERVALS[name] * (
-                width["base"] + width["slope"] * maps["dissimilarity"]
+        for name in sorted(names & set(INTERVALS)):
+            terms = self.summary["prediction_interval"]
+            maps[name] = interval_end(
+                terms, INTERVALS[name], maps["prediction"], maps["dissimilarity"]
             )
-            maps[name] = np.maximum(ends, 0) if width["is_never_negative"] else ends
         if self.around_presences is not None and "dissimilarity_presences" in names:
             maps["dissimilarity_presences"] = self.around_presences.dissimilarity(table)
         return maps

@@ -45,7 +45,9 @@ def run(
     recipe = recipe_of(fit, options) | read.recipe | (opened.recipe if opened else {})
     recipe |= {"response": response, "outputs": split_names(outputs), "seed": model.summary["seed"]}
     for key in recipe.keys() & {"target_group", "effort"}:
-        recipe[key] = file_of(recipe[key])
+        # A command has no way to filter a target group, and so could not repeat this run.
+        is_filtered = getattr(recipe[key], "recipe", {}).get("where")
+        recipe[key] = type(recipe[key]) if is_filtered else file_of(recipe[key])
     files = [*inputs, *(opened.files if opened else ()), *_paths([recipe.get("area")])]
     repeat = how_to_repeat("run", recipe, destination.folder, files, workers)
     return write_results(

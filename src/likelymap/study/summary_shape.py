@@ -10,7 +10,14 @@ from likelymap.report.checks import validation_exhibits
 NUMBER = (int, float)
 MAYBE_NUMBER = (int, float, NoneType)
 SCORES = {str: MAYBE_NUMBER}
-READING = {str: {"classes?": [[int, str]], "nodata?": [NUMBER], "overruled?": [NUMBER]}}
+READING = {
+    str: {
+        "classes?": [[int, str]],
+        "were_words?": bool,
+        "nodata?": [NUMBER],
+        "overruled?": [NUMBER],
+    }
+}
 TRAINING_AREA = {"frame_km2": MAYBE_NUMBER, "ranges": {str: [MAYBE_NUMBER] * 2}}
 
 SUMMARY_SHAPE = {

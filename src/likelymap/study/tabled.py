@@ -9,6 +9,7 @@ import pandas as pd
 from affine import Affine
 from scipy.spatial import KDTree
 
+from likelymap import defaults
 from likelymap.data.earth import Earth
 from likelymap.data.grid import LON_LAT, Grid
 from likelymap.data.lattice import Lattice
@@ -16,6 +17,7 @@ from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
 from likelymap.data.names import natural_order, plain, split_names
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
+from likelymap.data.placing import in_system_of
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task
 from likelymap.errors import InputError, listing
@@ -53,10 +55,21 @@ def tabled_training(
         raise InputError(
             f"No row of {records.name} has all of {listing(names)}. Choose with --use."
         )
-    given = sampling.target_group or records
+    given = in_system_of(records, sampling.target_group or records)
     others = _located(given, names, legends)
     is_kept = given.used & ~np.isnan(others.values).any(axis=0) & (given is not records)
-    background = Located(*(part[..., is_kept] for part in vars(others).values()))
+    kept = np.flatnonzero(is_kept)
+    if sampling.background != defaults.BACKGROUND:
+        kept = np.sort(
+            np.random.default_rng(sampling.seed).permutation(kept)[: sampling.background]
+        )
+    background = Located(*(part[..., kept] for part in vars(others).values()))
+    if len(kept):
+        _check_units(names, classes, sites.values[:, records.used], background.values)
+        if lacking := sorted(
+            set(_predictor_columns(records, response, None, classes)) - set(names)
+        ) * (not use):
+            records = records.note(f"Left out, since {given.name} lacks them: {listing(lacking)}.")
 
     x, y, values = (
         np.concatenate([getattr(sites, part)[..., records.used], getattr(background, part)], -1)
@@ -113,6 +126,19 @@ def _predictor_columns(
             "from. Name the layers after the records."
         )
     return names
+
+
+def _check_units(
+    names: list[str], classes: list[str], sites: np.ndarray, background: np.ndarray
+) -> None:
+    """Presences lie within the background's range. If most do not, the score would be perfect."""
+    for name, own, others in zip(names, sites, background, strict=True):
+        if name not in classes and np.mean((own < others.min()) | (own > others.max())) > 0.5:
+            raise InputError(
+                f"{name} runs from {own.min():.4g} to {own.max():.4g} at the presences, and from "
+                f"{others.min():.4g} to {others.max():.4g} in the background. Give both the same "
+                "units, or leave it out with --use."
+            )
 
 
 def _legend(name: str, *tables: Records) -> dict[int, str]:

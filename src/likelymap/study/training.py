@@ -99,7 +99,7 @@ def gather_training(
     cells = np.where(records.used, grid.cells_at(records.x, records.y), -1)
     chosen, notes = np.empty(0, int), []
     if sampling.target_group is not None:
-        chosen = target_group_cells(sampling.target_group, layers, cells[cells >= 0], count, seed)
+        chosen = target_group_cells(sampling.target_group, layers, cells[cells >= 0], seed)
         notes = [
             f"The background is where the target group {sampling.target_group.name} was recorded."
         ]
@@ -114,7 +114,15 @@ def gather_training(
     )
     values, at_chosen = np.split(found, [len(cells)], axis=1)
     if not sampling.is_random:
-        inside = layers.in_study_area(at_chosen)
+        inside = np.flatnonzero(layers.in_study_area(at_chosen))
+        if sampling.target_group is not None:
+            if len(inside) and np.isin(chosen[inside], cells).all():
+                raise InputError(
+                    f"The target group {sampling.target_group.name} has no places besides the "
+                    "presences' own. Give the records of other species that were sought in the "
+                    "same way."
+                )
+            inside = inside[:count]
         drawn = Sample(chosen[inside], at_chosen[:, inside])
     sites = Located(records.x, records.y, values, cells)
     background = Located(*grid.centres(drawn.cells), drawn.values, drawn.cells)

@@ -4,14 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from likelymap import defaults
 from likelymap.applicability.held_out import held_out_distances
 from likelymap.applicability.splits import Splits
 from likelymap.data.earth import Earth, ground_distances
+from likelymap.data.linking import linked
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text
 from likelymap.data.response import Task
@@ -68,6 +67,7 @@ class Rows:
 class Folds:
     scheme: str
     splits: Splits
+    sites: np.ndarray  # each row's site
     blocks: np.ndarray  # each row's neighbourhood, the unit that intervals count in
     # Quantiles of the distance to the nearest training site: from other "sites", from "held_out"
     # ones, and from the "map".
@@ -109,6 +109,8 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
     )
 
     notes: list[str]
+    if plan.count == defaults.FOLD_COUNT:
+        plan = replace(plan, count=min(plan.count, len(sites)))
     names = [*SCHEMES, *IN_TIME, "group"]
     if plain(plan.scheme) not in names and plain(plan.scheme) in map(
         plain, rows.attributes.columns
@@ -129,6 +131,7 @@ def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
     return Folds(
         plan.scheme,
         splits,
+        site_of,
         blocks,
         _distances(sites, splits.followed_by(records), positions[records]),
         notes,
@@ -228,10 +231,9 @@ def _joined_groups(labels: pd.Series, site_of: np.ndarray) -> np.ndarray:
     """Each site's group. Groups that share a site become one, so that neither is ever parted."""
     if (labels == "").any():
         raise InputError(f"Some records have no value for the group {labels.name}. Fill it in.")
-    count = site_of.max() + 1
-    groups = count + pd.factorize(labels, sort=True)[0]
-    links = coo_array((np.ones(len(groups)), (site_of, groups)), shape=(groups.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][:count]
+    groups = np.empty(site_of.max() + 1, int)
+    groups[site_of] = linked(site_of, pd.factorize(labels, sort=True)[0])
+    return groups
 
 
 def _check(splits: Splits, rows: Rows) -> None:

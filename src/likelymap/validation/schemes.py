@@ -99,7 +99,9 @@ def split_sites(
                 f"{MOST_SINGLE_SITES:,}. Use knndm."
             )
     elif count > len(sites):
-        raise InputError(f"{len(sites)} sites cannot make {count} folds. Ask for fewer.")
+        raise InputError(
+            f"{len(sites)} sites cannot make {count} folds. Ask for fewer, with --fold-count."
+        )
     is_clustered = sites.matching.is_clustered
     warning = [
         f"The records are clustered, so scores from {scheme} folds flatter the map."

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from likelymap.applicability.splits import Splits
@@ -14,6 +13,7 @@ from likelymap.errors import InputError
 from likelymap.methods.contract import Context
 from likelymap.methods.foreign import Foreign
 from likelymap.methods.registry import find_setting
+from likelymap.methods.settings import with_settings
 from likelymap.validation.cross_validation import fit_rows
 from likelymap.validation.scores import loss
 
@@ -49,7 +49,7 @@ def best_settings(
     splits: Splits,
 ) -> Any:
     """An unfitted copy with the settings whose pooled held-out loss is least."""
-    candidates = [clone(estimator).set_params(**settings) for settings in ParameterGrid(grid)]
+    candidates = [with_settings(estimator, settings) for settings in ParameterGrid(grid)]
     return min(candidates, key=lambda one: held_out_loss(one, table, observed, context, splits))
 
 
