@@ -145,3 +145,17 @@ def test_tuning_and_selection_respect_settings_by_layer(site):
         "heat"
         in lm.fit(site.records, site.layers, "zinc", method=rising, select=True).summary["layers"]
     )
+
+
+def test_records_that_count_though_they_share_a_cell_are_noted(site):
+    twice = pd.concat([pd.read_csv(site.presences)] * 2)
+    model = lm.fit(twice, site.layers, method="weights", settings={"unit_area": 0.01}, **FEW)
+    assert any("each counts in the weights" in note for note in model.summary["notes"])
+
+
+def test_a_column_that_the_background_table_lacks_is_noted(site):
+    rows = pd.read_csv(site.records)[["x", "y", "zinc"]]
+    presences = rows.nlargest(60, "zinc").assign(depth=np.arange(60) + 0.5)
+    summary = lm.fit(presences, method="bioclim", target_group=rows).summary
+    assert summary["layers"] == ["zinc"]
+    assert "Left out, since the table lacks them: depth." in summary["notes"]

@@ -33,12 +33,9 @@ def _rows(table: pd.DataFrame) -> Any:
     numbers = {name: parse_numbers(column, table) for name, column in table.items()}
     words = [name for name, values in numbers.items() if np.isnan(values).all()]
     choice = [name for name in numbers if name not in words]
-    if len(choice) > 1:  # a first column that only counts the rows is none
-        choice = [
-            name
-            for name in choice
-            if not np.all(np.diff(numbers[name]) == 1) or name != table.columns[0]
-        ]
+    first = table.columns[0]
+    if len(choice) > 1 and first in choice and np.all(np.diff(numbers[first]) == 1):
+        choice.remove(first)  # it only counts the rows
     named = [name for name in choice if plain(name) in WEIGHT_COLUMNS]
     if len(named or choice) != 1:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -119,15 +120,14 @@ def simulate_change(
             f"There is no class {listing(absent)} to measure a distance to. "
             f"Choose from: {listing(sorted(present))}."
         )
+    may_change = np.isin(first, model.starts)
     if not ignore_ranges:
-        places = np.flatnonzero(np.isin(first, model.starts))
+        places = np.flatnonzero(may_change)
         cells = values[1:].reshape(len(values) - 1, -1)[:, places[:: 1 + len(places) // SAMPLE]]
         refuse_other_units(model.summary["training_area"], stack.drivers, cells)
     ground = _Ground(model, stack.drivers, values[1:], distances, workers)
-    notes += ground.distance_notes(first)
-    ground.measure_distances(first)
-    usable = stack.drivers.in_study_area(ground.values)
-    is_unknown = np.isin(first, model.starts) & ~usable
+    notes += ground.replace_distances(first)
+    is_unknown = may_change & ~ground.usable
     if is_unknown.any():
         notes.append(
             f"{is_unknown.sum():,} cells lack layers. They stay as they are, add nothing to the "
@@ -140,7 +140,7 @@ def simulate_change(
             classes = first
             for step in range(steps):
                 demands = {
-                    pair: round(rate * np.count_nonzero((classes == pair[0]) & usable))
+                    pair: round(rate * np.count_nonzero((classes == pair[0]) & ground.usable))
                     for pair, rate in rates.items()
                 }
                 placed = allocate(
@@ -243,13 +243,18 @@ class _Ground:
             return np.full(is_target.shape, np.hypot(*(sides * is_target.shape)))
         return distance_transform_edt(~is_target, sides)
 
-    def distance_notes(self, classes: np.ndarray) -> list[str]:
-        """A layer in other units, or for another class, would silently get the wrong weights."""
+    def replace_distances(self, classes: np.ndarray) -> list[str]:
+        """Put the first map's distances in place of those given, with notes on any unlike them.
+
+        A layer in other units, or for another class, would silently get the wrong weights.
+        """
         notes = []
         for name, code in self.distances.items():
             given = self.values[self.layers.names.index(name)]
             known = ~np.isnan(given) & ~np.isnan(classes)
-            old, new = given[known].sum(), self.distance_to(classes == code)[known].sum()
+            measured = self.distance_to(classes == code)
+            old, new = given[known].sum(), measured[known].sum()
+            given[...] = measured
             if not new / 2 <= old <= 2 * new:
                 notes.append(
                     f"{name} is unlike the distance in metres to class {code}, which replaced "
@@ -258,13 +263,14 @@ class _Ground:
                 )
         return notes
 
-    def measure_distances(self, classes: np.ndarray) -> None:
-        for name, code in self.distances.items():
-            self.values[self.layers.names.index(name)] = self.distance_to(classes == code)
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """The cells that have layers. Distances, once replaced, have no gaps to change that."""
+        return self.layers.in_study_area(self.values)
 
     def probabilities(self, classes: np.ndarray) -> dict[Pair, np.ndarray]:
-        self.measure_distances(classes)
-        usable = self.layers.in_study_area(self.values)
+        for name, code in self.distances.items():
+            self.values[self.layers.names.index(name)] = self.distance_to(classes == code)
         maps = {
             (one.start, one.end): np.zeros(classes.shape, np.float32)
             for one in self.model.transitions
@@ -279,7 +285,7 @@ class _Ground:
                 maps[start, transition.end].reshape(-1)[places] = chances
 
         for start in self.model.starts:
-            places = np.flatnonzero(usable & (classes == start))
+            places = np.flatnonzero(self.usable & (classes == start))
             parts = [
                 (start, places[first : first + CELLS_AT_ONCE])
                 for first in range(0, len(places), CELLS_AT_ONCE)

@@ -84,25 +84,26 @@ def _column_marks(text: pd.Series, table: pd.DataFrame, name: object, doubted: s
     """The decimal marks that a column's values prove, or else its table. Doubt is refused."""
     own = decimal_marks(text[text.str.contains(",") | (text.index < 1000)])
     marks = own or decimal_marks(as_text(pd.Series(table.head(200).to_numpy().ravel())))
+    separator = table.attrs.get(SEPARATOR)
     # Semicolons go with decimal commas, though pasted coordinates may have points.
-    is_continental = table.attrs.get(SEPARATOR) == ";"
-    has_hundreds = text.str.fullmatch(r"[+-]?[1-9]\d\d").any()  # as in 640 beside 1.022
-    doubts = {
-        (",", "comma"): len(marks) != 1 or (is_continental and not own and marks == {"."}),
-        (".", "point"): not own
-        and marks != {","}
-        and table.attrs.get(SEPARATOR) != ","
-        and (has_hundreds or (is_continental and not marks)),
-    }
-    for (mark, word), is_in_doubt in doubts.items():
-        either = text[text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")]
-        if mark in doubted and is_in_doubt and len(either):
-            raise InputError(
-                f"In the column {name}, '{either.iloc[0]}' could have a decimal {word} or a "
-                f"thousands {word}. Save the numbers with decimal points and no thousands marks, "
-                "and with commas between the columns."
-            )
+    is_continental = separator == ";"
+    if "," in doubted and (len(marks) != 1 or (is_continental and not own and marks == {"."})):
+        _refuse_either_way(text, name, ",", "comma")
+    if "." in doubted and not own and marks != {","} and separator != ",":
+        has_hundreds = text.str.fullmatch(r"[+-]?[1-9]\d\d").any()  # as in 640 beside 1.022
+        if has_hundreds or (is_continental and not marks):
+            _refuse_either_way(text, name, ".", "point")
     return marks
+
+
+def _refuse_either_way(text: pd.Series, name: object, mark: str, word: str) -> None:
+    either = text[text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")]
+    if len(either):
+        raise InputError(
+            f"In the column {name}, '{either.iloc[0]}' could have a decimal {word} or a "
+            f"thousands {word}. Save the numbers with decimal points and no thousands marks, "
+            "and with commas between the columns."
+        )
 
 
 def _is_plain(column: pd.Series) -> bool:

@@ -65,9 +65,7 @@ def place_records(records: Records, grid: Grid) -> Records:
 
 def in_system_of(records: Records, others: Records) -> Records:
     """The others in the records' coordinate system, if both are known."""
-    wanted, own = (
-        one.crs or (LON_LAT if one.named_as_degrees else None) for one in (records, others)
-    )
+    wanted, own = records.known_crs, others.known_crs
     if same_crs(wanted, own):
         return others
     x, y = Transformer.from_crs(own, wanted, always_xy=True).transform(others.x, others.y)

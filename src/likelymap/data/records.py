@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow
 from pyproj import CRS
 
-from likelymap.data.grid import read_crs
+from likelymap.data.grid import LON_LAT, read_crs
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
@@ -85,6 +85,11 @@ class Records:
         return self.to_geopandas()[self.used].plot(**options)
 
     @property
+    def known_crs(self) -> CRS | None:
+        """The coordinate system that the file, the user or the columns' names give."""
+        return self.crs or (LON_LAT if self.named_as_degrees else None)
+
+    @property
     def used(self) -> np.ndarray:
         return self.reasons == ""
 
@@ -101,11 +106,9 @@ class Records:
     def predictor(self, name: str, class_names: Mapping[int, str]) -> np.ndarray:
         """A column that stands for a layer, with NaN for no data. It may name classes in words."""
         column = self.column(name)
-        numbers, codes = (
-            parse_numbers(column, self.table),
-            {plain(label): code for code, label in class_names.items()},
-        )
-        if codes:
+        numbers = parse_numbers(column, self.table)
+        if class_names:
+            codes = {plain(label): code for code, label in class_names.items()}
             named = as_text(column).map(plain).map(codes).to_numpy(float)
             numbers = np.where(np.isnan(named), numbers, named)
         if (words := np.isnan(numbers) & ~is_blank(column) & self.used).any():

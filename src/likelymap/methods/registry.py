@@ -53,17 +53,23 @@ def choose_methods(
         owners = [pair for pair in chosen if plain(wanted) in map(plain, pair[1].get_params())]
         for name, estimator in owners or chosen:
             setting = find_setting(wanted, estimator, name)
-            earlier = estimator.get_params()[setting]
-            if not isinstance(earlier, dict):
-                usual = inspect.signature(type(estimator)).parameters.get(setting)
-                earlier = {} if usual is None or earlier == usual.default else {OTHERS: earlier}
-            estimator.set_params(**{setting: earlier | {layer: value} if layer else value})
+            merged = _by_layer(estimator, setting) | {layer: value} if layer else value
+            estimator.set_params(**{setting: merged})
     for name, estimator in chosen:
         _check_task(name, estimator, task)
     return [
         (name, one if has_fit_parameter(one, "context") else Foreign(one, task.value))
         for name, one in chosen
     ]
+
+
+def _by_layer(estimator: Any, setting: str) -> dict[str, Any]:
+    """A setting as a dict by layer. A value that was given for all of them stays for the rest."""
+    value = estimator.get_params()[setting]
+    if isinstance(value, dict):
+        return value
+    usual = inspect.signature(type(estimator)).parameters.get(setting)
+    return {} if usual is None or value == usual.default else {OTHERS: value}
 
 
 def find_setting(wanted: str, estimator: Any, name: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -79,10 +80,10 @@ def run_each(
         records if isinstance(records, Records) else read_records(records),
     )
     destination = Destination(folder, [TABLE, REPORT, SUMMARY], overwrite)
-    groups = _groups(records, by)
+    groups, used = _groups(records, by), records.used
     # Values that --where leaves out keep their names, so that no other run lands in their folders.
     names = zip(groups, folder_names(groups), groups.values(), strict=True)
-    items = [(value, name, rows) for value, name, rows in names if rows.used.any()]
+    items = [(value, name, records.take(rows)) for value, name, rows in names if used[rows].any()]
     if not items:
         raise InputError(f"The column {by} is empty for every usable record. Choose another.")
     workers = Workers(threads, progress, scheduler)
@@ -139,14 +140,12 @@ def _write_index(
     return table
 
 
-def _groups(records: Records, by: str) -> dict[str, Records]:
-    """Spellings that differ only in case or spaces are one value."""
+def _groups(records: Records, by: str) -> dict[str, np.ndarray]:
+    """Each value's rows. Spellings that differ only in case or spaces are one value."""
     labels = as_text(records.column(by)).reset_index(drop=True)
     keys = labels.map({label: value_key(label) for label in labels.unique()})
     groups = {
-        min(labels[rows].mode()): records.take(rows)
-        for key, rows in labels.groupby(keys).indices.items()
-        if key
+        min(labels[rows].mode()): rows for key, rows in labels.groupby(keys).indices.items() if key
     }
     return {value: groups[value] for value in sorted(groups, key=natural_order)}
 

@@ -33,7 +33,7 @@ from likelymap.validation.prediction_intervals import calibrate_intervals
 from likelymap.validation.schemes import Plan
 from likelymap.validation.surrogates import Surrogates
 from likelymap.validation.tuning import Candidates, tuning_grid
-from likelymap.validation.verdict import SIGNIFICANT_P
+from likelymap.validation.verdict import FEWEST_DRAWS
 
 
 def fit(
@@ -195,8 +195,7 @@ def _build(
         summary["noise_test"] = run_noise_test(
             procedure, folds, validation.predicted, surrogates, noise_count
         )
-        # Fewer surrogates could never reach significance, and so do not get to decide.
-        null_p = summary["noise_test"]["p"] if (1 + noise_count) * SIGNIFICANT_P >= 1 else null_p
+        null_p = summary["noise_test"]["p"] if noise_count >= FEWEST_DRAWS else null_p
     summary["validation"] = assess(procedure, folds, validation.predicted, null_p)
     summary["notes"] += weak_points(training, folds, validation.predicted)
     if len(procedures) > 1:
@@ -254,11 +253,6 @@ def _describe(
     if response.task == Task.PRESENCE_ONLY:
         notes.insert(
             0, "With presences alone, the map is a relative score, not a probability of presence."
-        )
-    if getattr(procedure.estimator, "unit_area", None) and training.context.repeats.max() > 1:
-        notes.append(
-            "Records that share a cell are left out of the scores and listed as dropped, but with "
-            "a unit area each counts in the weights."
         )
     if unused := [name for name in training.table if name not in layers]:
         notes.append(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.data.grid import LON_LAT
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
@@ -35,8 +34,7 @@ def record_rows(
     """The records with their reasons, the rows of those in use, and the cells of ``rows.area``."""
     table = area = None
     if layers is None:
-        if records.crs is None and records.named_as_degrees:
-            records = replace(records, crs=LON_LAT)
+        records = replace(records, crs=records.known_crs)
         if records.crs is None:
             records = records.note("The coordinates were taken to be metres. If not, give --crs.")
         cells, area_cells = np.full(len(records), -1), np.empty(0, int)

@@ -17,6 +17,7 @@ from likelymap.methods.contract import Chart, Exhibit
 from likelymap.report.atlas import Atlas, Dots, backdrop, frame_around
 from likelymap.report.wording import number
 from likelymap.study.findings import Findings, add_correlation, p_text
+from likelymap.validation.verdict import FEWEST_DRAWS, SIGNIFICANT_P
 
 FILES = ("local_moran.csv", "correlogram.csv", "variogram.csv")
 CLUSTER_COLOURS = {
@@ -101,8 +102,7 @@ def _add_indices(
         among = f"{places.noun} within {number(options.distance / size)} {unit}"
         if alone := np.count_nonzero(weights.sum(axis=1) == 0):
             findings.notes.append(f"{alone:,} {places.noun} have no neighbour within --distance.")
-    # Fewer than 19 could never reach p = 0.05.
-    permutations = options.permutations if options.permutations >= 19 else 0
+    permutations = options.permutations if options.permutations >= FEWEST_DRAWS else 0
     tests = [index(values, weights, permutations, seed) for index in (moran, geary)]
     local = local_moran(values, weights)
     findings.summary |= {
@@ -114,7 +114,7 @@ def _add_indices(
         "clusters": local["cluster"].value_counts().to_dict(),
     }
     p = tests[0].p_permutation or tests[0].p
-    verdict = "are alike" if p <= 0.05 else "are no more alike than by chance"
+    verdict = "are alike" if p <= SIGNIFICANT_P else "are no more alike than by chance"
     findings.sentences.append(
         f"Nearby values of {values.name} {verdict}: Moran's I is {tests[0].statistic:z.2f} among "
         f"{among} ({p_text(p)})."
@@ -150,7 +150,7 @@ def _add_indices(
         frame_around(points, places.grid.crs), [backdrop("Local clusters", caption)]
     )
     findings.atlas = replace(ground, dots=[dots])
-    return p <= 0.05
+    return p <= SIGNIFICANT_P
 
 
 def _add_bands(

@@ -17,7 +17,7 @@ from likelymap.autocorrelation.surrogates import (
     point_surrogates,
     spectral_surrogate,
 )
-from likelymap.data.grid import LON_LAT, Grid
+from likelymap.data.grid import Grid
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import find_name
@@ -164,7 +164,7 @@ def _coordinate_names(records: Records) -> list[str]:
 def _record_places(records: Records, notes: list[str]) -> Places:
     used = records.used
     x, y = records.x[used], records.y[used]
-    crs = records.crs or (LON_LAT if records.named_as_degrees else None)
+    crs = records.known_crs
     if crs is None:
         notes.append("The coordinates were taken as a flat map. If they are degrees, give --crs.")
     elif crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1 and np.abs(x).max() <= 180:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from likelymap import defaults
 from likelymap.data.earth import Earth
-from likelymap.data.grid import LON_LAT, Grid
+from likelymap.data.grid import Grid
 from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
@@ -47,17 +47,22 @@ def tabled_training(
         )
     names = [str(records.column(name).name) for name in split_names(use)]
     classes = [str(records.column(name).name) for name in split_names(categorical)]
-    names = names or _predictor_columns(records, response, sampling.target_group, classes)
-    legends = {name: _legend(name, records, sampling.target_group or records) for name in classes}
+    given = in_system_of(records, sampling.target_group or records)
+    if not names:
+        names, lacking = _predictor_columns(records, response, given, classes)
+        if lacking:
+            records = records.note(f"Left out, since {given.name} lacks them: {listing(lacking)}.")
+    legends = {name: _legend(name, records, given) for name in classes}
     sites = _located(records, names, legends)
     records = records.drop(np.isnan(sites.values).any(axis=0), "no value for some predictor")
     if not records.used.any():
         raise InputError(
             f"No row of {records.name} has all of {listing(names)}. Choose with --use."
         )
-    given = in_system_of(records, sampling.target_group or records)
     others = _located(given, names, legends)
-    is_kept = given.used & ~np.isnan(others.values).any(axis=0) & (given is not records)
+    is_kept = (
+        given.used & ~np.isnan(others.values).any(axis=0) & (sampling.target_group is not None)
+    )
     kept = np.flatnonzero(is_kept)
     if sampling.background != defaults.BACKGROUND:
         kept = np.sort(
@@ -66,16 +71,12 @@ def tabled_training(
     background = Located(*(part[..., kept] for part in vars(others).values()))
     if len(kept):
         _check_units(names, classes, sites.values[:, records.used], background.values)
-        if lacking := sorted(
-            set(_predictor_columns(records, response, None, classes)) - set(names)
-        ) * (not use):
-            records = records.note(f"Left out, since {given.name} lacks them: {listing(lacking)}.")
 
     x, y, values = (
         np.concatenate([getattr(sites, part)[..., records.used], getattr(background, part)], -1)
         for part in ("x", "y", "values")
     )
-    grid = _grid_around(x, y, records.crs or (LON_LAT if records.named_as_degrees else None))
+    grid = _grid_around(x, y, records.known_crs)
     earth = Earth(grid)
     centres = earth.positions(*grid.centres(np.arange(grid.width * grid.height)))
     nearest = KDTree(earth.positions(x, y)).query(centres)[1].reshape(grid.height, grid.width)
@@ -105,14 +106,15 @@ def tabled_training(
 
 
 def _predictor_columns(
-    records: Records, response: Response, other: Records | None, classes: list[str]
-) -> list[str]:
-    """The columns of classes and numbers, but for the response, the coordinates and row numbers."""
+    records: Records, response: Response, other: Records, classes: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns of classes and numbers, but for the response, the coordinates and row numbers.
+
+    First those that the other table has too, and then those that it lacks.
+    """
     names = []
     for name, column in records.table[records.used].items():
         if name == response.name or plain(name) in NUMBERING:
-            continue
-        if other is not None and plain(name) not in map(plain, other.table.columns):
             continue
         numbers = parse_numbers(column, records.table)
         is_place = any(
@@ -120,12 +122,14 @@ def _predictor_columns(
         )
         if name in classes or (np.isfinite(numbers).mean() > 0.5 and not is_place):
             names.append(str(name))
-    if not names:
+    theirs = set(map(plain, other.table.columns))
+    shared = [name for name in names if plain(name) in theirs]
+    if not shared:
         raise InputError(
             f"No layers were given, and {records.name} has no other columns of numbers to predict "
             "from. Name the layers after the records."
         )
-    return names
+    return shared, sorted(set(names) - set(shared))
 
 
 def _check_units(

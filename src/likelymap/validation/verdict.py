@@ -10,6 +10,8 @@ from likelymap.data.response import Task
 from likelymap.validation.scores import auc, kappa, r2
 
 SIGNIFICANT_P = 0.05
+# With fewer surrogates or permutations, p could never be that low.
+FEWEST_DRAWS = round(1 / SIGNIFICANT_P) - 1
 # For each task: the score that decides, and its value by chance.
 DECIDING = {
     Task.PRESENCE_ONLY: ("auc", auc, 0.5),

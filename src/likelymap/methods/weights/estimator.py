@@ -42,7 +42,7 @@ class WeightsOfEvidence(Method):
         How a numeric layer is cut: "auto", "quantile", "dinamica", "ascending" or "descending" (in
         two), "categorical" (each value apart), or a list of breaks. A dict gives it by layer.
     quantiles
-        The number of ranges for "quantile".
+        The number of ranges for "quantile", 10 by default. Giving it turns "auto" into that.
     unit_area
         The area in km² that counts as one trial; by default a cell. With it, every record counts,
         also where several share a cell. It needs the rasters, so a plain table ignores it.
@@ -177,7 +177,13 @@ class WeightsOfEvidence(Method):
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         self._check_settings()
         schema, on_rasters = self.schema_, context if counts_every_cell(context) else None
+        self.notes_: list[str] = []
         if on_rasters and self.unit_area:
+            if on_rasters.repeats.max() > 1:
+                self.notes_.append(
+                    "Records that share a cell are left out of the scores and listed as dropped, "
+                    "but with a unit area each counts in the weights."
+                )
             cells, observed = (
                 cells.repeat(on_rasters.repeats, axis=1),
                 observed.repeat(on_rasters.repeats),
