@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import likelymap as lm
 from benchmarks.inputs import DATA
 from benchmarks.measuring import command, header, row, wall_time
-from likelymap.study import fitting
+from likelymap.model import fit as fitting
 
 
 def null_share(sloth, method, folder):

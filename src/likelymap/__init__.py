@@ -9,21 +9,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from likelymap.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from likelymap import autocorrelation as autocorrelation
     from likelymap.applicability.error_profile import ErrorProfile as ErrorProfile
     from likelymap.applicability.estimator import Applicability as Applicability
-    from likelymap.change.comparison import compare_change as compare_change
-    from likelymap.change.fitting import fit_change as fit_change
     from likelymap.change.model import load_change as load_change
-    from likelymap.change.simulating import simulate_change as simulate_change
     from likelymap.data.layers import Layers as Layers
     from likelymap.data.layers import open_layers as open_layers
     from likelymap.data.records import Records as Records
     from likelymap.data.records import read_records as read_records
     from likelymap.errors import InputError as InputError
+    from likelymap.folds.splitter import SpatialFolds as SpatialFolds
     from likelymap.methods.belief.estimator import DempsterShafer as DempsterShafer
     from likelymap.methods.belief.rules import combine_masses as combine_masses
     from likelymap.methods.bioclim import Bioclim as Bioclim
@@ -34,21 +32,23 @@ if TYPE_CHECKING:
     from likelymap.methods.garp.estimator import Garp as Garp
     from likelymap.methods.maxent.estimator import Maxent as Maxent
     from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
-    from likelymap.study.area_study import map_applicability as map_applicability
-    from likelymap.study.batches import run_each as run_each
-    from likelymap.study.combining import combine as combine
-    from likelymap.study.fitting import fit as fit
-    from likelymap.study.fold_study import write_folds as write_folds
-    from likelymap.study.inspection import inspect as inspect
-    from likelymap.study.model import Model as Model
-    from likelymap.study.model import load as load
-    from likelymap.study.running import predict as predict
-    from likelymap.study.running import run as run
-    from likelymap.study.series_study import describe_series as describe_series
-    from likelymap.study.simulating import simulate as simulate
-    from likelymap.study.space_study import describe_points as describe_points
-    from likelymap.study.space_study import describe_raster as describe_raster
-    from likelymap.validation.splitter import SpatialFolds as SpatialFolds
+    from likelymap.model.fit import fit as fit
+    from likelymap.model.model import Model as Model
+    from likelymap.model.model import load as load
+    from likelymap.workflows.aoa.area import map_applicability as map_applicability
+    from likelymap.workflows.autocorrelation.space import describe_points as describe_points
+    from likelymap.workflows.autocorrelation.space import describe_raster as describe_raster
+    from likelymap.workflows.autocorrelation.time import describe_series as describe_series
+    from likelymap.workflows.batch import run_each as run_each
+    from likelymap.workflows.change.compare import compare_change as compare_change
+    from likelymap.workflows.change.fit import fit_change as fit_change
+    from likelymap.workflows.change.simulate import simulate_change as simulate_change
+    from likelymap.workflows.combine.combination import combine as combine
+    from likelymap.workflows.folds import write_folds as write_folds
+    from likelymap.workflows.inspect.inspection import inspect as inspect
+    from likelymap.workflows.run import predict as predict
+    from likelymap.workflows.run import run as run
+    from likelymap.workflows.simulate import simulate as simulate
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -63,31 +63,31 @@ _HOMES = {
     "InputError": "errors",
     "Layers": "data.layers",
     "Maxent": "methods.maxent.estimator",
-    "Model": "study.model",
+    "Model": "model.model",
     "PresenceEnsemble": "methods.ensemble",
     "Records": "data.records",
-    "SpatialFolds": "validation.splitter",
+    "SpatialFolds": "folds.splitter",
     "WeightsOfEvidence": "methods.weights.estimator",
-    "combine": "study.combining",
+    "combine": "workflows.combine.combination",
     "combine_masses": "methods.belief.rules",
-    "compare_change": "change.comparison",
-    "describe_points": "study.space_study",
-    "describe_raster": "study.space_study",
-    "describe_series": "study.series_study",
-    "fit": "study.fitting",
-    "fit_change": "change.fitting",
-    "inspect": "study.inspection",
-    "load": "study.model",
+    "compare_change": "workflows.change.compare",
+    "describe_points": "workflows.autocorrelation.space",
+    "describe_raster": "workflows.autocorrelation.space",
+    "describe_series": "workflows.autocorrelation.time",
+    "fit": "model.fit",
+    "fit_change": "workflows.change.fit",
+    "inspect": "workflows.inspect.inspection",
+    "load": "model.model",
     "load_change": "change.model",
-    "map_applicability": "study.area_study",
+    "map_applicability": "workflows.aoa.area",
     "open_layers": "data.layers",
-    "predict": "study.running",
+    "predict": "workflows.run",
     "read_records": "data.records",
-    "run": "study.running",
-    "run_each": "study.batches",
-    "simulate": "study.simulating",
-    "simulate_change": "change.simulating",
-    "write_folds": "study.fold_study",
+    "run": "workflows.run",
+    "run_each": "workflows.batch",
+    "simulate": "workflows.simulate",
+    "simulate_change": "workflows.change.simulate",
+    "write_folds": "workflows.folds",
 }
 __all__ = [*_HOMES, "autocorrelation"]
 

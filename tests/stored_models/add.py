@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.ensemble import GradientBoostingRegressor
 
 import likelymap as lm
-from likelymap.study.model_file import FORMAT_VERSION
+from likelymap.model.file import FORMAT_VERSION
 from tests.helpers import make_site
 
 FOLDER = Path(__file__).parent

@@ -10,12 +10,12 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from likelymap.applicability.held_out import held_out_distances, mean_held_out_distance
 from likelymap.applicability.novelty import exdet, mess
 from likelymap.applicability.space import PredictorSpace
-from likelymap.applicability.splits import Splits
 from likelymap.applicability.weights import layer_weights
 from likelymap.errors import InputError, listing
+from likelymap.folds.held_out import held_out_distances, mean_held_out_distance
+from likelymap.folds.splits import Splits
 from likelymap.kernels.nearest import (
     PointTree,
     build_tree,

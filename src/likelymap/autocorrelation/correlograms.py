@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.autocorrelation.bands import Bands
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.data.earth import Earth

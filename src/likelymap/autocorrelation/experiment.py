@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.long_memory import farima, fit_long_memory
 from likelymap.autocorrelation.matched_series import default_window

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse, stats
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import check_same_length, checked_values
 from likelymap.autocorrelation.correlograms import standardised
 from likelymap.autocorrelation.neighbours import checked_weights

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import signal
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.long_memory import farima, fit_long_memory
 from likelymap.autocorrelation.series import fit_ar

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from pyproj import Geod, Transformer
 from rasterio.windows import Window
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import checked_positions
 from likelymap.data.earth import SPHERE_RADIUS, Earth
 from likelymap.data.grid import LON_LAT, Grid

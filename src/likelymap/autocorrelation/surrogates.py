@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft, special, stats
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.autocorrelation.bands import Bands
 from likelymap.autocorrelation.checks import checked_positions, checked_values
 from likelymap.autocorrelation.variograms import VariogramModel, fit_variogram, variogram

@@ -12,7 +12,7 @@ from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
 from likelymap.mapping.survey import Draw, Sample
 from likelymap.mapping.workers import Workers
-from likelymap.study.training import MOST_LAYER_CLASSES
+from likelymap.training.from_layers import MOST_LAYER_CLASSES
 
 MOST_CLASSES = 100
 SAMPLED_CELLS = 5000  # for each pair of classes

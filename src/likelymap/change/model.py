@@ -19,9 +19,9 @@ from likelymap.methods.contract import State
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.methods.tables import table_from_state, table_to_state
 from likelymap.methods.weights.estimator import WeightsOfEvidence
-from likelymap.study.layer_reading import as_in_training
-from likelymap.study.model_file import read_model_file, save_model_file
-from likelymap.study.summary_shape import READING, TRAINING_AREA, check_shape
+from likelymap.model.file import read_model_file, save_model_file
+from likelymap.model.readings import as_in_training
+from likelymap.model.summary_shape import READING, TRAINING_AREA, check_shape
 
 # A forest can give no vote at all, and the log odds must stay finite.
 LEAST_SCORE = 1e-3

@@ -14,7 +14,7 @@ from likelymap.mapping.engine import Result, over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
-from likelymap.study.layer_reading import check_same_legend
+from likelymap.model.readings import check_same_legend
 
 LEAK_SAMPLE = 50_000
 

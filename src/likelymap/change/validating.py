@@ -15,7 +15,7 @@ from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context, StudyArea
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.weights.estimator import WeightsOfEvidence
-from likelymap.study.training import FEWEST_SITES
+from likelymap.training.from_layers import FEWEST_SITES
 from likelymap.validation.cross_validation import cross_validate
 from likelymap.validation.scores import pooled_scores
 from likelymap.validation.verdict import judge

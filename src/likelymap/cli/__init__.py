@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from likelymap import __version__
 from likelymap.cli.aoa import aoa
 from likelymap.cli.autocorrelation import autocorrelation
 from likelymap.cli.change import change
@@ -18,6 +17,7 @@ from likelymap.cli.inspect import inspect
 from likelymap.cli.predict import predict
 from likelymap.cli.run import TakesRecipe, run
 from likelymap.cli.simulate import simulate
+from likelymap.version import __version__
 
 app = typer.Typer(
     add_completion=False,

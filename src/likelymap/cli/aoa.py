@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.console import say, working
 
@@ -61,8 +61,8 @@ def aoa(
     with working(threads, quiet) as workers:
         from likelymap.data.layers import open_layers
         from likelymap.data.records import read_records
-        from likelymap.study.area_report import area_sentence
-        from likelymap.study.area_study import is_model_file, map_applicability
+        from likelymap.workflows.aoa.area import is_model_file, map_applicability
+        from likelymap.workflows.aoa.area_page import area_sentence
 
         summary = map_applicability(
             source

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.aoa import print_outcome
 from likelymap.cli.console import working
@@ -135,13 +135,13 @@ def autocorrelation(
         given |= {"column": column, "versus": versus, "log": log, "surrogates": surrogates}
         given |= {"seed": seed, "overwrite": overwrite, "progress": workers.progress}
         if subject == "a series":
-            from likelymap.study.series_study import describe_series
+            from likelymap.workflows.autocorrelation.time import describe_series
 
             summary = describe_series(source, output, **given)
         else:
             from likelymap.data.layers import open_layers
             from likelymap.data.records import read_records
-            from likelymap.study.space_study import describe_points, describe_raster
+            from likelymap.workflows.autocorrelation.space import describe_points, describe_raster
 
             reading = {key: given.pop(key) for key in (*READING, "nodata", "area") if key in given}
             if subject == "points":
@@ -157,7 +157,7 @@ def autocorrelation(
 def _subject(source: Path, column: str | None, given: dict[str, Any]) -> str:
     from likelymap.data.raster_files import RASTER_SUFFIXES
     from likelymap.data.vector_files import VECTOR_SUFFIXES
-    from likelymap.study.series_table import has_coordinates, open_table
+    from likelymap.workflows.autocorrelation.time_table import has_coordinates, open_table
 
     suffix = source.suffix.lower()
     if suffix == ".zip" and zipfile.is_zipfile(source):

@@ -37,7 +37,7 @@ def combine(
     Example: likelymap combine results/ --curve height.tif=hillforts.csv -o combined/
     """
     with working(threads, quiet) as workers:
-        from likelymap.study import combining
+        from likelymap.workflows.combine import combination as combining
 
         summary = combining.combine(
             sources or [],

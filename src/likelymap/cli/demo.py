@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.console import print_results, say, working
 
@@ -20,7 +20,7 @@ def demo(
     """
     with working(threads, quiet) as workers:
         from likelymap.report.wording import DEMO_ERRORS
-        from likelymap.study.demo import run_demo
+        from likelymap.workflows.demo import run_demo
 
         summary = run_demo(output, seed, workers, overwrite)
     if not quiet:

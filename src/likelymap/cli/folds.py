@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.aoa import print_outcome
 from likelymap.cli.console import working
@@ -46,7 +46,7 @@ def folds(
     with working(threads, quiet) as workers:
         from likelymap.data.layers import open_layers
         from likelymap.data.records import read_records
-        from likelymap.study.fold_study import folds_sentence, write_folds
+        from likelymap.workflows.folds import folds_sentence, write_folds
 
         if not layers and (use or categorical or nodata or area):
             raise InputError("--use, --categorical, --nodata and --area need layers. Name them.")

@@ -32,7 +32,7 @@ def inspect(
     Example: likelymap inspect samples.csv layers/ --response zinc
     """
     with working(threads, quiet=False) as workers:
-        from likelymap.study import inspection
+        from likelymap.workflows.inspect import inspection
 
         found = inspection.inspect(
             files,

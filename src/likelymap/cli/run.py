@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.console import print_results, refusing, say, working
 from likelymap.recipes import as_arguments, read_recipe

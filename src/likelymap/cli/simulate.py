@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.aoa import print_outcome
 from likelymap.cli.console import working
@@ -44,7 +44,7 @@ def simulate(
     """
     with working(threads, quiet) as workers:
         from likelymap.data.layers import open_layers
-        from likelymap.study import simulating
+        from likelymap.workflows import simulate as simulating
 
         summary = simulating.simulate(
             open_layers(layers, use=use, nodata=options.nodata_codes(nodata), area=area),

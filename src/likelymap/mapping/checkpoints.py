@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from likelymap import __version__
 from likelymap.mapping.staging import CHECKPOINT, DRAFTS, replacing
 from likelymap.mapping.writer import Draft
+from likelymap.version import __version__
 
 SECONDS_BETWEEN = 5.0
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from likelymap import __version__
 from likelymap.errors import InputError, listing
 from likelymap.mapping.workers import Pool
+from likelymap.version import __version__
 
 try:
     import cloudpickle

@@ -1,1 +1,1 @@
-"""How wrong the map is: folds, scores, importance and the verdict."""
+"""How wrong the map is: scores, importance, the null and the verdict."""

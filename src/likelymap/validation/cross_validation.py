@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.applicability.splits import Splits
 from likelymap.data.response import Task
 from likelymap.errors import InputError
+from likelymap.folds.splits import Splits
 from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Context
 from likelymap.methods.predictor import Predictor

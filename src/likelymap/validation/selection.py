@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.applicability.splits import Splits
 from likelymap.data.names import plain
+from likelymap.folds.splits import Splits
 from likelymap.methods.contract import Context
 from likelymap.methods.settings import without_layers
 from likelymap.validation.tuning import held_out_loss

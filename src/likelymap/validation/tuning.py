@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from likelymap.applicability.splits import Splits
 from likelymap.data.names import plain
 from likelymap.errors import InputError
+from likelymap.folds.splits import Splits
 from likelymap.methods.contract import Context
 from likelymap.methods.foreign import Foreign
 from likelymap.methods.registry import find_setting

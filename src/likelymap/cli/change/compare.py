@@ -37,9 +37,9 @@ def compare(
     Example: likelymap change compare 1991.tif 1999.tif simulation/ -o comparison/
     """
     with working(threads, quiet):
-        from likelymap.change.comparison import compare_change
-        from likelymap.change.comparison_report import verdict_sentence
         from likelymap.report.wording import number
+        from likelymap.workflows.change.compare import compare_change
+        from likelymap.workflows.change.comparison_page import verdict_sentence
 
         if further and not probability:
             raise InputError(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.console import say, working
 
@@ -75,9 +75,9 @@ def fit(
     Example: likelymap change fit 1985.tif 1991.tif layers/ -o fitted/
     """
     with working(threads, quiet) as workers:
-        from likelymap.change.fitting import fit_change
         from likelymap.data.layers import open_layers
         from likelymap.report.wording import applicability_sentence, number
+        from likelymap.workflows.change.fit import fit_change
 
         texts = options.pairs("--set", settings)
         texts += [

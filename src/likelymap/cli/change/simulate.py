@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap import defaults
+import likelymap.defaults as defaults
 from likelymap.cli import options
 from likelymap.cli.console import say, working
 from likelymap.errors import InputError
@@ -56,8 +56,8 @@ def simulate(
     Example: likelymap change simulate fitted/ 1991.tif layers/ --steps 8 -o ahead/
     """
     with working(threads, quiet) as workers:
-        from likelymap.change.simulating import simulate_change
         from likelymap.data.layers import open_layers
+        from likelymap.workflows.change.simulate import simulate_change
 
         codes = {
             name: options.python_value(text) for name, text in options.pairs("--distance", distance)

@@ -27,8 +27,8 @@ from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import State
 from likelymap.methods.garp.estimator import Garp
 from likelymap.methods.registry import method_from_state, method_to_state
-from likelymap.study.model_file import read_model_file, write_model_file
-from likelymap.study.summary_shape import NUMBER, check_shape
+from likelymap.model.file import read_model_file, write_model_file
+from likelymap.model.summary_shape import NUMBER, check_shape
 
 PRELIMINARY, FINAL = "prelim", "rules"
 CELLS_AT_ONCE = 1 << 16

@@ -1,0 +1,1 @@
+"""A fitted model: its making, its file, its maps and its explanations."""

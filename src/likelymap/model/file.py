@@ -1,0 +1,109 @@
+"""The model file: a zip of one JSON document and the NumPy arrays that it points to."""
+
+import io
+import json
+import math
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from likelymap.errors import InputError
+from likelymap.mapping.staging import Destination, replacing
+from likelymap.methods.contract import State
+from likelymap.version import __version__
+
+FORMAT = "likelymap model"
+FORMAT_VERSION = 1
+DOCUMENT = "model.json"
+ARRAY_KEY = "$array"
+LARGEST_UNPACKED = 8 << 30
+LARGEST_DOCUMENT = 256 << 20
+
+Built = TypeVar("Built")
+
+
+def save_model_file(path: Path, state: State, overwrite: bool) -> None:
+    Destination(path.parent, [path.name], overwrite)
+    # How to repeat the run names the user's files, which a shared model should not.
+    summary = {key: value for key, value in state["summary"].items() if key != "repeat"}
+    write_model_file(path, state | {"summary": summary})
+
+
+def write_model_file(path: Path, state: State) -> None:
+    with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
+
+        def add(name: str, content: bytes) -> None:
+            # A ZipInfo carries a fixed date, so the same model always gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+        def store(value: Any) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray):
+                raise InputError(
+                    f"A model file cannot hold the setting {value!r}. Use plain values."
+                )
+            name, content = f"arrays/{len(archive.filelist)}.npy", io.BytesIO()
+            np.save(content, np.ascontiguousarray(value), allow_pickle=False)
+            add(name, content.getvalue())
+            return {ARRAY_KEY: name}
+
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+        add(DOCUMENT, json.dumps(header | state, default=store, indent=1).encode())
+
+
+def read_model_file(path: Path, build: Callable[[State], Built]) -> Built:
+    """Read the state and ``build`` something from it; any fault on the way is the file's."""
+    if not path.is_file():
+        raise InputError(
+            f"The model file {path} does not exist. Name a model.likelymap from a run."
+        )
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_sizes(archive)
+            document = archive.read(DOCUMENT)
+            header = json.loads(document)
+            if header["format"] != FORMAT:
+                raise ValueError("it is of another format")
+            if header["format_version"] <= FORMAT_VERSION:
+                fetch = partial(_fetch, archive, set(archive.namelist()))
+                return build(json.loads(document, object_hook=fetch))
+    except Exception as error:  # each library has its own errors for parts that do not fit
+        raise InputError(
+            f"{path} is damaged, or is not a likelymap model ({error}). "
+            "Copy it again, or fit the model again."
+        ) from None
+    raise InputError(
+        f"{path} is in a newer format ({header['format_version']}) than likelymap {__version__} "
+        f"reads ({FORMAT_VERSION}). Upgrade likelymap."
+    )
+
+
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    members = archive.infolist()
+    if sum(member.file_size for member in members) > LARGEST_UNPACKED:
+        raise ValueError(f"it unpacks to over {LARGEST_UNPACKED >> 30} GB, which is the limit")
+    if archive.getinfo(DOCUMENT).file_size > LARGEST_DOCUMENT:
+        raise ValueError(f"its text is over {LARGEST_DOCUMENT >> 20} MB, which is the limit")
+    # Python unpacks the other kinds whole, whatever size they declare.
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is compressed in an unusual way")
+
+
+def _fetch(archive: zipfile.ZipFile, unread: set[str], item: dict[str, Any]) -> Any:
+    if list(item) != [ARRAY_KEY] or not isinstance(item[ARRAY_KEY], str):
+        return item
+    unread.remove(item[ARRAY_KEY])  # one array, read many times, would get round the limit
+    content = archive.read(item[ARRAY_KEY])
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.kind not in "biuf" or is_fortran:
+        raise ValueError("an array holds something other than numbers")
+    # Unlike np.load, this reserves no memory on the word of the header.
+    array = np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape)
+    return array.astype(dtype.newbyteorder("="))

@@ -1,0 +1,1 @@
+"""What a workflow computes, and the one writer of results folders."""

@@ -1,1 +1,0 @@
-"""The main job: fit, validate, map, save and load."""

@@ -1,0 +1,1 @@
+"""From records, with layers or without, to the samples that a method learns from."""

@@ -1,0 +1,1 @@
+"""likelymap autocorrelation"""

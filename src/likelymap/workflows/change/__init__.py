@@ -1,0 +1,1 @@
+"""likelymap change fit, simulate and compare"""
