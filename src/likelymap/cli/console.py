@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import typer
 
 from likelymap.errors import InputError
+from likelymap.spelling import command_line_spelling
 
 if TYPE_CHECKING:
     from likelymap.mapping.workers import Progress, Workers
@@ -36,7 +37,8 @@ def working(threads: int | None, quiet: bool) -> Iterator["Workers"]:
 def refusing() -> Iterator[None]:
     """Turn a refusal into one message and exit status 2."""
     try:
-        yield
+        with command_line_spelling():
+            yield
     except InputError as error:
         say(f"Error: {error}", error=True)
         raise typer.Exit(REFUSED) from None

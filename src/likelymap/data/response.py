@@ -42,6 +42,15 @@ class Task(StrEnum):
     CLASSES = "classes"
     QUANTITY = "quantity"
 
+    @property
+    def has_background(self) -> bool:
+        """Rows of 0 are places that were available, and not records."""
+        return self == Task.PRESENCE_ONLY
+
+    @property
+    def has_presences(self) -> bool:
+        return self in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
+
 
 @dataclass(frozen=True, eq=False)
 class Response:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import joblib
 
 from likelymap.errors import InputError
+from likelymap.spelling import KeepingSpelling
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,7 +63,7 @@ class Workers:
             return self.each(task, work, items)
         from likelymap.mapping.cluster import on_cluster
 
-        pool = on_cluster(self.scheduler, work, files)
+        pool = on_cluster(self.scheduler, KeepingSpelling(work), files)
         return self._told(task, _in_order(pool, items), len(items))
 
     def _told(
@@ -81,7 +82,7 @@ class Workers:
     def _on_threads(self, work: Callable[[Item], Result]) -> Iterator[Pool]:
         pool = ThreadPoolExecutor(self.count)
         try:
-            yield lambda item: pool.submit(work, item), self.count
+            yield lambda item: pool.submit(KeepingSpelling(work), item), self.count
         finally:
             pool.shutdown(cancel_futures=True)
 

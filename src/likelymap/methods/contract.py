@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from likelymap.data.earth import Earth
 from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.errors import InputError
+from likelymap.exhibits import Exhibit
 from likelymap.mapping.histograms import Histogram, Measure, count_areas
 from likelymap.mapping.workers import Workers
 from likelymap.methods.schema import Schema
@@ -121,27 +122,6 @@ class Context:
             polygons=None if self.polygons is None else self.polygons[rows],
             is_whole=is_whole,
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """A table's columns as "lines" or "points" over its index, or as "bars" for its rows."""
-
-    table: pd.DataFrame
-    axis: str
-    kind: str = "lines"
-    margins: np.ndarray | None = None  # half of each bar's interval
-
-
-@dataclass(frozen=True, eq=False)
-class Exhibit:
-    """Part of a method's own explanation: a table for the report, and tables to save as CSV."""
-
-    title: str
-    text: str
-    shown: pd.DataFrame | None = None
-    files: dict[str, pd.DataFrame] = field(default_factory=dict)
-    chart: Chart | None = None
 
 
 class Method(BaseEstimator):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likelymap.exhibits import Chart
 from likelymap.mapping.palettes import distinct_colours
-from likelymap.methods.contract import Chart
 
 MOST_POINTS = 3000
 MOST_BARS = 60

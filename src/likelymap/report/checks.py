@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.methods.contract import Chart, Exhibit
+from likelymap.exhibits import Chart, Exhibit
 from likelymap.report import wording
 from likelymap.report.charts import GUIDE, Axis, Drawing, Series, plot
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from likelymap.exhibits import Exhibit
 from likelymap.mapping.painting import Painted
 from likelymap.mapping.palettes import class_colours
-from likelymap.methods.contract import Exhibit
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas, Dots, fold_dots
 from likelymap.report.charts import Axis, Drawing, Series, bars, plot

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from likelymap.methods.contract import Exhibit
+from likelymap.exhibits import Exhibit
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas, encode_atlas
 from likelymap.report.charts import draw_chart

@@ -12,13 +12,13 @@ from likelymap.data.layers import open_layers
 from likelymap.data.names import plain
 from likelymap.data.records import Records, read_records
 from likelymap.data.response import Task
+from likelymap.exhibits import Exhibit
 from likelymap.folds.folds import Rows, split_rows
 from likelymap.folds.schemes import Plan
 from likelymap.folds.sites import unbroken
 from likelymap.folds.splits import Splits
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
-from likelymap.methods.contract import Exhibit
 from likelymap.report.atlas import Atlas, backdrop, fold_dots, frame_around
 from likelymap.report.checks import distance_exhibit
 from likelymap.report.page import write_page

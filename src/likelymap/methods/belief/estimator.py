@@ -11,6 +11,7 @@ import pandas as pd
 from likelymap.data.names import find_name, plain, split_names
 from likelymap.data.response import Task
 from likelymap.errors import InputError
+from likelymap.exhibits import Exhibit
 from likelymap.kernels.masses import finish_products
 from likelymap.methods.belief.bias import attribute_bias, checked_bias, mean_by_class
 from likelymap.methods.belief.classes import Classes
@@ -27,7 +28,7 @@ from likelymap.methods.belief.rules import (
     discounted,
 )
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context, Exhibit, State
+from likelymap.methods.contract import Context, State
 from likelymap.methods.lookup import Lookup, LookupMethod, look_up
 from likelymap.methods.settings import check_choice, check_number, for_each_layer
 from likelymap.methods.tables import table_from_state, table_to_state

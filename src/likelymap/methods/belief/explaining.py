@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from likelymap.methods.contract import Chart, Exhibit
+from likelymap.exhibits import Chart, Exhibit
 
 MOST_SHOWN = 25
 ZONES = {"best 10%": 0.1, "best 25%": 0.25, "best 50%": 0.5, "best 75%": 0.75}

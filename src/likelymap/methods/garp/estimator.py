@@ -10,9 +10,10 @@ from likelymap.data.names import find_name, split_names
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
 from likelymap.errors import InputError
+from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, range_words
-from likelymap.methods.contract import Context, Exhibit, Method, State
+from likelymap.methods.contract import Context, Method, State
 from likelymap.methods.garp.explaining import MAP_CAPTIONS, exhibits, rule_table
 from likelymap.methods.garp.genes import CONCLUSION, KINDS
 from likelymap.methods.garp.rule_lists import RuleLists

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from likelymap.exhibits import Exhibit
 from likelymap.methods.binning import range_words, shortest
-from likelymap.methods.contract import Exhibit
 from likelymap.methods.garp.genes import (
     CONCLUSION,
     CUT,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from likelymap.methods.contract import Chart, Exhibit
+from likelymap.exhibits import Chart, Exhibit
 
 MOST_SHOWN = 25
 TROUBLING_RATIO = 0.85

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from likelymap.applicability.error_profile import ErrorProfile
+from likelymap.exhibits import Chart, Exhibit
 from likelymap.mapping.painting import Painted
-from likelymap.methods.contract import Chart, Exhibit
 from likelymap.report.atlas import Atlas, Dots
 from likelymap.report.page import write_page
 from likelymap.report.views import AREA_CAPTIONS, painted_views

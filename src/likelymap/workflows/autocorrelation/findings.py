@@ -10,8 +10,8 @@ import pandas as pd
 
 from likelymap.autocorrelation.effective_sizes import dutilleul
 from likelymap.data.earth import Earth
+from likelymap.exhibits import Exhibit
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
-from likelymap.methods.contract import Exhibit
 from likelymap.report.atlas import Atlas
 from likelymap.report.page import write_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table

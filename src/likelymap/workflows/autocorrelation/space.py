@@ -25,11 +25,11 @@ from likelymap.data.numbers import parse_coordinates
 from likelymap.data.placing import place_records
 from likelymap.data.records import Records, read_records
 from likelymap.errors import InputError, listing
+from likelymap.exhibits import Exhibit
 from likelymap.mapping.staging import Destination
 from likelymap.mapping.survey import Sample, survey_layers
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, create_map
-from likelymap.methods.contract import Exhibit
 from likelymap.report.atlas import Atlas
 from likelymap.report.previews import View
 from likelymap.training.from_records import record_counts

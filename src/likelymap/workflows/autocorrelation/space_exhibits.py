@@ -13,7 +13,7 @@ from likelymap.autocorrelation.variograms import fit_variogram, variogram
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
 from likelymap.errors import InputError
-from likelymap.methods.contract import Chart, Exhibit
+from likelymap.exhibits import Chart, Exhibit
 from likelymap.report.atlas import Atlas, Dots, backdrop, frame_around
 from likelymap.report.wording import number
 from likelymap.validation.verdict import FEWEST_DRAWS, SIGNIFICANT_P

@@ -14,9 +14,9 @@ from likelymap.autocorrelation.long_memory import fit_long_memory, periodogram_d
 from likelymap.autocorrelation.matched_series import default_window, simulate_series
 from likelymap.autocorrelation.series import LAGS, acf, fit_ar, running_mean
 from likelymap.errors import InputError
+from likelymap.exhibits import Exhibit
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress
-from likelymap.methods.contract import Exhibit
 from likelymap.report.wording import number, percent
 from likelymap.workflows.autocorrelation.columns import logged
 from likelymap.workflows.autocorrelation.findings import (

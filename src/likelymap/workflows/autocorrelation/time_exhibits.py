@@ -5,7 +5,7 @@ import pandas as pd
 
 from likelymap.autocorrelation.experiment import R2_BAR, Experiment
 from likelymap.autocorrelation.series import acf, pacf
-from likelymap.methods.contract import Chart, Exhibit
+from likelymap.exhibits import Chart, Exhibit
 from likelymap.report.wording import percent
 
 # Below this, an autocorrelation is mostly sampling noise, which a logarithm would blow up.
