@@ -15,7 +15,7 @@ from benchmarks.measuring import best_time, header, map_profile, row, wall_time
 def block_loop(forest, layers, path, profile):
     """What a careful scikit-learn user writes, with the same compression."""
     with ExitStack() as files:
-        names = dict.fromkeys(layer.source for layer in layers.layers)
+        names = dict.fromkeys(layer.origin for layer in layers.layers)
         sources = [files.enter_context(rasterio.open(name)) for name in names]
         target = files.enter_context(rasterio.open(path, "w", **profile))
         for window in layers.grid.windows(512, 512):

@@ -73,7 +73,7 @@ def copy_time(layers, folder, maps=1):
     def copy():
         with ExitStack() as files:
             files.enter_context(rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES))
-            names = dict.fromkeys(layer.source for layer in layers.layers)
+            names = dict.fromkeys(layer.origin for layer in layers.layers)
             sources = [files.enter_context(rasterio.open(name)) for name in names]
             profile = map_profile(layers.grid)
             targets = [

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from likelymap.methods.belief.rules import combine_masses as combine_masses
     from likelymap.methods.bioclim import Bioclim as Bioclim
     from likelymap.methods.boosting import Boosting as Boosting
-    from likelymap.methods.contract import Context as Context
+    from likelymap.methods.context import Context as Context
     from likelymap.methods.ensemble import PresenceEnsemble as PresenceEnsemble
     from likelymap.methods.forest import Forest as Forest
     from likelymap.methods.garp.estimator import Garp as Garp
@@ -55,7 +55,7 @@ _HOMES = {
     "Applicability": "applicability.estimator",
     "Bioclim": "methods.bioclim",
     "Boosting": "methods.boosting",
-    "Context": "methods.contract",
+    "Context": "methods.context",
     "DempsterShafer": "methods.belief.estimator",
     "ErrorProfile": "applicability.error_profile",
     "Forest": "methods.forest",

@@ -1,12 +1,13 @@
 """Land maps and the layers that explain their change, read together on the land maps' grid."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
 
+from likelymap.data.common_grid import common_grid
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, open_layers
 from likelymap.errors import InputError, listing
@@ -19,22 +20,25 @@ from likelymap.model.readings import check_same_legend
 LEAK_SAMPLE = 50_000
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Stack(Layers):
     """The land maps come first. The study area is where the first holds one of ``starts``."""
 
-    def __init__(self, maps: Sequence[Layer], drivers: Layers, starts: Sequence[int] = ()) -> None:
+    maps: Sequence[Layer]
+    drivers: Layers
+    starts: Sequence[int] = ()
+
+    @classmethod
+    def of(cls, maps: Sequence[Layer], drivers: Layers) -> "Stack":
         # No layer's name starts with a space, so these cannot clash.
         named = [
             replace(land, name=f" land {index}", is_categorical=False)
             for index, land in enumerate(maps)
         ]
-        grid = Layers(maps).grid
-        Layers([*maps, *drivers.layers]).grid  # noqa: B018  refuses a layer that lies elsewhere
-        self.drivers = drivers.with_layers(drivers.layers)
-        self.drivers.grid = grid
-        super().__init__([*named, *drivers.layers])
-        self.grid, self.area = grid, self.drivers.area
-        self.maps, self.starts = list(maps), list(starts)
+        common_grid([*maps, *drivers.layers])  # refuses a layer that lies elsewhere
+        grid = common_grid(maps)
+        drivers = replace(drivers, given_grid=grid)
+        return cls([*named, *drivers.layers], grid, drivers.polygons, maps=maps, drivers=drivers)
 
     def land(self) -> Layers:
         """The land maps alone, for the same study area."""
@@ -99,8 +103,7 @@ def _later_maps(layers: Sequence[Layer], maps: Sequence[Layer], workers: Workers
         ]
     ):
         return []
-    stack = Layers([*maps, *suspects], needed_share=0)
-    stack.grid = Layers(maps).grid
+    stack = Layers([*maps, *suspects], common_grid(maps), needed_share=0)
     before, after, *others = survey_layers(stack, np.empty(0, int), [LEAK_SAMPLE], 0, workers)[1][
         0
     ].values

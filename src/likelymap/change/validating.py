@@ -12,7 +12,7 @@ from likelymap.change.model import Transition, log_odds
 from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.mapping.workers import Workers
-from likelymap.methods.contract import Context, StudyArea
+from likelymap.methods.context import Context, StudyArea
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.weights.estimator import WeightsOfEvidence
 from likelymap.training.from_layers import FEWEST_SITES

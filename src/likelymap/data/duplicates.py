@@ -15,21 +15,21 @@ from likelymap.errors import InputError
 
 def with_distinct_names(layers: list[Layer]) -> list[Layer]:
     """A band description that different layers share says too little, so their files name them."""
-    band_counts = Counter(layer.source for layer in layers)
+    band_counts = Counter(layer.origin for layer in layers)
     layers = _without_copies(layers)
     uses = Counter(plain(layer.name) for layer in layers)
-    uses_in_file = Counter((layer.source, plain(layer.name)) for layer in layers)
+    uses_in_file = Counter((layer.origin, plain(layer.name)) for layer in layers)
     named: dict[str, Layer] = {}
     for layer in layers:
         if uses[plain(layer.name)] > 1:
-            name = file_stem(layer.source)
-            if band_counts[layer.source] > 1:
-                is_telling = uses_in_file[layer.source, plain(layer.name)] == 1
+            name = file_stem(layer.origin)
+            if band_counts[layer.origin] > 1:
+                is_telling = uses_in_file[layer.origin, plain(layer.name)] == 1
                 name += f"_{layer.name if is_telling else layer.band}"
             layer = replace(layer, name=name)
         if twin := named.get(plain(layer.name)):
             raise InputError(
-                f"Two layers are called '{layer.name}': {twin.source} and {layer.source}. "
+                f"Two layers are called '{layer.name}': {twin.origin} and {layer.origin}. "
                 "Rename one, or list only the files you want."
             )
         named[plain(layer.name)] = layer
@@ -43,7 +43,7 @@ def _without_copies(layers: list[Layer]) -> list[Layer]:
     for layer in layers:
         for index in namesakes[plain(layer.name)]:
             if _is_copy(first := kept[index], layer):
-                note = f"{first.name} is also in {Path(layer.source).name}, and was used once."
+                note = f"{first.name} is also in {Path(layer.origin).name}, and was used once."
                 kept[index] = replace(
                     first, files=first.files + layer.files, notes=(*first.notes, note)
                 )
@@ -57,6 +57,6 @@ def _without_copies(layers: list[Layer]) -> list[Layer]:
 def _is_copy(first: Layer, second: Layer) -> bool:
     if not first.grid.matches(second.grid):
         return False
-    with Reader([first, second], first.grid, None) as reader:
+    with Reader([first, second], first.grid) as reader:
         pairs = map(reader.read, first.grid.windows(256, 4096))
         return all(np.allclose(one, other, 1e-6, 0, equal_nan=True) for one, other in pairs)

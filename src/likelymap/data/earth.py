@@ -1,5 +1,7 @@
 """True distances and areas on a grid, whatever its projection does to them."""
 
+from functools import lru_cache
+
 import numpy as np
 from pyproj import Transformer
 from rasterio.windows import Window
@@ -111,6 +113,12 @@ class Earth:
         sine = np.sin(np.radians(latitudes))
         curved = np.arctanh(squared**0.5 * sine) / squared**0.5 if squared else sine
         return np.radians(radius**2 * (1 - squared) / 2 * (sine / (1 - squared * sine**2) + curved))
+
+
+@lru_cache(maxsize=8)
+def earth_of(grid: Grid) -> Earth:
+    """Measuring a projection takes a while, and many sets of layers share a grid."""
+    return Earth(grid)
 
 
 def _unit_vectors(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:

@@ -85,6 +85,16 @@ class Grid:
         """x and y of cells, which are numbered row by row from the top left."""
         return self.coordinates(cells // self.width + 0.5, cells % self.width + 0.5)
 
+    def part(self, window: Window) -> "Grid":
+        corner = self.transform @ Affine.translation(window.col_off, window.row_off)
+        return Grid(corner, window.width, window.height, self.crs)
+
+    def cells_in(self, window: Window) -> np.ndarray:
+        """The numbers of a window's cells."""
+        rows = window.row_off + np.arange(window.height)
+        columns = window.col_off + np.arange(window.width)
+        return (rows[:, None] * self.width + columns).ravel()
+
     def wrap(self, x: np.ndarray) -> np.ndarray:
         """Longitudes as this grid counts them, be that from -180 or from 0."""
         if not self.is_lon_lat:

@@ -9,6 +9,7 @@ import numpy as np
 from likelymap.data.grid import Grid, read_crs
 from likelymap.data.layer import Layer
 from likelymap.data.nodata import glance_windows, judge_glance
+from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
 
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
@@ -71,7 +72,7 @@ def _describe(name: str, array: Any, grid: Grid) -> Layer:
         )
         scale, offset = (scale, offset) if is_packed else (1.0, 0.0)
     return Layer(
-        name=name, source=array, grid=grid, nodata=nodata, scale=scale, offset=offset, notes=notes
+        name, ArraySource(array), grid, nodata=nodata, scale=scale, offset=offset, notes=notes
     )
 
 

@@ -1,22 +1,22 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
-import copy
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from affine import Affine
+from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
-from likelymap.data.buffer import Buffer
 from likelymap.data.common_grid import common_grid, overlaps
 from likelymap.data.display import describe_layers, draw_maps
 from likelymap.data.duplicates import with_distinct_names
-from likelymap.data.earth import Earth
+from likelymap.data.earth import Earth, earth_of
+from likelymap.data.footprint import Footprint
 from likelymap.data.grid import Grid
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
@@ -24,36 +24,33 @@ from likelymap.data.layer import Layer
 from likelymap.data.names import find_name, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
+from likelymap.data.sources import ArraySource
 from likelymap.data.vector_files import area_on_grid, read_area
 from likelymap.data.windows import covering_windows
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
 from likelymap.kernels.compiling import plain_array
+from likelymap.recipes import Recipe
+
+if TYPE_CHECKING:
+    from geopandas import GeoSeries
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Layers:
     """Raster layers on one north-up grid, as float32 with NaN for no data.
 
     Make them with :func:`open_layers`. Nothing is read until a window is asked for.
     """
 
-    def __init__(
-        self,
-        layers: Sequence[Layer],
-        area: Any = None,
-        needed_share: float = 1,
-        auxiliary: Sequence[str] = (),
-    ) -> None:
-        """A cell is in the study area if ``needed_share`` of the layers have data, and at least
-        one.
-
-        ``auxiliary`` layers do not count in that, and are 0 where they have no data.
-        """
-        self._needed_share, self._auxiliary = needed_share, list(auxiliary)
-        self.layers, self._area = tuple(layers), area
-        self._buffer: Buffer | None = None
-        self._companion_count = 0
-        self.recipe: dict[str, Any] = {}  # the options that open them again
+    layers: Sequence[Layer]
+    given_grid: Grid | None = None  # by default, the one that most layers are on
+    polygons: "GeoSeries | None" = None  # these two cut the study area
+    footprint: Footprint | None = None
+    needed_share: float = 1  # of the layers must have data at a cell, and at least one
+    auxiliary: Sequence[str] = ()  # these do not count in that, and are 0 where they have no data
+    companion_count: int = 0  # so many last layers are only read along
+    recipe: Recipe = field(default_factory=dict)  # the options that open them again
 
     @property
     def names(self) -> list[str]:
@@ -87,16 +84,32 @@ class Layers:
 
     @cached_property
     def grid(self) -> Grid:
-        return common_grid(self.layers)
+        return self.given_grid or common_grid(self.layers)
 
     @cached_property
     def earth(self) -> Earth:
-        return Earth(self.grid)
+        return earth_of(self.grid)
 
     @cached_property
-    def area(self) -> Any:
-        """The study area's polygons, if there are any, in the grid's coordinates."""
-        return None if self._area is None else area_on_grid(self._area, self.grid)
+    def _polygons_on_grid(self) -> "GeoSeries":
+        return area_on_grid(self.polygons, self.grid)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether a study area was given."""
+        return self.polygons is not None or self.footprint is not None
+
+    def outside(self, window: Window) -> np.ndarray:
+        """Which cells of a window have their centres outside the study area that was given."""
+        shape = window.height, window.width
+        outside = np.zeros(shape, bool)
+        if self.footprint is not None:
+            outside |= self.footprint.outside(self.grid, window)
+        if self.polygons is not None:
+            outside |= geometry_mask(
+                self._polygons_on_grid, shape, self.grid.part(window).transform
+            )
+        return outside
 
     @property
     def files(self) -> list[Path]:
@@ -128,30 +141,17 @@ class Layers:
 
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
         """Other layers, for the same study area."""
-        other = Layers(layers, self._area, self._needed_share, self._auxiliary)
-        other._buffer, other.recipe = self._buffer, self.recipe
-        return other
+        return replace(self, layers=tuple(layers), given_grid=None, companion_count=0)
 
     def beside(self, companion: Layer) -> "Layers":
         """With a last layer that is read along, but has no say in the grid or the study area."""
         if not overlaps(companion.grid, self.grid):
             raise InputError(
-                f"{companion.source} does not overlap the layers. Check its coordinate system."
+                f"{companion.origin} does not overlap the layers. Check its coordinate system."
             )
-        other = copy.copy(self)
-        other.layers, other._companion_count = (*self.layers, companion), self._companion_count + 1
-        return other
-
-    def near(self, x: np.ndarray, y: np.ndarray, metres: float) -> "Layers":
-        """With the study area cut to the cells within a distance of some points."""
-        if not metres >= (side := self.earth.largest_cell**0.5):
-            raise InputError(
-                f"A buffer of {metres:g} m is less than a cell, which is {side:,.0f} m across. "
-                "Give it in metres."
-            )
-        other = copy.copy(self)
-        other._buffer = Buffer(self.earth, x, y, metres)
-        return other
+        count = self.companion_count + 1
+        layers = (*self.layers, companion)
+        return replace(self, layers=layers, given_grid=self.grid, companion_count=count)
 
     def for_method(self, estimator: Any) -> "Layers":
         """The same layers, with the study area that suits a method.
@@ -159,50 +159,45 @@ class Layers:
         One that allows gaps needs half the layers: any less, and one unmasked layer would bring in
         the sea.
         """
-        other = copy.copy(self)
-        other._needed_share = 0.5 if getattr(estimator, "allows_gaps", False) else 1
-        other._auxiliary = list(getattr(estimator, "auxiliary_layers", ()))
-        return other
+        return replace(
+            self,
+            needed_share=0.5 if getattr(estimator, "allows_gaps", False) else 1,
+            auxiliary=tuple(getattr(estimator, "auxiliary_layers", ())),
+        )
 
     @property
     def _is_auxiliary(self) -> np.ndarray:
-        return np.isin(list(map(plain, self.names)), list(map(plain, self._auxiliary)))
+        return np.isin(list(map(plain, self.names)), list(map(plain, self.auxiliary)))
 
     def in_study_area(self, values: np.ndarray) -> np.ndarray:
         """Which cells are, given their values as layers x cells in any shape."""
         cells = plain_array(values).reshape(len(values), -1)
-        cells = cells[~self._is_auxiliary] if self._auxiliary else cells
-        cells = cells[: len(cells) - self._companion_count]
+        cells = cells[~self._is_auxiliary] if self.auxiliary else cells
+        cells = cells[: len(cells) - self.companion_count]
         counts = np.zeros(cells.shape[1], np.uint16)
         count_known(cells, counts)
         return counts.reshape(values.shape[1:]) >= max(
-            1, int(np.ceil(self._needed_share * len(cells)))
+            1, int(np.ceil(self.needed_share * len(cells)))
         )
 
     def windows(self) -> list[Window]:
         return covering_windows(self.layers, self.grid)
 
-    def without_sources(self) -> "Layers":
-        """All but the arrays, which is what ``in_memory`` needs."""
-        other = copy.copy(self)
-        other.layers = tuple(replace(layer, source=None) for layer in self.layers)
-        return other
-
     def in_memory(self, window: Window, stored: np.ndarray) -> np.ndarray:
         """What ``read`` gives, from a window's values as they are stored."""
-        shift = self.grid.transform @ Affine.translation(window.col_off, window.row_off)
-        grid = Grid(shift, window.width, window.height, self.grid.crs)
+        grid = self.grid.part(window)
         parts = [
-            replace(layer, source=band, grid=grid)
+            replace(layer, source=ArraySource(band), grid=grid)
             for layer, band in zip(self.layers, stored, strict=True)
         ]
-        with Reader(parts, grid, self.area, self._buffer) as reader:
-            return reader.read(Window(0, 0, grid.width, grid.height))
+        values = Layers(parts, grid).read()
+        values[:, self.outside(window)] = np.nan
+        return values
 
     @property
     def needs_first_layer(self) -> bool:
         """Whether a cell is outside the study area if the first layer has no data there."""
-        return self._needed_share == 1 and not self._is_auxiliary[0]
+        return self.needed_share == 1 and not self._is_auxiliary[0]
 
     @property
     def signature(self) -> str | None:
@@ -213,13 +208,16 @@ class Layers:
             (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
             for stat in map(Path.stat, self.files)
         ]
-        reading = [(one.source, one.band, one.nodata, one.is_categorical) for one in self.layers]
-        area = None if self.area is None else self.area.to_wkb(hex=True).tolist()
-        return repr((self.names, stamps, reading, area, self._buffer and self._buffer.signature))
+        reading = [(one.source, one.nodata, one.is_categorical) for one in self.layers]
+        polygons = (
+            None if self.polygons is None else self._polygons_on_grid.to_wkb(hex=True).tolist()
+        )
+        footprint = self.footprint and (self.footprint.grid, zlib.crc32(self.footprint.edges.data))
+        return repr((self.names, stamps, reading, polygons, footprint))
 
     def reader(self) -> Reader:
         """Open the files. A reader serves one thread at a time."""
-        return Reader(self.layers, self.grid, self.area, self._buffer)
+        return Reader(self.layers, self.grid, self.outside if self.is_cut else None)
 
     def read(self, window: Window | None = None) -> np.ndarray:
         """One window, or else the whole grid, as layers x rows x columns."""
@@ -228,7 +226,7 @@ class Layers:
 
     def table(self, cells: np.ndarray) -> pd.DataFrame:
         """Cells given as layers x cells, as the table that methods take."""
-        if self._auxiliary:
+        if self.auxiliary:
             cells = np.where(np.isnan(cells) & self._is_auxiliary[:, None], 0, cells)
         table = pd.DataFrame(cells.T, columns=self.names, copy=False)
         for name in self.categorical:
@@ -267,15 +265,7 @@ def open_layers(
         Polygons (a file or a GeoDataFrame). Cells whose centres lie outside count as no data.
     """
     given = [part for one in sources for part in (one if isinstance(one, list | tuple) else [one])]
-    if given and all(isinstance(source, str | Path) for source in given):
-        found = Layers(with_distinct_names(describe_rasters(given)))
-    elif len(given) == 1 and isinstance(given[0], Layers):
-        found = given[0]
-    elif len(given) == 1 and hasattr(given[0], "dims"):
-        found = Layers(describe_arrays(given[0]))
-    else:
-        raise InputError("Give the layers as files, folders or zips, or as one xarray object.")
-
+    found = _found_in(given)
     layers = {layer.name: layer for layer in found.layers}
     for name in (found.find(name).name for name in split_names(categorical)):
         layers[name] = replace(layers[name], is_categorical=True)
@@ -284,18 +274,29 @@ def open_layers(
         codes = () if code is None else (code,)
         layers[name] = replace(layers[name], nodata=codes, overruled=layers[name].nodata, notes=())
     kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
-    opened = found.with_layers([layers[name] for name in kept])
-    opened._area = found._area if area is None else read_area(area)
-    places = [_as_place(source) for source in given]
-    earlier = found.recipe or {"layers": places, "categorical": [], "nodata": {}}
-    opened.recipe = earlier | {
-        "categorical": earlier["categorical"] + split_names(categorical),
-        "nodata": earlier["nodata"] | dict(nodata or {}),
-    }
-    opened.recipe |= ({"use": opened.names} if use else {}) | (
-        {} if area is None else {"area": _as_place(area)}
-    )
-    return opened
+    recipe: Recipe = {"layers": list(map(_as_place, given)), "categorical": [], "nodata": {}}
+    recipe |= found.recipe
+    recipe["categorical"] = recipe["categorical"] + split_names(categorical)
+    recipe["nodata"] = recipe["nodata"] | dict(nodata or {})
+    if use:
+        recipe["use"] = list(kept)
+    if area is not None:
+        recipe["area"] = _as_place(area)
+        found = replace(found, polygons=read_area(area), footprint=None)
+    return replace(found.with_layers([layers[name] for name in kept]), recipe=recipe)
+
+
+def _found_in(given: list[Any]) -> Layers:
+    if len(given) == 1 and isinstance(given[0], Layers):
+        return given[0]
+    if len(given) == 1 and hasattr(given[0], "dims"):
+        return Layers(describe_arrays(given[0]))
+    files = [source for source in given if isinstance(source, str | Path)]
+    derived = [source for source in given if isinstance(source, Layer)]
+    if not given or len(files) + len(derived) < len(given):
+        raise InputError("Give the layers as files, folders or zips, or as one xarray object.")
+    described = describe_rasters(files) if files else []
+    return Layers(with_distinct_names(described + derived))
 
 
 def _as_place(source: Any) -> Any:

@@ -21,6 +21,7 @@ from likelymap.data.legends import read_legends
 from likelymap.data.limits import check_layer_count
 from likelymap.data.names import natural_order, plain
 from likelymap.data.nodata import glance_windows, judge_glance
+from likelymap.data.sources import FileSource
 from likelymap.data.text_grids import repair_text_grid
 from likelymap.errors import InputError, listing
 
@@ -41,7 +42,7 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
         for source in _without_results(list(sources)):
             is_empty = True
             for bands in _describe_source(str(source)):
-                found[bands[0].source], is_empty = bands, False
+                found[bands[0].origin], is_empty = bands, False
                 check_layer_count(source, sum(map(len, found.values())))
             if is_empty:
                 raise InputError(
@@ -119,9 +120,10 @@ def _describe_file(name: str, may_be_other: bool = False, skip_own: bool = False
         if (skip_own and OWN_TAG in dataset.tags()) or (may_be_other and is_other):
             return []
         bands = _describe_bands(dataset, name)
-    return (
-        [replace(bands[0], repaired=repaired, files=(Path(name), repaired))] if repaired else bands
-    )
+    if repaired:
+        source = FileSource(name, repaired=repaired)
+        return [replace(bands[0], source=source, files=(Path(name), repaired))]
+    return bands
 
 
 def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
@@ -148,15 +150,14 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
                 f"cells hold 0, pass --nodata {name}=0.",
             )
         is_whole = bool(np.all(values == np.rint(values)))
+        has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[index]
         layers.append(
             Layer(
                 name=name,
-                source=source,
+                source=FileSource(source, band, has_mask),
                 grid=grid,
-                band=band,
                 files=tuple(map(Path, dataset.files)),
                 nodata=nodata,
-                has_mask=MaskFlags.per_dataset in dataset.mask_flag_enums[index],
                 scale=dataset.scales[index],
                 offset=dataset.offsets[index],
                 is_categorical=band in legends,

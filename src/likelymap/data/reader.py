@@ -2,26 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from itertools import groupby
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-import rasterio
 from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
-from rasterio.features import geometry_mask
+from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
-from likelymap.data.buffer import Buffer
+from likelymap.data.footprint import Mask
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.layer import Layer
 from likelymap.data.raster_files import damaged_raster
+from likelymap.data.sources import FileSource, open_raster, read_bands
 from likelymap.errors import InputError
 from likelymap.kernels.cells import blank_nodata
 
@@ -37,17 +36,14 @@ Fill = Callable[[Window, np.ndarray], None]
 class Reader:
     """Holds the files open. GDAL datasets are not thread-safe, so each thread needs its own."""
 
-    def __init__(
-        self, layers: Sequence[Layer], grid: Grid, area: Any = None, buffer: Buffer | None = None
-    ) -> None:
-        self._layers, self._grid, self._area, self._buffer = layers, grid, area, buffer
+    def __init__(self, layers: Sequence[Layer], grid: Grid, mask: Mask | None = None) -> None:
+        self._layers = layers
+        self._grid = grid
+        self._mask = mask
         self._open = ExitStack()
         self._fills: list[tuple[list[Layer], Fill]] = []
-        # Neighbouring bands of one file are read in one call: they often share their blocks.
-        for _, run in groupby(
-            layers, lambda layer: layer.source if self._is_plain(layer) else id(layer)
-        ):
-            bands = list(run)
+        for _, neighbours in groupby(layers, self._shared_file):
+            bands = list(neighbours)
             self._fills.append((bands, self._plan(bands)))
 
     def __enter__(self) -> "Reader":
@@ -87,7 +83,7 @@ class Reader:
             try:
                 fill(window, part)
             except RasterioError as error:
-                raise damaged_raster(bands[0].source, error) from None
+                raise damaged_raster(bands[0].origin, error) from None
             for layer, band in zip(bands, part, strict=True):
                 for code in layer.nodata or (np.nan,):
                     blank_nodata(band.reshape(-1), float(code))
@@ -105,20 +101,16 @@ class Reader:
             start += len(bands)
 
     def _outside(self, window: Window) -> np.ndarray | None:
-        masks = [] if self._buffer is None else [self._buffer.beyond(self._grid, window)]
-        if self._area is not None:
-            shift = self._grid.transform @ Affine.translation(window.col_off, window.row_off)
-            masks.append(geometry_mask(self._area, (window.height, window.width), shift))
-        return np.any(masks, axis=0) if masks else None
+        return self._mask(window) if self._mask else None
 
-    def _is_plain(self, layer: Layer) -> bool:
-        return isinstance(layer.source, str) and layer.grid.matches(self._grid)
+    def _shared_file(self, layer: Layer) -> object:
+        """Equal for bands that can be read in one call."""
+        if isinstance(layer.source, FileSource) and layer.grid.matches(self._grid):
+            return layer.source.name
+        return layer
 
-    def _dataset(self, name: str) -> Any:
-        try:
-            dataset = rasterio.open(name, sharing=False)
-        except RasterioError as error:
-            raise InputError(f"A layer can no longer be opened: {error}. Put it back.") from None
+    def _dataset(self, name: str) -> DatasetReader:
+        dataset = open_raster(name)
         # Not "with": that would tie the dataset to the GDAL environment of the opening thread.
         self._open.callback(dataset.close)
         return dataset
@@ -126,34 +118,21 @@ class Reader:
     def _plan(self, bands: list[Layer]) -> Fill:
         first = bands[0]
         is_aligned = first.grid.matches(self._grid)
-        if not isinstance(first.source, str):
-            if not is_aligned:
-                raise InputError(
-                    f"The xarray layer {first.name} is not on the other layers' grid. "
-                    "Align it first, with .rio.reproject_match()."
-                )
-            return lambda window, out: np.copyto(out[0], first.source[window.toslices()], "unsafe")
-        if first.repaired:
-            first = replace(first, source=str(first.repaired))
+        files = [layer.source for layer in bands if isinstance(layer.source, FileSource)]
+        if files and is_aligned:
+            return partial(read_bands, self._dataset(files[0].readable), files)
+        if files:
+            return self._plan_warp(first, files[0])
         if not is_aligned:
-            return self._plan_warp(first)
-        dataset = self._dataset(first.source)
-        indexes = [layer.band for layer in bands]
+            raise InputError(
+                f"The layer {first.name} is not on the other layers' grid, and only files are "
+                "resampled. Align it first, in xarray with .rio.reproject_match()."
+            )
+        return lambda window, out: np.copyto(out[0], first.source.read(window), "unsafe")
 
-        def fill(window: Window, out: np.ndarray) -> None:
-            if len(set(dataset.dtypes)) == 1:
-                dataset.read(indexes, window=window, out=out)
-            else:
-                for index, band in zip(indexes, out, strict=True):
-                    dataset.read(index, window=window, out=band)
-            if first.has_mask:
-                out[:, dataset.read_masks(first.band, window=window) == 0] = np.nan
-
-        return fill
-
-    def _plan_warp(self, layer: Layer) -> Fill:
+    def _plan_warp(self, layer: Layer, file: FileSource) -> Fill:
         grid = self._grid
-        source = self._dataset(_blanked_band(layer))
+        source = self._dataset(_blanked_band(layer, file))
         crs = grid.crs or FLAT_CRS
         views = []
         # GDAL does not wrap longitudes, so the far side is read again, a full turn away.
@@ -184,10 +163,10 @@ class Reader:
         return fill
 
 
-def _blanked_band(layer: Layer) -> str:
+def _blanked_band(layer: Layer, file: FileSource) -> str:
     """A VRT of one band with NaN for every kind of no data, which resampling must not blend in."""
-    source, band = layer.source, layer.band
-    rules = [("UseMaskBand", "true")] if layer.has_mask else []
+    source, band = file.readable, file.band
+    rules = [("UseMaskBand", "true")] if file.has_mask else []
     codes = [float(code) for code in layer.nodata]
     if any(abs(code) > FLOAT32_LIMIT for code in codes):
         # GDAL cannot match such a code, only what it becomes once it is a float32.

@@ -19,6 +19,7 @@ from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_n
 from likelymap.data.tables import read_table
 from likelymap.data.vector_files import is_vector_file, read_vectors
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
 
 # Pairs of column names, the most trusted first, as ``_bare`` leaves them.
 DEGREE_COLUMNS = [
@@ -38,6 +39,7 @@ MAP_COLUMNS = [
 ]
 TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 FOOT_ROWS = 5
+NO_COORDINATES = Note("no-coordinates", "no coordinates")
 
 Conditions = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -144,6 +146,7 @@ def read_records(
     where: Conditions | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    needs_places: bool = True,
 ) -> Records:
     """Read field records.
 
@@ -163,6 +166,8 @@ def read_records(
         Which sheet of a workbook, layer of a vector file, or table in a zip.
     encoding
         For text that is not UTF-8, UTF-16 or Western Windows.
+    needs_places
+        False takes a table without coordinates too, as :meth:`Model.predict` can.
     """
     if (x is None) != (y is None):
         raise InputError("Name both coordinate columns, with --x and --y.")
@@ -195,6 +200,10 @@ def read_records(
     system = read_crs(crs)
     if x is None and getattr(table, "active_geometry_name", None):
         records = _from_shapes(name, table)
+    elif x is None and not needs_places and coordinate_columns(list(table), x, y) is None:
+        nowhere = np.full(len(table), np.nan)
+        reasons = np.full(len(table), NO_COORDINATES, object)
+        records = Records(name, table, nowhere, nowhere, None, reasons)
     else:
         records = _from_columns(name, table, x, y, bool(system and system.is_projected))
     where = list(where.items() if isinstance(where, Mapping) else where or ())

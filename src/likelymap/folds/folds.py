@@ -19,7 +19,7 @@ from likelymap.folds.schemes import ONE_AT_A_TIME, SCHEMES, TAKEN_BY, Plan, spli
 from likelymap.folds.sites import Sites, in_predictor_space, unbroken
 from likelymap.folds.splits import Splits
 from likelymap.folds.times import apart_in_both, forward, periods
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 
 IN_TIME = TAKEN_BY["--time"]
 MOST_BLOCKS = 20

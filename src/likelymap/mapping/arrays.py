@@ -1,6 +1,7 @@
 """Maps as xarray objects, in place of files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 from rasterio.windows import Window
 
 from likelymap.data.labelled_arrays import require_xarray
+from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
+from likelymap.data.sources import ArraySource
 from likelymap.mapping.engine import over_study_area
 from likelymap.mapping.painting import Painter, paint_window
 from likelymap.mapping.workers import Workers
@@ -21,7 +24,7 @@ def paint_arrays(
     """A Dataset with NaN for no data. It is lazy if all the layers are Dask arrays."""
     xarray, grid = require_xarray(), layers.grid
     counts = [len(file.bands) for file in files]
-    if all(getattr(layer.source, "chunks", None) for layer in layers.layers):
+    if all(getattr(_array(layer), "chunks", None) for layer in layers.layers):
         bands = _lazily(layers, painter, files)
     else:
         bands = np.full((sum(counts), grid.height, grid.width), np.nan, np.float32)
@@ -43,9 +46,9 @@ def paint_arrays(
         grid.centres(np.arange(grid.height) * grid.width)[1],
     )
     first = layers.layers[0]
-    if not isinstance(first.source, str) and first.grid.matches(grid):
+    if hasattr(_array(first), "coords") and first.grid.matches(grid):
         # To the last bit, since xarray aligns by equal coordinates and drops the rest.
-        x, y = first.source["x"].to_numpy(), first.source["y"].to_numpy()
+        x, y = _array(first)["x"].to_numpy(), _array(first)["y"].to_numpy()
     maps = xarray.Dataset(coords={"x": x, "y": y})
     for file, end in zip(files, np.cumsum(counts), strict=True):
         if len(file.bands) == 1:
@@ -72,8 +75,10 @@ def stacked_bands(
 def _lazily(layers: Layers, painter: Painter, files: Sequence[MapFile]) -> Any:
     import dask.array
 
-    stored = dask.array.stack([layer.source.data for layer in layers.layers]).rechunk({0: -1})
-    layers = layers.without_sources()
+    stored = dask.array.stack([_array(layer).data for layer in layers.layers]).rechunk({0: -1})
+    layers = replace(
+        layers, layers=[replace(one, source=ArraySource(np.empty(0))) for one in layers.layers]
+    )
 
     def paint(values: np.ndarray, work: Any, block_info: Any) -> np.ndarray:
         window = Window.from_slices(*block_info[0]["array-location"][1:])
@@ -83,3 +88,7 @@ def _lazily(layers: Layers, painter: Painter, files: Sequence[MapFile]) -> Any:
     work = dask.delayed([partial(stacked_bands, layers, painter, files)], traverse=False)[0]
     chunks = (sum(len(file.bands) for file in files), *stored.chunks[1:])
     return stored.map_blocks(paint, work, chunks=chunks, meta=np.empty((0, 0, 0), np.float32))
+
+
+def _array(layer: Layer) -> Any:
+    return getattr(layer.source, "values", None)

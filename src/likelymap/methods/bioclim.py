@@ -6,7 +6,7 @@ import numpy as np
 
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.lookup import LookupMethod
 from likelymap.methods.settings import check_number
 

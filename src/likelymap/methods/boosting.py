@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
 from likelymap.errors import InputError
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.foreign_trees import convert_trees
 from likelymap.methods.trees import TreeMethod
 

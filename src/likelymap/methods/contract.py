@@ -1,8 +1,7 @@
 """What a method is given, and what it offers."""
 
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,114 +13,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from likelymap.data.earth import Earth
-from likelymap.data.layers import Layers
+from likelymap.data.cells import Places
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
-from likelymap.mapping.histograms import Histogram, Measure, count_areas
-from likelymap.mapping.workers import Workers
+from likelymap.methods.context import Context
 from likelymap.methods.schema import Schema
 
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
 State = dict[str, Any]
 ROWS_AT_ONCE = 1 << 17  # few enough to stay in the CPU's cache
-
-
-class StudyArea:
-    """Counts the layers' histograms when a method first asks, and shares them among folds."""
-
-    def __init__(self, layers: Layers, workers: Workers) -> None:
-        self.layers, self.workers, self._lock = layers, workers, threading.Lock()
-        self._histograms: dict[str, Histogram] | None = None
-        self._sample_of: tuple[StudyArea, pd.DataFrame] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lock": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
-
-    @property
-    def histograms(self) -> dict[str, Histogram]:
-        with self._lock:
-            if self._histograms is None:
-                counted = self.count()
-                self._histograms = dict(zip(self.layers.names, counted, strict=True))
-            return self._histograms
-
-    def like(self, sample: pd.DataFrame) -> "StudyArea":
-        """An area of the same size, whose layers are spread as in a sample."""
-        other = StudyArea(self.layers, self.workers)
-        other._sample_of = self, sample
-        return other
-
-    def count(self, measure: Measure | None = None) -> list[Histogram]:
-        """Histograms of the layers, or of other things that follow from a table of cells."""
-        if self._sample_of is None:
-            return count_areas(self.layers, self.workers, measure)
-        real, sample = self._sample_of
-        whole = next(iter(real.histograms.values()))
-        areas = np.full(len(sample), (whole.areas.sum() + whole.missing) / len(sample))
-        columns = measure(sample) if measure else (sample[name] for name in self.layers.names)
-        counted = (Histogram.of(np.asarray(column, float), areas) for column in columns)
-        return [replace(histogram, cell_count=whole.cell_count) for histogram in counted]
-
-
-@dataclass(frozen=True, eq=False)
-class Context:
-    """What a table cannot say. ``x``, ``y`` and ``attributes`` match its rows."""
-
-    task: Task
-    x: np.ndarray
-    y: np.ndarray
-    attributes: pd.DataFrame  # the records' own columns; empty cells for background rows
-    earth: Earth
-    repeats: np.ndarray  # how many records each row stands for: presences in one cell are one row
-    background: pd.DataFrame  # all the background rows, also those of other folds
-    study_area: "StudyArea"
-    polygons: np.ndarray | None = None  # for training areas: each row's, and 0 for background
-    is_whole: bool = True  # false in a training fold, where explanations can be skipped
-
-    @property
-    def positions(self) -> np.ndarray:
-        """Rows x axes in metres, for finding neighbours and distances."""
-        return self.earth.positions(self.x, self.y)
-
-    @property
-    def histograms(self) -> dict[str, Histogram]:
-        """For each layer, the true area under each of its values, over the whole study area."""
-        return self.study_area.histograms
-
-    @property
-    def cell_area(self) -> float:
-        """The mean true area of the study area's cells."""
-        histogram = next(iter(self.histograms.values()))
-        return float(histogram.areas.sum() + histogram.missing) / histogram.cell_count
-
-    def tabulate(self, measure: Measure) -> list[Histogram]:
-        """Histograms of other things that follow from a table of cells. This reads every cell."""
-        return self.study_area.count(measure)
-
-    def for_table(self, table: pd.DataFrame, observed: np.ndarray) -> "Context":
-        """The same rows with other layers, whose background then stands for the study area."""
-        background = table[observed == 0]
-        return replace(
-            self, background=background, study_area=self.study_area.like(background), is_whole=False
-        )
-
-    def take(self, rows: np.ndarray) -> "Context":
-        attributes = self.attributes.iloc[rows].reset_index(drop=True)
-        is_whole = self.is_whole and len(rows) == len(self.x)
-        return replace(
-            self,
-            x=self.x[rows],
-            y=self.y[rows],
-            attributes=attributes,
-            repeats=self.repeats[rows],
-            polygons=None if self.polygons is None else self.polygons[rows],
-            is_whole=is_whole,
-        )
 
 
 class Method(BaseEstimator):
@@ -140,6 +41,7 @@ class Method(BaseEstimator):
     optional_maps: ClassVar[tuple[str, ...]] = ()  # made only when ``predict_bands`` is given names
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
     counts_areas: ClassVar[bool] = False  # it knows the classes of the whole study area
+    needs_places: ClassVar[bool] = False  # it answers in ``_scores_at``
     tuning_grid: ClassVar[dict[str, list[Any]]] = {}  # the settings that tuning tries
 
     @classmethod
@@ -166,6 +68,17 @@ class Method(BaseEstimator):
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         """Cells x outputs: the quantity, or the probability of each class (of two, the second)."""
         raise NotImplementedError
+
+    def _scores_at(self, cells: np.ndarray, places: Places) -> np.ndarray:
+        """As ``_scores``, for a method that ``needs_places``."""
+        raise NotImplementedError
+
+    def _answer(self, cells: np.ndarray, places: Places | None) -> np.ndarray:
+        if not self.needs_places:
+            return self._scores(cells)
+        if places is None:
+            raise InputError(f"{type(self).__name__} needs the rows' places. Give them too.")
+        return self._scores_at(cells, places)
 
     def _state(self) -> State:
         raise NotImplementedError
@@ -211,28 +124,29 @@ class Method(BaseEstimator):
             )
         return cells, observed
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, places: Places | None = None) -> np.ndarray:
         if self._predicts_quantity:
-            return self._scores(self._cells(X))[:, 0]
-        likeliest = self.predict_proba(X).argmax(axis=1)
+            return self._answer(self._cells(X), places)[:, 0]
+        likeliest = self.predict_proba(X, places).argmax(axis=1)
         return self.classes_[likeliest]
 
     @available_if(lambda method: not method._predicts_quantity)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, places: Places | None = None) -> np.ndarray:
         """Rows x classes. With background in place of absences, these are relative scores."""
         cells = self._cells(X)
         if len(self.classes_) != 2:
-            return self._scores(cells)
+            return self._answer(cells, places)
         both = np.empty((2, cells.shape[1]))
         for start in range(0, cells.shape[1], ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            both[1, rows] = self._scores(np.ascontiguousarray(cells[:, rows]))[:, 0]
+            part = np.ascontiguousarray(cells[:, rows])
+            both[1, rows] = self._answer(part, places.take(rows) if places else None)[:, 0]
             np.subtract(1, both[1, rows], out=both[0, rows])
         return both.T
 
-    def presence_scores(self, X: Any) -> np.ndarray:
+    def presence_scores(self, X: Any, places: Places | None = None) -> np.ndarray:
         """The second column of ``predict_proba``, without the cost of the first."""
-        return self._scores(self._cells(X))[:, 0]
+        return self._answer(self._cells(X), places)[:, 0]
 
     def score(self, X: Any, y: Any) -> float:
         """R² for a quantity and otherwise accuracy, as scikit-learn expects."""

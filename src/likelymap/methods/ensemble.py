@@ -8,7 +8,8 @@ import pandas as pd
 
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
-from likelymap.methods.contract import Context, Method, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import Method, State
 from likelymap.methods.forest import Forest
 from likelymap.methods.garp.estimator import Garp
 from likelymap.methods.maxent.estimator import Maxent

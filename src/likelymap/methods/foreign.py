@@ -9,7 +9,8 @@ from sklearn.base import clone, is_classifier
 
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.methods.contract import Context, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import State
 from likelymap.methods.foreign_trees import convert_trees
 from likelymap.methods.schema import Encoding
 from likelymap.methods.trees import TreeMethod

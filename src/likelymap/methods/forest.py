@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from likelymap.data.response import Task
 from likelymap.defaults import SEED
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.settings import check_number
 from likelymap.methods.trees import Tree, TreeEnsemble, TreeMethod
 

@@ -11,7 +11,8 @@ from sklearn.dummy import DummyClassifier
 
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.methods.contract import Context, Method
+from likelymap.methods.context import Context
+from likelymap.methods.contract import Method
 
 
 @dataclass(frozen=True)

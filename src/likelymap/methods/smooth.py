@@ -7,7 +7,8 @@ from scipy.special import expit
 
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import State
 from likelymap.methods.lookup import LookupMethod
 
 STEPS = 128

@@ -8,7 +8,7 @@ import pandas as pd
 
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.lookup import Lookup
 from likelymap.methods.schema import Schema
 

@@ -24,6 +24,7 @@ from likelymap.model.readings import describe_readings
 from likelymap.report.tables import as_plain_data
 from likelymap.training.from_layers import Sampling, Training, gather_training, prepare_records
 from likelymap.training.from_tables import tabled_training
+from likelymap.training.study_area import with_footprint
 from likelymap.validation.assessment import against_noise, assess, run_noise_test
 from likelymap.validation.comparison import compare_methods
 from likelymap.validation.cross_validation import CrossValidation
@@ -147,8 +148,7 @@ def fit(
     if layers is None:
         training = tabled_training(records, target, use, categorical, sampling, workers)
     else:
-        if buffer is not None:
-            layers = layers.near(records.x[records.used], records.y[records.used], buffer)
+        layers = with_footprint(layers, records, buffer, workers)
         # Rivals must all learn from the same rows.
         strictest = min(
             (one for _, one in chosen), key=lambda one: getattr(one, "allows_gaps", False)

@@ -15,7 +15,7 @@ from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import Sample, survey_layers
 from likelymap.mapping.workers import Workers
-from likelymap.methods.contract import Context, StudyArea
+from likelymap.methods.context import Context, StudyArea
 from likelymap.training.background import effort_cells, target_group_cells
 from likelymap.training.thinning import thin_records
 
@@ -201,7 +201,7 @@ def _drop_nodata(records: Records, layers: Layers, values: np.ndarray) -> tuple[
     lost = ~layers.in_study_area(values)
     gaps = np.isnan(values) & records.used & lost
     reason = "on a cell with no data" + (
-        "" if layers.area is None else ", or outside the study area"
+        "" if "area" not in layers.recipe else ", or outside the study area"
     )
     # Where only some layers have the gap, leaving one out may win the records back.
     counts = pd.Series((gaps & ~gaps.all(axis=0)).sum(axis=1), layers.names).sort_values()[::-1]

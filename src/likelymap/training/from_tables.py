@@ -20,6 +20,7 @@ from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbe
 from likelymap.data.placing import in_system_of
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task
+from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
@@ -84,7 +85,7 @@ def tabled_training(
         [
             Layer(
                 name,
-                row[nearest],
+                ArraySource(row[nearest]),
                 grid,
                 is_categorical=name in classes,
                 class_names=legends.get(name, {}),

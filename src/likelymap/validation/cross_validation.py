@@ -11,7 +11,7 @@ from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.folds.splits import Splits
 from likelymap.mapping.workers import Workers
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.predictor import Predictor
 from likelymap.validation.scores import loss
 

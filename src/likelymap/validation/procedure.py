@@ -11,7 +11,7 @@ from likelymap.folds.folds import TARGETS, Folds, Rows, split_rows
 from likelymap.folds.schemes import Plan
 from likelymap.folds.splits import Splits
 from likelymap.mapping.workers import Workers
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.settings import without_layers
 from likelymap.training.from_layers import Training
 from likelymap.validation.cross_validation import CrossValidation, cross_validate, fit_rows

@@ -9,7 +9,7 @@ import pandas as pd
 
 from likelymap.data.names import plain
 from likelymap.folds.splits import Splits
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 from likelymap.methods.settings import without_layers
 from likelymap.validation.tuning import held_out_loss
 

@@ -5,7 +5,7 @@ import numpy as np
 from likelymap.data.names import find_name
 from likelymap.data.numbers import is_blank, parse_numbers
 from likelymap.errors import InputError
-from likelymap.methods.contract import Context
+from likelymap.methods.context import Context
 
 
 def checked_bias(name: str, values: np.ndarray) -> np.ndarray:

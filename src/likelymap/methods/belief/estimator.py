@@ -28,7 +28,8 @@ from likelymap.methods.belief.rules import (
     discounted,
 )
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import State
 from likelymap.methods.lookup import Lookup, LookupMethod, look_up
 from likelymap.methods.settings import check_choice, check_number, for_each_layer
 from likelymap.methods.tables import table_from_state, table_to_state

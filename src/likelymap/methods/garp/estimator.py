@@ -13,7 +13,8 @@ from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, range_words
-from likelymap.methods.contract import Context, Method, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import Method, State
 from likelymap.methods.garp.explaining import MAP_CAPTIONS, exhibits, rule_table
 from likelymap.methods.garp.genes import CONCLUSION, KINDS
 from likelymap.methods.garp.rule_lists import RuleLists

@@ -12,7 +12,8 @@ from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.kernels.compiling import plain_array
 from likelymap.kernels.terms import CLASS, HINGE, LANES, PRODUCT, THRESHOLD, sum_terms
-from likelymap.methods.contract import Context, Method, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import Method, State
 from likelymap.methods.maxent.features import Features, Moments, usual_features
 from likelymap.methods.maxent.solver import solve
 from likelymap.methods.settings import check_choice, check_number

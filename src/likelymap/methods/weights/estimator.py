@@ -13,7 +13,8 @@ from likelymap.errors import InputError, listing
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.histograms import Histogram
 from likelymap.methods.binning import Bins
-from likelymap.methods.contract import Context, Method, State
+from likelymap.methods.context import Context
+from likelymap.methods.contract import Method, State
 from likelymap.methods.lookup import look_up
 from likelymap.methods.settings import check_choice, check_number, for_each_layer
 from likelymap.methods.tables import table_from_state, table_to_state

@@ -102,7 +102,7 @@ def fit_change(
         raise InputError(f"Dinamica's options are for weights, not {name}. Leave out --method.")
     maps = open_land_maps(before, after)
     drivers, notes = without_land_maps(open_layers(layers, categorical=categorical), maps, workers)
-    stack, file = Stack(maps, drivers.for_method(estimator)), weights or ranges
+    stack, file = Stack.of(maps, drivers.for_method(estimator)), weights or ranges
     given = read_given(file, drivers.names) if file else {}
 
     with threadpool_limits(1):
@@ -220,7 +220,9 @@ def fit_change(
     model.summary["repeat"] = how_to_repeat(
         "change fit", recipe, destination.folder, inputs, workers
     )
-    return write_fit(model, Stack(maps[:1], stack.drivers, model.starts), destination, workers)
+    return write_fit(
+        model, replace(Stack.of(maps[:1], stack.drivers), starts=model.starts), destination, workers
+    )
 
 
 def _starting_ranges(domains: Iterable[Domain]) -> dict[str, list[float]]:

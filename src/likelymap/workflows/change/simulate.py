@@ -95,7 +95,7 @@ def simulate_change(
         find_name(name, numeric, "numeric layer", "the model"): code
         for name, code in (distances or {}).items()
     }
-    stack = Stack(open_land_maps(start), model.match(layers))
+    stack = Stack.of(open_land_maps(start), model.match(layers))
     check_same_legend(dict(model.summary["land_classes"]), "the fitted maps", stack.maps[0])
     destination = (
         Destination(folder, SIMULATION_FILES, overwrite, [*stack.files, *inputs])

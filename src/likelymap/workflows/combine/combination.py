@@ -92,7 +92,7 @@ def combine(
     widest = common_grid(list(compress(parts, areas > 0.9 * areas.max())))
     if not all(overlaps(part.grid, widest) for part in parts):
         raise InputError("Some sources do not overlap the largest. Check their coordinate systems.")
-    layers.grid = widest
+    layers = replace(layers, given_grid=widest)
     offered = ["prediction", *USUAL_MAPS, *OPTIONAL_MAPS]
     wanted = [
         file.name
