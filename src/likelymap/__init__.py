@@ -22,16 +22,16 @@ if TYPE_CHECKING:
     from likelymap.data.records import read_records as read_records
     from likelymap.errors import InputError as InputError
     from likelymap.folds.splitter import SpatialFolds as SpatialFolds
-    from likelymap.methods.belief.estimator import DempsterShafer as DempsterShafer
+    from likelymap.methods.belief.dempster_shafer import DempsterShafer as DempsterShafer
     from likelymap.methods.belief.rules import combine_masses as combine_masses
     from likelymap.methods.bioclim import Bioclim as Bioclim
     from likelymap.methods.boosting import Boosting as Boosting
     from likelymap.methods.context import Context as Context
     from likelymap.methods.ensemble import PresenceEnsemble as PresenceEnsemble
     from likelymap.methods.forest import Forest as Forest
-    from likelymap.methods.garp.estimator import Garp as Garp
-    from likelymap.methods.maxent.estimator import Maxent as Maxent
-    from likelymap.methods.weights.estimator import WeightsOfEvidence as WeightsOfEvidence
+    from likelymap.methods.garp.garp import Garp as Garp
+    from likelymap.methods.maxent.maxent import Maxent as Maxent
+    from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence as WeightsOfEvidence
     from likelymap.model.fit import fit as fit
     from likelymap.model.model import Model as Model
     from likelymap.model.model import load as load
@@ -56,18 +56,18 @@ _HOMES = {
     "Bioclim": "methods.bioclim",
     "Boosting": "methods.boosting",
     "Context": "methods.context",
-    "DempsterShafer": "methods.belief.estimator",
+    "DempsterShafer": "methods.belief.dempster_shafer",
     "ErrorProfile": "applicability.error_profile",
     "Forest": "methods.forest",
-    "Garp": "methods.garp.estimator",
+    "Garp": "methods.garp.garp",
     "InputError": "errors",
     "Layers": "data.layers",
-    "Maxent": "methods.maxent.estimator",
+    "Maxent": "methods.maxent.maxent",
     "Model": "model.model",
     "PresenceEnsemble": "methods.ensemble",
     "Records": "data.records",
     "SpatialFolds": "folds.splitter",
-    "WeightsOfEvidence": "methods.weights.estimator",
+    "WeightsOfEvidence": "methods.weights.weights_of_evidence",
     "combine": "workflows.combine.combination",
     "combine_masses": "methods.belief.rules",
     "compare_change": "workflows.change.compare",

@@ -9,7 +9,7 @@ import pandas as pd
 from likelymap.change.census import Pair
 from likelymap.data.names import find_name, plain
 from likelymap.exchange.dinamica import read_weights
-from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 
 Given = dict[str, pd.DataFrame]  # for each layer: low, high, weight
 

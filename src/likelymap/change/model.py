@@ -16,9 +16,13 @@ from likelymap.data.names import find_name
 from likelymap.errors import InputError
 from likelymap.mapping.staging import MODEL
 from likelymap.methods.contract import State
-from likelymap.methods.registry import method_from_state, method_to_state
-from likelymap.methods.tables import table_from_state, table_to_state
-from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.methods.state import (
+    method_from_state,
+    method_to_state,
+    table_from_state,
+    table_to_state,
+)
+from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 from likelymap.model.file import read_model_file, save_model_file
 from likelymap.model.readings import as_in_training
 from likelymap.model.summary_shape import READING, TRAINING_AREA, check_shape

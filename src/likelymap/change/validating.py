@@ -14,7 +14,7 @@ from likelymap.data.response import Task
 from likelymap.mapping.workers import Workers
 from likelymap.methods.context import Context, StudyArea
 from likelymap.methods.predictor import Predictor
-from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 from likelymap.training.from_layers import FEWEST_SITES
 from likelymap.validation.cross_validation import cross_validate
 from likelymap.validation.scores import pooled_scores

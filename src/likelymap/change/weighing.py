@@ -15,9 +15,9 @@ from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, shortest
 from likelymap.methods.lookup import Lookup, look_up
 from likelymap.methods.tallies import Tally
-from likelymap.methods.weights.estimator import WeightsOfEvidence
 from likelymap.methods.weights.formulas import weights_table
 from likelymap.methods.weights.independence import association
+from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 
 EVENT, LEFT_OUT = 1, 2
 

@@ -11,7 +11,7 @@ from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.methods.context import Context
 from likelymap.methods.foreign_trees import convert_trees
-from likelymap.methods.trees import TreeMethod
+from likelymap.methods.tree_ensembles import TreeMethod
 
 
 class Boosting(TreeMethod):

@@ -11,8 +11,8 @@ from likelymap.defaults import SEED
 from likelymap.methods.context import Context
 from likelymap.methods.contract import Method, State
 from likelymap.methods.forest import Forest
-from likelymap.methods.garp.estimator import Garp
-from likelymap.methods.maxent.estimator import Maxent
+from likelymap.methods.garp.garp import Garp
+from likelymap.methods.maxent.maxent import Maxent
 from likelymap.methods.settings import check_number
 from likelymap.methods.smooth import AdditiveLogistic, KernelLogistic
 

@@ -8,12 +8,12 @@ from scipy.special import expit, softmax
 from sklearn.base import clone, is_classifier
 
 from likelymap.data.response import Task
-from likelymap.errors import InputError
 from likelymap.methods.context import Context
 from likelymap.methods.contract import State
 from likelymap.methods.foreign_trees import convert_trees
 from likelymap.methods.schema import Encoding
-from likelymap.methods.trees import TreeMethod
+from likelymap.methods.state import unsavable
+from likelymap.methods.tree_ensembles import TreeMethod
 
 
 class Foreign(TreeMethod):
@@ -75,10 +75,3 @@ class Foreign(TreeMethod):
         if not hasattr(self, "trees_"):
             raise unsavable(self.estimator)
         return super()._state()
-
-
-def unsavable(estimator: Any) -> InputError:
-    return InputError(
-        f"A {type(estimator).__name__} cannot be saved: a model file holds only data, so it takes "
-        "likelymap's own methods and tree ensembles. The model still maps; refit it when needed."
-    )

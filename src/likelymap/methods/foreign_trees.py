@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.tree import BaseDecisionTree
 
-from likelymap.methods.trees import Tree, TreeEnsemble, round_down
+from likelymap.methods.tree_ensembles import Tree, TreeEnsemble, round_down
 
 # Treelite's names for what is done to the summed leaves.
 LINK_OF = {

@@ -10,7 +10,7 @@ from likelymap.data.response import Task
 from likelymap.defaults import SEED
 from likelymap.methods.context import Context
 from likelymap.methods.settings import check_number
-from likelymap.methods.trees import Tree, TreeEnsemble, TreeMethod
+from likelymap.methods.tree_ensembles import Tree, TreeEnsemble, TreeMethod
 
 
 class Forest(TreeMethod):

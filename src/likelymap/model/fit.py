@@ -17,7 +17,7 @@ from likelymap.errors import InputError, listing
 from likelymap.folds.folds import Folds
 from likelymap.folds.schemes import Plan
 from likelymap.mapping.workers import Progress, Workers
-from likelymap.methods.registry import choose_methods
+from likelymap.methods.choice import choose_methods
 from likelymap.model.matching import frame_km2, usual_ranges
 from likelymap.model.model import Model, Origin
 from likelymap.model.readings import describe_readings

@@ -29,8 +29,12 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile
 from likelymap.methods.contract import State
 from likelymap.methods.predictor import Predictor
-from likelymap.methods.registry import method_from_state, method_to_state
-from likelymap.methods.tables import table_from_state, table_to_state
+from likelymap.methods.state import (
+    method_from_state,
+    method_to_state,
+    table_from_state,
+    table_to_state,
+)
 from likelymap.model.explanation import Explanation, explain_place
 from likelymap.model.file import read_model_file, save_model_file
 from likelymap.model.matching import check_units, match_layers

@@ -10,9 +10,9 @@ from sklearn.model_selection import ParameterGrid
 from likelymap.data.names import plain
 from likelymap.errors import InputError
 from likelymap.folds.splits import Splits
+from likelymap.methods.choice import find_setting
 from likelymap.methods.context import Context
 from likelymap.methods.foreign import Foreign
-from likelymap.methods.registry import find_setting
 from likelymap.methods.settings import with_settings
 from likelymap.validation.cross_validation import fit_rows
 from likelymap.validation.scores import loss

@@ -11,7 +11,7 @@ from likelymap.exchange.gms.rules import FINAL, PRELIMINARY, Rules, as_labels, r
 from likelymap.exchange.gms.samples import SINGLE_RECORD, TRAIN, Sample
 from likelymap.exchange.gms.text import Source
 from likelymap.exchange.gms.variables import EMPTY, LOWEST, REAL
-from likelymap.methods.garp.estimator import Garp
+from likelymap.methods.garp.garp import Garp
 
 
 def write_rules(parameters: Parameters, seed: int, is_initial: bool) -> list[str]:

@@ -25,8 +25,8 @@ from likelymap.exchange.gms.variables import (
 )
 from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import State
-from likelymap.methods.garp.estimator import Garp
-from likelymap.methods.registry import method_from_state, method_to_state
+from likelymap.methods.garp.garp import Garp
+from likelymap.methods.state import method_from_state, method_to_state
 from likelymap.model.file import read_model_file, write_model_file
 from likelymap.model.summary_shape import NUMBER, check_shape
 

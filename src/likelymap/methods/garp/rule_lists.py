@@ -7,7 +7,7 @@ import numpy as np
 
 from likelymap.kernels.compiling import plain_array
 from likelymap.methods.garp.genes import HEAD, KIND, KINDS, UNUSED
-from likelymap.methods.garp.matching import LANES, PackedRules, match_rules, sum_first_matches
+from likelymap.methods.garp.packed_rules import LANES, PackedRules, match_rules, sum_first_matches
 from likelymap.methods.garp.scaling import Scaling
 
 

@@ -26,9 +26,9 @@ from likelymap.data.names import find_name, split_names
 from likelymap.errors import InputError, listing
 from likelymap.mapping.staging import Destination
 from likelymap.mapping.workers import Progress, Workers
-from likelymap.methods.registry import choose_method
+from likelymap.methods.choice import choose_method
 from likelymap.methods.settings import OTHERS, for_each_layer
-from likelymap.methods.weights.estimator import WeightsOfEvidence
+from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 from likelymap.model.matching import SAMPLE, frame_km2, usual_ranges
 from likelymap.model.readings import describe_readings
 from likelymap.report.tables import as_plain_data

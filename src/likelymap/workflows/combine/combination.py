@@ -18,7 +18,7 @@ from likelymap.mapping.painting import paint_maps
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, choose_maps
-from likelymap.methods.belief.explaining import MAP_CAPTIONS
+from likelymap.methods.belief.mass_charts import MAP_CAPTIONS
 from likelymap.methods.belief.rules import (
     OPTIONAL_MAPS,
     RULES,

@@ -17,15 +17,15 @@ from likelymap.methods.context import Context
 from likelymap.methods.contract import Method, State
 from likelymap.methods.lookup import look_up
 from likelymap.methods.settings import check_choice, check_number, for_each_layer
-from likelymap.methods.tables import table_from_state, table_to_state
+from likelymap.methods.state import table_from_state, table_to_state
 from likelymap.methods.tallies import Tally, counts_every_cell, spread_of, tally_layers
 from likelymap.methods.weights.correction import fit_factors, fit_intercept
-from likelymap.methods.weights.evidence import Evidence, class_evidence, cumulative_evidence
-from likelymap.methods.weights.explaining import MAP_CAPTIONS, exhibits
 from likelymap.methods.weights.formulas import EMPTY_CLASS_RULES
 from likelymap.methods.weights.independence import overall_test, pairwise_tests
+from likelymap.methods.weights.patterns import Evidence, class_evidence, cumulative_evidence
 from likelymap.methods.weights.posterior import Posterior
 from likelymap.methods.weights.ranges import automatic_ranges, dinamica_ranges, even_ranges
+from likelymap.methods.weights.weight_charts import MAP_CAPTIONS, exhibits
 
 BY_VALUE = ("ascending", "descending", "categorical")
 RANGE_KINDS = ("auto", "quantile", "dinamica", *BY_VALUE)

@@ -15,9 +15,9 @@ from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, range_words
 from likelymap.methods.context import Context
 from likelymap.methods.contract import Method, State
-from likelymap.methods.garp.explaining import MAP_CAPTIONS, exhibits, rule_table
 from likelymap.methods.garp.genes import CONCLUSION, KINDS
 from likelymap.methods.garp.rule_lists import RuleLists
+from likelymap.methods.garp.rule_tables import MAP_CAPTIONS, exhibits, rule_table
 from likelymap.methods.garp.runs import Runs
 from likelymap.methods.garp.sampling import best_subset, draw_rows
 from likelymap.methods.garp.scaling import MOST_BINS, Scaling

@@ -16,8 +16,8 @@ from likelymap.kernels.masses import finish_products
 from likelymap.methods.belief.bias import attribute_bias, checked_bias, mean_by_class
 from likelymap.methods.belief.classes import Classes
 from likelymap.methods.belief.clustering import effective_sites, spatial_blocks
-from likelymap.methods.belief.explaining import MAP_CAPTIONS, exhibits
-from likelymap.methods.belief.masses import interval_masses, manual_masses
+from likelymap.methods.belief.mass_assignment import interval_masses, manual_masses
+from likelymap.methods.belief.mass_charts import MAP_CAPTIONS, exhibits
 from likelymap.methods.belief.rules import (
     OPTIONAL_MAPS,
     RULES,
@@ -32,7 +32,7 @@ from likelymap.methods.context import Context
 from likelymap.methods.contract import State
 from likelymap.methods.lookup import Lookup, LookupMethod, look_up
 from likelymap.methods.settings import check_choice, check_number, for_each_layer
-from likelymap.methods.tables import table_from_state, table_to_state
+from likelymap.methods.state import table_from_state, table_to_state
 from likelymap.methods.tallies import Tally, counts_every_cell, spread_of, tally_layers
 
 VACUOUS = [0.0, 0.0, 1.0]

@@ -1,0 +1,65 @@
+"""Methods and tables in the model file."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.errors import InputError
+from likelymap.methods.contract import Method, State
+from likelymap.methods.registry import PACKAGE, STORED, method_class
+
+
+def unsavable(estimator: Any) -> InputError:
+    return InputError(
+        f"A {type(estimator).__name__} cannot be saved: a model file holds only data, so it takes "
+        "likelymap's own methods and tree ensembles. The model still maps; refit it when needed."
+    )
+
+
+def stored_name(estimator: Any) -> str | None:
+    home = f"{type(estimator).__module__}.{type(estimator).__name__}"
+    return next((name for name, place in STORED.items() if PACKAGE + place == home), None)
+
+
+def method_to_state(estimator: Any) -> State:
+    name = stored_name(estimator)
+    if name is None:
+        raise unsavable(estimator)
+    settings = estimator.get_params(deep=False)
+    settings.pop("estimator", None)
+    return {"name": name, "settings": settings, "fitted": estimator.to_state()}
+
+
+def method_from_state(state: State) -> Method:
+    return method_class(state["name"])(**state["settings"]).restore(state["fitted"])
+
+
+def table_to_state(table: pd.DataFrame) -> list[State]:
+    """Numbers become arrays; anything else becomes its labels and an array of positions."""
+    columns = []
+    for name, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            columns.append({"name": name, "values": column.to_numpy()})
+        else:
+            labels = column.astype("category").array
+            columns.append(
+                {
+                    "name": name,
+                    "values": labels.codes,
+                    "labels": labels.categories.tolist(),
+                    "is_categorical": column.dtype == "category",
+                }
+            )
+    return columns
+
+
+def table_from_state(columns: list[State]) -> pd.DataFrame:
+    table = {}
+    for column in columns:
+        values = column["values"]
+        if "labels" in column:
+            values = pd.Categorical.from_codes(values, column["labels"])
+            values = values if column["is_categorical"] else np.asarray(values)
+        table[column["name"]] = values
+    return pd.DataFrame(table)
