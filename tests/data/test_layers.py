@@ -128,7 +128,7 @@ def test_real_grd_shares_the_grid_of_its_tif(data):
 def test_nodata_is_blank_and_never_blended(tmp_path, code, dtype, tag, is_noted):
     layers = lm.open_layers(write_raster(tmp_path / "heat.tif", coded(code, dtype), nodata=tag))
     assert_array_equal(layers.read()[0], CLEAN)
-    assert any("--nodata heat=none" in note for note in layers.notes) == is_noted
+    assert any("nodata={'heat': None}" in note for note in layers.notes) == is_noted
 
     fine = (np.random.default_rng(0).permutation(96).reshape(8, 12) + 1).astype(dtype)
     expected = fine.astype(float)

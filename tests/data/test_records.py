@@ -12,6 +12,7 @@ from pyproj import CRS, Transformer
 import likelymap as lm
 from likelymap.data.grid import LON_LAT, Grid
 from likelymap.data.placing import place_records
+from likelymap.data.records import as_records
 from likelymap.errors import InputError
 
 LON, LAT = [-0.5, -3.25, -7.125, -2.75], [42.5, 45.25, 47.75, 48.125]
@@ -167,7 +168,7 @@ def test_rows_are_set_aside_by_reason(save):
     [
         (CLEAN.replace("lon,lat", "lat,lon"), "look swapped"),
         (CLEAN.replace(".", ""), "decimal point"),
-        (CLEAN.replace("lon,lat", "a,b"), "--x and --y"),
+        (CLEAN.replace("lon,lat", "a,b"), "x= and y="),
         (CLEAN + "Big, wet bog,-3,45\n", "Row 6"),
         ("site,lon,lat\n", "no records"),
         ("", "is empty"),
@@ -193,3 +194,38 @@ def test_repeats_in_a_cell_and_records_on_nodata(site, response, used):
     table = pd.concat([table, table.head(2), at_sea])
     counts = lm.fit(table, site.layers, response=response, method="forest").summary["records"]
     assert (counts["read"], counts["used"]) == (203, used)
+
+
+def test_reasons_keep_their_codes(save):
+    path = save("kind,lon,lat\nfen,-3,45\nfen,,45\nfen,west,45\nfen,20,45\nbog,,45\nTotal,,\n")
+    records = placed(path, where={"kind": "fen"}).take(np.arange(1, 6))
+    codes = ["no-coordinates", "unreadable-coordinates", "outside-layers", "where", "where"]
+    assert [reason.code for reason in records.reasons] == codes
+    assert [reason.code for reason in records.dropped] == ["where", *codes[:3]]
+    assert lm.read_records(path).reasons[-1].code == "total"
+
+
+@pytest.mark.parametrize("columns", [["heat"], ["heat", "rain"], ["site", "heat", "rain"]])
+@pytest.mark.parametrize("form", ["table", "csv", "xlsx"])
+def test_a_table_without_places_is_taken_on_request(tmp_path, form, columns):
+    source = table = TABLE.rename(columns={"lon": "heat", "lat": "rain"})[columns]
+    if form != "table":
+        source = tmp_path / f"sites.{form}"
+        (table.to_csv if form == "csv" else table.to_excel)(source, index=False)
+    records = lm.read_records(source, needs_places=False)
+    assert list(records.table) == columns
+    assert records.predictor("heat", {}).tolist() == LON
+    assert np.isnan([records.x, records.y]).all()
+    assert [reason.code for reason in records.reasons] == ["no-coordinates"] * 4
+    with pytest.raises(InputError, match="Which columns"):
+        lm.read_records(source)
+
+
+@pytest.mark.parametrize("form", ["clean", "no header"])
+def test_places_are_read_though_not_needed(save, form):
+    assert_at(placed(save(FORMS[form]), needs_places=False))
+
+
+def test_as_records_reads_only_once():
+    records = as_records(TABLE)
+    assert as_records(records) is records

@@ -91,4 +91,4 @@ def test_classes(read, values, task, labels):
 def test_whole_numbers_are_a_noted_guess(read, column, task):
     records, response = read([1, 2, 3] * 10, column)
     assert response.task == task
-    assert "--task" in records.notes[-1]
+    assert "task=" in records.notes[-1]

@@ -10,7 +10,7 @@ from rasterio.windows import Window
 from likelymap.change.stack import Stack, over_strips
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
-from likelymap.mapping.survey import Draw, Sample
+from likelymap.mapping.survey import CellValues, Draw
 from likelymap.mapping.workers import Workers
 from likelymap.training.from_layers import MOST_LAYER_CLASSES
 
@@ -107,7 +107,7 @@ class Census:
             offered = np.flatnonzero(tickets[usable] < limit)
             offered = offered[np.argsort(tickets[usable[offered]])[:SAMPLED_CELLS]]
             rows, columns = np.divmod(places[usable[offered]], window.width)
-            sample = Sample(first_cell + rows * width + columns, found[:, offered])
+            sample = CellValues(first_cell + rows * width + columns, found[:, offered])
             table = drivers.table(found)
             classes = {name: table[name].cat.categories.tolist() for name in drivers.categorical}
             counts = len(group), len(usable)
@@ -144,7 +144,7 @@ class _Part:
     count: int
     usable: int
     tickets: np.ndarray
-    sample: Sample
+    sample: CellValues
     extremes: np.ndarray
     classes: dict[str, list[int]]
 

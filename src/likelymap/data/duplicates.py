@@ -11,6 +11,7 @@ from likelymap.data.names import plain
 from likelymap.data.raster_files import file_stem
 from likelymap.data.reader import Reader
 from likelymap.errors import InputError
+from likelymap.notes import Note
 
 
 def with_distinct_names(layers: list[Layer]) -> list[Layer]:
@@ -42,11 +43,11 @@ def _without_copies(layers: list[Layer]) -> list[Layer]:
     namesakes: dict[str, list[int]] = defaultdict(list)
     for layer in layers:
         for index in namesakes[plain(layer.name)]:
-            if _is_copy(first := kept[index], layer):
-                note = f"{first.name} is also in {Path(layer.origin).name}, and was used once."
-                kept[index] = replace(
-                    first, files=first.files + layer.files, notes=(*first.notes, note)
-                )
+            first = kept[index]
+            if _is_copy(first, layer):
+                text = f"{first.name} is also in {Path(layer.origin).name}, and was used once."
+                notes = (*first.notes, Note("copy", text))
+                kept[index] = replace(first, files=first.files + layer.files, notes=notes)
                 break
         else:
             namesakes[plain(layer.name)].append(len(kept))

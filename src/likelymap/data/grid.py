@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+import rasterio.crs
 from affine import Affine
 from pyproj import CRS
 from pyproj.exceptions import CRSError
@@ -19,8 +20,10 @@ EDGE_TOLERANCE = 1e-9
 
 LON_LAT = CRS.from_epsg(4326)
 
+CrsLike: TypeAlias = str | int | CRS | rasterio.crs.CRS
 
-def read_crs(spelling: Any) -> CRS | None:
+
+def read_crs(spelling: CrsLike | None) -> CRS | None:
     if not spelling:
         return None
     try:

@@ -11,6 +11,7 @@ from likelymap.data.layer import Layer
 from likelymap.data.nodata import glance_windows, judge_glance
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
 
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
 PER_BAND = {"long_name": "long_name", "scales": "scale_factor", "offsets": "add_offset"}
@@ -50,7 +51,7 @@ def describe_arrays(stack: Any) -> list[Layer]:
     if not layers:
         raise InputError("The xarray object holds no grid of numbers. Code any classes as numbers.")
     if words := [one.name for one in variables if one.ndim > 1 and one.dtype.kind not in "biuf"]:
-        note = f"Left out, since they hold no numbers: {listing(words)}."
+        note = Note("not-numbers", f"Left out, since they hold no numbers: {listing(words)}.")
         layers = [replace(layer, notes=(*layer.notes, note)) for layer in layers]
     if len({layer.name for layer in layers}) < len(layers):
         raise InputError("Some layers of the xarray object share a name. Give each its own.")
@@ -67,9 +68,8 @@ def _describe(name: str, array: Any, grid: Grid) -> Layer:
         # Packed values are whole, and xarray keeps the attributes after the user unpacks them.
         is_packed = np.all(values == np.rint(values))
         done = "applied" if is_packed else "not applied, since its values are not whole numbers"
-        notes += (
-            f"The scale {scale:g} and offset {offset:g} in the attributes of {name} were {done}.",
-        )
+        text = f"The scale {scale:g} and offset {offset:g} in the attributes of {name} were {done}."
+        notes += (Note("scale", text),)
         scale, offset = (scale, offset) if is_packed else (1.0, 0.0)
     return Layer(
         name, ArraySource(array), grid, nodata=nodata, scale=scale, offset=offset, notes=notes

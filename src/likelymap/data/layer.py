@@ -5,6 +5,7 @@ from pathlib import Path
 
 from likelymap.data.grid import Grid
 from likelymap.data.sources import FileSource, Source
+from likelymap.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Layer:
     has_few_values: bool = False  # whole numbers that may be class codes, so never averaged
     block: tuple[int, int] = (256, 256)  # the rows and columns that are stored together
     axes: tuple[str, str] = ("x", "y")  # what an xarray object called them
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def origin(self) -> str:

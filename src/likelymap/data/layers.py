@@ -1,11 +1,11 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
-from likelymap.data.names import find_name, plain, split_names
+from likelymap.data.names import Names, find_name, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.sources import ArraySource
@@ -30,10 +30,12 @@ from likelymap.data.windows import covering_windows
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
 from likelymap.kernels.compiling import plain_array
+from likelymap.notes import Note
 from likelymap.recipes import Recipe
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
+    from xarray import DataArray, Dataset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,24 +118,25 @@ class Layers:
         return [file for layer in self.layers for file in layer.files]
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What was assumed, in plain words."""
         notes = [note for layer in self.layers for note in layer.notes]
         if self.categorical:
-            notes.append(f"Taken as class layers: {listing(self.categorical)}.")
+            text = f"Taken as class layers: {listing(self.categorical)}."
+            notes.append(Note("class-layers", text))
         if moved := [layer.name for layer in self.layers if not layer.grid.matches(self.grid)]:
-            notes.append(
+            text = (
                 f"Resampled to the common grid of {self.grid.width} x {self.grid.height} cells: "
                 f"{listing(moved)}. Class codes are never averaged."
             )
-        unplaced = [layer.name for layer in self.layers if layer.grid.crs is None]
+            notes.append(Note("resampled", text))
         if self.grid.crs is None:
             taken = "longitude and latitude" if self.grid.is_lon_lat else "a flat map"
-            notes.append(f"The layers have no coordinate system, and were taken as {taken}.")
-        elif unplaced:
-            notes.append(
-                f"No coordinate system, so taken to share the others': {listing(unplaced)}."
-            )
+            text = f"The layers have no coordinate system, and were taken as {taken}."
+            notes.append(Note("no-crs", text))
+        elif unplaced := [layer.name for layer in self.layers if layer.grid.crs is None]:
+            text = f"No coordinate system, so taken to share the others': {listing(unplaced)}."
+            notes.append(Note("shared-crs", text))
         return notes
 
     def find(self, name: str) -> Layer:
@@ -240,10 +243,13 @@ class Layers:
         return table
 
 
+LayersLike = Union[Layers, Layer, str, Path, Sequence[Layer | str | Path], "Dataset", "DataArray"]
+
+
 def open_layers(
-    *sources: Any,
-    use: str | Iterable[str] | None = None,
-    categorical: str | Iterable[str] | None = None,
+    *sources: LayersLike,
+    use: Names = None,
+    categorical: Names = None,
     nodata: Mapping[str, float | None] | None = None,
     area: Any = None,
 ) -> Layers:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from likelymap.errors import InputError, listing
 
+Names = str | Iterable[str] | None
+
 
 def plain(name: object) -> str:
     """A name without its case, its stray spaces, and the ways Unicode can spell one letter."""
@@ -38,7 +40,7 @@ def find_name(wanted: str, names: Iterable[str], kind: str, place: str) -> str:
     return matches[0]
 
 
-def split_names(names: str | Iterable[str] | None) -> list[str]:
+def split_names(names: Names) -> list[str]:
     """Names given as a list, as ``a,b,c``, or as a list of those."""
     given = [names] if isinstance(names, str) else list(names or [])
     return [part.strip() for name in given for part in name.split(",") if part.strip()]

@@ -3,6 +3,9 @@
 import numpy as np
 from rasterio.windows import Window
 
+from likelymap.notes import Note
+from likelymap.spelling import by_interface, spelled
+
 # Masked wherever they are far from the real values, even if a first look did not meet them.
 NOTORIOUS_CODES = (-9999.0, -32768.0)
 COMMON_CODES = (
@@ -41,7 +44,7 @@ def glance_windows(height: int, width: int) -> list[Window]:
 
 def judge_glance(
     name: str, glance: np.ndarray, tag: float | None, storage: str
-) -> tuple[tuple[float, ...], tuple[str, ...], np.ndarray]:
+) -> tuple[tuple[float, ...], tuple[Note, ...], np.ndarray]:
     """A layer's codes for no data, notes on those that were guessed, and the real values seen."""
     declared = [] if tag is None else [float(tag)]
     with np.errstate(over="ignore"):
@@ -53,12 +56,14 @@ def judge_glance(
     guessed = undeclared_codes(values, "" if declared else storage)
     values = values[~np.isin(values, guessed)]
     unmet = [code for code in NOTORIOUS_CODES if not declared and is_far(code, values)]
-    notes = tuple(
-        f"{name} holds {code:.7g}, far from its other values, which was taken as no "
-        f"data. If it is a real value, pass --nodata {name}=none."
-        for code in guessed
-    )
+    notes = tuple(_guess_note(name, code) for code in guessed)
     return tuple(dict.fromkeys([*declared, *guessed, *unmet, *huge])), notes, values
+
+
+def _guess_note(name: str, code: float) -> Note:
+    option = by_interface(f"--nodata {name}=none", spelled("nodata", {name: None}))
+    text = f"{name} holds {code:.7g}, far from its other values, which was taken as no data."
+    return Note("guessed-nodata", f"{text} If it is a real value, pass {option}.")
 
 
 def undeclared_codes(values: np.ndarray, storage: str = "") -> list[float]:

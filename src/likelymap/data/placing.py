@@ -12,6 +12,10 @@ from likelymap.data.grid import LON_LAT, Grid, same_crs
 from likelymap.data.records import Records
 from likelymap.data.training_areas import count_touching, fill_polygons
 from likelymap.errors import InputError
+from likelymap.notes import Note
+
+OUTSIDE = Note("outside-layers", "outside the layers")
+AT_ZERO = Note("at-zero", "at 0, 0")
 
 
 def place_records(records: Records, grid: Grid) -> Records:
@@ -49,18 +53,20 @@ def place_records(records: Records, grid: Grid) -> Records:
 
     crs = readings[int(np.argmax(counts))]
     if grid.crs is None and records.crs is not None:
-        records = records.note("The layers were taken to be in the records' coordinate system.")
+        text = "The layers were taken to be in the records' coordinate system."
+        records = records.note(Note("layers-crs", text))
     elif crs is not records.crs:
         taken = "longitude and latitude" if crs and crs.is_geographic else "those of the layers"
-        records = records.note(f"The records' coordinates were taken to be {taken}.")
+        text = f"The records' coordinates were taken to be {taken}."
+        records = records.note(Note("records-crs", text))
     if grid.is_lon_lat or (crs is not None and crs.is_geographic):
         is_point = pd.isna(records.polygons)
-        records = records.drop((records.x == 0) & (records.y == 0) & is_point, "at 0, 0")
+        records = records.drop((records.x == 0) & (records.y == 0) & is_point, AT_ZERO)
     x, y = _to_grid(records.x, records.y, crs, grid)
     placed = replace(records, x=x, y=y, crs=grid.crs)
     if placed.polygons is not None:
         placed = fill_polygons(placed, partial(_project, crs, grid), grid)
-    return placed.drop(grid.cells_at(placed.x, placed.y) < 0, "outside the layers")
+    return placed.drop(grid.cells_at(placed.x, placed.y) < 0, OUTSIDE)
 
 
 def in_system_of(records: Records, others: Records) -> Records:

@@ -24,6 +24,8 @@ from likelymap.data.nodata import glance_windows, judge_glance
 from likelymap.data.sources import FileSource
 from likelymap.data.text_grids import repair_text_grid
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
+from likelymap.spelling import by_interface, spelled
 
 # Marks the maps that we write, so that a folder's old results never become its layers.
 OWN_TAG = "LIKELYMAP"
@@ -145,10 +147,9 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
         )
         # GDAL masks by an alpha band only if that is the second or fourth, of 8 or 16 bits.
         if len(bands) < dataset.count and MaskFlags.all_valid in dataset.mask_flag_enums[index]:
-            notes += (
-                f"{name} has a kind of alpha band that GDAL does not apply. If its transparent "
-                f"cells hold 0, pass --nodata {name}=0.",
-            )
+            option = by_interface(f"--nodata {name}=0", spelled("nodata", {name: 0}))
+            text = f"{name} has a kind of alpha band that GDAL does not apply."
+            notes += (Note("alpha", f"{text} If its transparent cells hold 0, pass {option}."),)
         is_whole = bool(np.all(values == np.rint(values)))
         has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[index]
         layers.append(

@@ -12,6 +12,8 @@ from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import as_text, is_blank, parse_numbers
 from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
+from likelymap.spelling import spelled
 
 # Spreadsheets save TRUE and FALSE in their own language.
 PRESENT = {
@@ -77,8 +79,10 @@ def read_response(
     name = str(column.name)
     text, numbers = as_text(column), parse_numbers(column.where(records.used), records.table)
     blank = is_blank(column)
+    no_value = Note("no-response", f"no value for {name}")
     for code in codes_in_column(numbers[records.used]):
-        records = records.drop(numbers == code, f"{name} is {code:.7g}, a code for no value")
+        reason = Note("nodata-response", f"{name} is {code:.7g}, a code for no value")
+        records = records.drop(numbers == code, reason)
     if blank[records.used].all():
         raise InputError(f"The column {name} is empty for every usable record. Choose another.")
     words = records.used & ~blank & np.isnan(numbers)
@@ -86,21 +90,20 @@ def read_response(
     if asked is None and presences is not None:
         asked = Task.PRESENCE_ABSENCE
     if asked in (Task.PRESENCE_ABSENCE, Task.PRESENCE_ONLY):
-        return _presences(records.drop(blank, f"no value for {name}"), name, presences, asked)
+        return _presences(records.drop(blank, no_value), name, presences, asked)
 
     is_text = words.sum() > np.sum(records.used & ~np.isnan(numbers)) and not _are_limits(
         text[words]
     )
     if (asked == Task.CLASSES and words.any()) or (asked is None and is_text):
         # Among words, NA may be a class (North America); only an empty cell is no value.
-        records = records.drop((text == "").to_numpy(), f"no value for {name}")
+        records = records.drop((text == "").to_numpy(), no_value)
         if asked is None:
             _refuse_stray_answers(records, name, text[records.used & ~blank])
         if kept := sorted(set(text[records.used & blank])):
-            records = records.note(
-                f"In {name}, {listing(kept)} was taken as a class. If it means no value, "
-                "leave those cells empty."
-            )
+            taken = f"In {name}, {listing(kept)} was taken as a class."
+            advice = "If it means no value, leave those cells empty."
+            records = records.note(Note("blank-class", f"{taken} {advice}"))
         return _classes(records, name, text)
     if words.any():
         quoted = (f"'{value}' in row {row}" for row, value in text[words].items())
@@ -109,7 +112,7 @@ def read_response(
             f"{listing(quoted, 4)}. Replace each with a number, or leave the cell empty to drop "
             "the record. If the values are classes, pass --task classes."
         )
-    records = records.drop(blank, f"no value for {name}")
+    records = records.drop(blank, no_value)
     if asked is None:
         is_padded = bool(text[records.used].str.fullmatch(r"0\d+").any())
         records, asked = _classes_or_quantity(records, name, numbers[records.used], is_padded)
@@ -154,7 +157,7 @@ def _presences(
             f"For the task {task}, the column {name} must hold only 1 and 0, or yes and no."
         )
     if task == Task.PRESENCE_ONLY:
-        records = records.drop(values == 0, "an absence")
+        records = records.drop(values == 0, Note("absence", "an absence"))
     return records, Response(task, name, values)
 
 
@@ -196,11 +199,10 @@ def _classes_or_quantity(
         is_tally = distinct[0] == 0 and len(distinct) > 5
         are_repeated = len(distinct) <= min(10, len(numbers) / 5)
         task = Task.CLASSES if are_repeated and not is_tally else Task.QUANTITY
-    taken, other = (
-        ("class codes", "quantity") if task == Task.CLASSES else ("a quantity", "classes")
-    )
-    note = f"{name} holds {len(distinct)} whole numbers, which were taken as {taken}."
-    return records.note(f"{note} If that is wrong, pass --task {other}."), task
+    taken = "class codes" if task == Task.CLASSES else "a quantity"
+    other = spelled("task", "quantity" if task == Task.CLASSES else "classes")
+    text = f"{name} holds {len(distinct)} whole numbers, which were taken as {taken}."
+    return records.note(Note("guessed-task", f"{text} If that is wrong, pass {other}.")), task
 
 
 def _refuse_mixed_presences(records: Records) -> None:

@@ -20,6 +20,7 @@ from likelymap.data.text_tables import (
 )
 from likelymap.data.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".swd", *WORKBOOK_SUFFIXES}
 # In a table of more rows than this, a column with fewer different values holds each only once.
@@ -28,12 +29,12 @@ FEW_VALUES = 30_000
 
 def read_table(
     path: Path, is_header: IsHeader, *, sheet: str | None = None, encoding: str | None = None
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Note]]:
     """The table, indexed by line number, and notes on what was assumed.
 
     ``is_header`` knows the row of column names when it sees it, so titles may stand above.
     """
-    notes: list[str] = []
+    notes: list[Note] = []
     member = None
     if is_zip(path):
         member, sheet = _table_in_zip(path, sheet, notes)
@@ -70,7 +71,7 @@ def tables_among(members: list[str]) -> list[str]:
     )
 
 
-def _table_in_zip(path: Path, sheet: str | None, notes: list[str]) -> tuple[str, str | None]:
+def _table_in_zip(path: Path, sheet: str | None, notes: list[Note]) -> tuple[str, str | None]:
     """The member to read, and the sheet that is still to be chosen."""
     members = zip_members(path)
     tables = tables_among(members)
@@ -86,7 +87,7 @@ def _table_in_zip(path: Path, sheet: str | None, notes: list[str]) -> tuple[str,
             )
         return find_name(sheet, tables, "table", path.name), None
     if len(members) > 1:
-        notes.append(f"The records were taken from {tables[0]} in {path.name}.")
+        notes.append(Note("zip-member", f"The records were taken from {tables[0]} in {path.name}."))
     return tables[0], sheet
 
 
@@ -99,7 +100,7 @@ def _filled_rows(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def _under_header(
-    batches: Iterator[pd.DataFrame], path: Path, is_header: IsHeader, notes: list[str]
+    batches: Iterator[pd.DataFrame], path: Path, is_header: IsHeader, notes: list[Note]
 ) -> pd.DataFrame:
     cells = next(batches, None)
     if cells is None:
@@ -108,9 +109,11 @@ def _under_header(
     start = header_row(opening, is_header)
     names = [name.strip().strip('"') for name in opening[start]]
     if start:
-        notes.append(f"The table in {path.name} starts on row {cells.index[start]}.")
+        text = f"The table in {path.name} starts on row {cells.index[start]}."
+        notes.append(Note("first-row", text))
     if not is_header(names) and sum(map(looks_numeric, names)) >= 2:
-        notes.append(f"{path.name} has no header, so its columns are column1, column2 and so on.")
+        text = f"{path.name} has no header, so its columns are column1, column2 and so on."
+        notes.append(Note("no-header", text))
         names = [""] * len(names)
     else:
         start += 1

@@ -11,6 +11,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.limits import check_table
 from likelymap.data.linking import linked
 from likelymap.data.records import Records
+from likelymap.notes import Note
 
 MOST_CELLS_PER_POLYGON = 5_000
 # How many centres are tried for one polygon, which matters for a long thin one.
@@ -43,19 +44,13 @@ def fill_polygons(records: Records, project: Project, grid: Grid) -> Records:
     places, alone = grid.cells_at(x, y), -1 - np.arange(len(source))
     is_placed = records.used[source] & (places >= 0)
     sites = 1 + linked(records.groups[source], np.where(is_placed, places, alone))
-    filled = replace(
-        records,
-        table=records.table.iloc[source],
-        x=x,
-        y=y,
-        reasons=records.reasons[source],
-        groups=sites,
-        polygons=None,
-    ).note(f"{len(rows):,} polygons gave {is_cell.sum():,} records, one for each cell.")
+    filled = replace(records.take(source), x=x, y=y, groups=sites, polygons=None)
+    text = f"{len(rows):,} polygons gave {is_cell.sum():,} records, one for each cell."
+    filled = filled.note(Note("polygon-cells", text))
     if large := sum(is_thinned for _, is_thinned in found):
+        text = f"{large:,} large polygons were thinned to evenly spaced cells"
         return filled.note(
-            f"{large:,} large polygons were thinned to evenly spaced cells, at most "
-            f"{MOST_CELLS_PER_POLYGON:,} each."
+            Note("large-polygons", f"{text}, at most {MOST_CELLS_PER_POLYGON:,} each.")
         )
     return filled
 

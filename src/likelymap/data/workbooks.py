@@ -13,6 +13,7 @@ from likelymap.data.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_byte
 from likelymap.data.names import find_name
 from likelymap.data.text_tables import OPENING_LINES, IsHeader
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 FIX = "Save the records alone as CSV."
@@ -21,7 +22,7 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]{0,150}>')
 
 
 def read_workbook(
-    path: Path, member: str | None, is_header: IsHeader, sheet: str | None, notes: list[str]
+    path: Path, member: str | None, is_header: IsHeader, sheet: str | None, notes: list[Note]
 ) -> pd.DataFrame:
     """The sheet that is named, or else the one with a header, as text."""
     from python_calamine import CalamineError
@@ -48,7 +49,8 @@ def read_workbook(
     if len(names) > 1:
         raise InputError(f"{path.name} has several sheets: {listing(names)}. Choose with --sheet.")
     if len(sheets) > 1:
-        notes.append(f"The records were taken from the sheet '{names[0]}' of {path.name}.")
+        text = f"The records were taken from the sheet '{names[0]}' of {path.name}."
+        notes.append(Note("sheet", text))
     return sheets[names[0]]
 
 

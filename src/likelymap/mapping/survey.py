@@ -15,7 +15,7 @@ from likelymap.mapping.workers import Workers
 
 
 @dataclass(frozen=True)
-class Sample:
+class CellValues:
     cells: np.ndarray
     values: np.ndarray  # layers x cells
 
@@ -30,13 +30,13 @@ class Draw:
         self.size, self.stream = size, stream
         self.limit = 1.0 if size else 0.0
         self.tickets = np.empty(0)
-        self.sample = Sample(np.empty(0, np.int64), np.empty((layer_count, 0), np.float32))
+        self.sample = CellValues(np.empty(0, np.int64), np.empty((layer_count, 0), np.float32))
 
-    def add(self, tickets: np.ndarray, found: Sample) -> None:
+    def add(self, tickets: np.ndarray, found: CellValues) -> None:
         tickets = np.concatenate([self.tickets, tickets])
         kept = np.argsort(tickets, kind="stable")[: self.size]
         self.tickets = tickets[kept]
-        self.sample = Sample(
+        self.sample = CellValues(
             np.concatenate([self.sample.cells, found.cells])[kept],
             np.concatenate([self.sample.values, found.values], axis=1)[:, kept],
         )
@@ -52,7 +52,7 @@ def survey_layers(
     seed: int,
     workers: Workers,
     lattice: Lattice | None = None,
-) -> tuple[np.ndarray, list[Sample]]:
+) -> tuple[np.ndarray, list[CellValues]]:
     """The layers' values at ``cells`` (NaN at -1), and a random sample for each of ``sizes``.
 
     Samples hold only cells of the study area. They are in random order, so the start of one
@@ -67,7 +67,7 @@ def survey_layers(
     ordered = cells[order]
     at_cells = np.full((len(layers), len(cells)), np.nan, np.float32)
 
-    def work(window: Window, values: np.ndarray) -> list[tuple[np.ndarray, Sample]]:
+    def work(window: Window, values: np.ndarray) -> list[tuple[np.ndarray, CellValues]]:
         first_cell = window.row_off * grid.width + window.col_off
         span = np.searchsorted(ordered, [first_cell, (window.row_off + window.height) * grid.width])
         rows, columns = np.divmod(ordered[slice(*span)] - first_cell, grid.width)
@@ -92,11 +92,11 @@ def survey_layers(
                 else np.arange(count)
             )
             rows, columns = np.divmod(places[best], window.width)
-            found = Sample(first_cell + rows * grid.width + columns, values[:, rows, columns])
+            found = CellValues(first_cell + rows * grid.width + columns, values[:, rows, columns])
             offers.append((tickets[best], found))
         return offers
 
-    def collect(_: Window, offers: list[tuple[np.ndarray, Sample]]) -> None:
+    def collect(_: Window, offers: list[tuple[np.ndarray, CellValues]]) -> None:
         for draw, offer in zip(draws, offers, strict=False):
             draw.add(*offer)
 

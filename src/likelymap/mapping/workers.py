@@ -6,15 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, Union
 
 import joblib
 
 from likelymap.errors import InputError
 from likelymap.spelling import KeepingSpelling
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Scheduler = Union[str, "Client", None]  # a Dask scheduler's address, or a client of one
 Progress = Callable[[str, int, int], None]
 # How to start work on an item, which gives a future, and how many can be worked on at once.
 Pool = tuple[Callable[[Any], Any], int]
@@ -22,14 +26,11 @@ Pool = tuple[Callable[[Any], Any], int]
 
 @dataclass(frozen=True)
 class Workers:
-    """How many threads to use, and whom to tell (task, done, total) as the work goes.
-
-    ``scheduler`` is the address of a Dask scheduler, or a ``Client``.
-    """
+    """How many threads to use, and whom to tell (task, done, total) as the work goes."""
 
     threads: int | None = None
     progress: Progress | None = None
-    scheduler: Any = None
+    scheduler: Scheduler = None
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:

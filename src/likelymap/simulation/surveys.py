@@ -4,7 +4,7 @@ import numpy as np
 
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
-from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.survey import CellValues, survey_layers
 from likelymap.mapping.workers import Workers
 
 DESIGNS = ("random", "regular", "clustered")
@@ -25,12 +25,12 @@ def clustered_cells(
     return rows[picked] * valid.shape[1] + columns[picked]
 
 
-def random_sample(layers: Layers, count: int, seed: int, workers: Workers) -> Sample:
+def random_sample(layers: Layers, count: int, seed: int, workers: Workers) -> CellValues:
     """Distinct cells, with chances in proportion to their area."""
     return survey_layers(layers, np.empty(0, int), [count], seed, workers)[1][0]
 
 
-def regular_sample(layers: Layers, spacing: float, seed: int, workers: Workers) -> Sample:
+def regular_sample(layers: Layers, spacing: float, seed: int, workers: Workers) -> CellValues:
     """A square lattice from a random start, ``spacing`` cells apart."""
     grid, starts = layers.grid, np.random.default_rng(seed).random(2)
     rows, columns = (
@@ -40,12 +40,12 @@ def regular_sample(layers: Layers, spacing: float, seed: int, workers: Workers) 
     cells = (rows[:, None] * grid.width + columns).ravel()
     values = survey_layers(layers, cells, [], seed, workers)[0]
     kept = layers.in_study_area(values)
-    return Sample(cells[kept], values[:, kept])
+    return CellValues(cells[kept], values[:, kept])
 
 
 def clustered_sample(
     layers: Layers, count: int, clusters: int, radius: float, seed: int, workers: Workers
-) -> tuple[Sample, np.ndarray]:
+) -> tuple[CellValues, np.ndarray]:
     """Random parents, each with others within ``radius`` metres; and each cell's cluster."""
     if not 1 <= clusters <= count or not 0 < radius < np.inf:
         raise InputError(f"Ask for 1 to {count} clusters, and for a radius above 0.")
@@ -68,4 +68,4 @@ def clustered_sample(
     kept = np.flatnonzero(layers.in_study_area(values))
     rank = np.arange(len(kept)) - np.searchsorted(cluster[kept], cluster[kept])
     kept = kept[rank < sizes[cluster[kept]]]
-    return Sample(cells[kept], values[:, kept]), cluster[kept]
+    return CellValues(cells[kept], values[:, kept]), cluster[kept]

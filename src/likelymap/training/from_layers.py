@@ -13,7 +13,7 @@ from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError, listing
-from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.survey import CellValues, survey_layers
 from likelymap.mapping.workers import Workers
 from likelymap.methods.context import Context, StudyArea
 from likelymap.training.background import effort_cells, target_group_cells
@@ -123,7 +123,7 @@ def gather_training(
                     "same way."
                 )
             inside = inside[:count]
-        drawn = Sample(chosen[inside], at_chosen[:, inside])
+        drawn = CellValues(chosen[inside], at_chosen[:, inside])
     sites = Located(records.x, records.y, values, cells)
     background = Located(*grid.centres(drawn.cells), drawn.values, drawn.cells)
     records = replace(records, notes=[*records.notes, *layers.notes, *notes])
@@ -143,7 +143,7 @@ def assemble(
     response: Response,
     sites: Located,
     background: Located,
-    area: Sample,
+    area: CellValues,
     layers: Layers,
     lattice: Lattice,
     sampling: Sampling,
@@ -265,7 +265,7 @@ def _check_enough(
                 )
 
 
-def _examine_layers(table: pd.DataFrame, area: Sample, layers: Layers) -> list[str]:
+def _examine_layers(table: pd.DataFrame, area: CellValues, layers: Layers) -> list[str]:
     counts = table.nunique()
     if (counts <= 1).all():
         raise InputError(

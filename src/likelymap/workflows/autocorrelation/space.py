@@ -27,7 +27,7 @@ from likelymap.data.records import Records, read_records
 from likelymap.errors import InputError, listing
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.staging import Destination
-from likelymap.mapping.survey import Sample, survey_layers
+from likelymap.mapping.survey import CellValues, survey_layers
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, create_map
 from likelymap.report.atlas import Atlas
@@ -207,7 +207,7 @@ def _chosen_layers(layers: Layers, column: str | None, versus: Any) -> Layers:
     return layers
 
 
-def _survey(layers: Layers, size: int, seed: int, workers: Workers) -> tuple[Sample, Grid, Any]:
+def _survey(layers: Layers, size: int, seed: int, workers: Workers) -> tuple[CellValues, Grid, Any]:
     """In one pass: random cells, and a thinned copy of the layers with its grid."""
     lattice = Lattice(
         layers.grid,
