@@ -1,18 +1,22 @@
-"""A run's options as a TOML file or a command line. Importing this costs nothing."""
+"""A command's options as a TOML file or a command line. Importing this costs nothing."""
 
+import math
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
 from likelymap.errors import InputError
+from likelymap.spelling import flag
 
 Recipe = dict[str, Any]  # by the command line's names, with _ for -
 
-ARGUMENTS = ("model", "records", "before", "after", "layers")
-PLACES = (*ARGUMENTS, "output", "area", "target_group", "effort", "baseline", "carry_over")
+# Every command takes those of these that it has, in this order.
+ARGUMENTS = ("model", "source", "records", "before", "after", "simulated", "start", "layers")
+PLACES = (*ARGUMENTS, "output", "area", "target_group", "effort")
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -28,41 +32,56 @@ def read_recipe(path: Path) -> Recipe:
         ) from None
     recipe = {key.strip().lower().replace("-", "_"): value for key, value in recipe.items()}
     for key in recipe.keys() & set(PLACES):
-        names = list(map(str, _as_list(recipe[key])))
         recipe[key] = [
-            name if ":" in name or name[:1] in "/~" else path.parent / name for name in names
+            name if ":" in name or name[:1] in "/~" else path.parent / name
+            for name in _words(key, recipe[key])
         ]
     return recipe
 
 
-def seen_from(recipe: Recipe, folder: Path) -> Recipe:
-    """With its paths as text, counted from a folder where they can be."""
+def relative_name(path: Path, folder: Path) -> str:
+    """A path as text, counted from a folder if it can be."""
+    with suppress(ValueError):  # another drive has no way there
+        path = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))
+    return path.as_posix()
 
-    def seen(value: Any) -> Any:
-        if isinstance(value, Path):
-            with suppress(ValueError):  # another drive has no way there
-                value = Path(os.path.relpath(value.parent.resolve() / value.name, folder.resolve()))
-            return value.as_posix()
-        return list(map(seen, value)) if isinstance(value, list) else value
 
-    return {key: seen(value) for key, value in recipe.items()}
+def describe(value: object) -> str:
+    return f"a {value.__name__}" if isinstance(value, type) else " ".join(repr(value).split())
+
+
+def as_plain_setting(value: Any, otherwise: Callable[[object], str] = describe) -> Any:
+    """As JSON and TOML can hold it. What they cannot is put into words by ``otherwise``."""
+    if is_dataclass(value) and type(value).__module__ == "likelymap.options":
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {str(key): as_plain_setting(one, otherwise) for key, one in value.items()}
+    if hasattr(value, "tolist") and not isinstance(value, type):  # NumPy's arrays and numbers
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [as_plain_setting(one, otherwise) for one in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if isinstance(value, str | int | float | None) else otherwise(value)
 
 
 def as_arguments(recipe: Recipe) -> list[str]:
-    words = [str(one) for key in ARGUMENTS for one in _as_list(recipe.get(key, []))]
+    words = [word for key in ARGUMENTS for word in _words(key, recipe.get(key, []))]
     for key, value in recipe.items():
-        option = "--" + key.replace("_", "-")
-        if isinstance(value, bool):
-            words += [option] * value
-        elif key not in ARGUMENTS:
-            words += [word for one in _as_list(value, key == "try") for word in (option, str(one))]
+        if value is True:
+            words.append(flag(key))
+        elif value is not False and key not in ARGUMENTS:
+            for word in _words(key, value):
+                words += [flag(key), word]
     return words
 
 
-def _as_list(value: Any, joins_lists: bool = False) -> list[Any]:
+def _words(key: str, value: Any) -> list[str]:
+    """A word for each time that an option is given."""
     if not isinstance(value, Mapping):
-        return value if isinstance(value, list) else [value]
-    return [
-        f"{name}={','.join(map(str, one)) if joins_lists and isinstance(one, list) else one}"
-        for name, one in value.items()
-    ]
+        return list(map(str, value)) if isinstance(value, list) else [str(value)]
+    words = []
+    for name, one in value.items():
+        is_choice = key == "try" and isinstance(one, list)
+        words.append(f"{name}={','.join(map(str, one)) if is_choice else one}")
+    return words

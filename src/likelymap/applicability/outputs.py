@@ -1,15 +1,28 @@
 """The maps of an area of applicability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import REASONS, Applicability
-from likelymap.mapping.writer import MapFile
+from likelymap.data.cells import Cells
+from likelymap.mapping.outputs import Output, Veil
+from likelymap.summary import AreaSummary
 
-FROM_DISSIMILARITY = {"dissimilarity", "applicable", "why_outside", "expected_error"}
+OUTSIDE = Veil("applicable", lambda inside: inside == 0, "Outside the area of applicability")
+# These two lack only their values.
+DISSIMILARITY = Output(
+    "dissimilarity", ["dissimilarity index"], caption="How unlike the training data each place is."
+)
+APPLICABLE = Output(
+    "applicable",
+    ["inside the area of applicability"],
+    storage="uint8",
+    legend={0: "outside", 1: "inside"},
+    title="Applicability",
+    caption="The held-out scores, good or bad, apply inside. Outside, the error is unknown.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,54 +30,99 @@ class AreaMaps:
     area: Applicability
     profile: ErrorProfile | None = None
 
-    def files(self) -> list[MapFile]:
-        """The first two are the essentials."""
-        schema = self.area.space_.schema
-        layers = {f"LAYER_{number}": name for number, name in enumerate(schema.names, 1)}
-        reasons = {f"CLASS_{code}": reason for code, reason in enumerate(REASONS)}
-        files = [
-            MapFile(
-                "dissimilarity",
-                ["dissimilarity index"],
-                tags={"THRESHOLD": repr(self.area.threshold_)},
-            ),
-            MapFile(
-                "applicable",
-                ["inside the area of applicability"],
-                "uint8",
-                {"CLASS_0": "outside", "CLASS_1": "inside"},
-            ),
-            MapFile("point_density", ["training rows within the threshold"]),
-            MapFile("why_outside", ["reason", "layer"], tags=reasons | layers),
-        ]
-        if any(
-            np.ptp(row)
-            for name, row in zip(schema.names, self.area.cells_, strict=True)
-            if name not in schema.classes
-        ):
-            files += [
-                MapFile("mess", ["similarity", "layer"], tags=layers),
-                MapFile("exdet", ["ExDet"]),
-            ]
-        return files + [MapFile("expected_error", ["expected error"])] * (self.profile is not None)
+    def summary(self, share_inside: float | None) -> AreaSummary:
+        return {
+            "threshold": self.area.threshold_,
+            "share_inside": share_inside,
+            "mean_distance": self.area.mean_distance_,
+            "quantiles": {**self.area.quantiles_},
+        }
 
-    def paint(self, table: pd.DataFrame, names: set[str]) -> dict[str, np.ndarray]:
-        area, maps = self.area, {}
-        if names & FROM_DISSIMILARITY:
-            maps["dissimilarity"] = index = area.dissimilarity(table)
-            maps["applicable"] = inside = area.applicable(table, index)
-            if "why_outside" in names:
-                why = area.why_outside(table, inside)
-                maps["why_outside"] = np.column_stack(
-                    [why["reason"].cat.codes, why["layer"].cat.codes + 1]
-                )
-            if "expected_error" in names and self.profile:
-                maps["expected_error"] = np.where(inside, self.profile.predict(index), np.nan)
-        if "point_density" in names:
-            maps["point_density"] = area.point_density(table)
-        if "mess" in names:
-            found = area.mess(table)
-            maps["mess"] = np.column_stack([found["similarity"], found["layer"].cat.codes + 1])
-        if "exdet" in names:
-            maps["exdet"] = area.exdet(table)
-        return maps
+    def essentials(self, remark: str = "") -> list[Output]:
+        """The index, with a ``remark`` in its caption, and the area."""
+        threshold = self.area.threshold_
+        reach = f"The area of applicability reaches up to {threshold:.3g}."
+        if threshold == 0:
+            reach = (
+                "Most held-out rows had an exact twin in training, so the threshold is 0: only "
+                "places just like some training row are inside the area of applicability."
+            )
+        index = replace(
+            DISSIMILARITY,
+            values=self.dissimilarity,
+            tags={"THRESHOLD": repr(threshold)},
+            caption=f"{DISSIMILARITY.caption}{remark} {reach}",
+            mark=threshold,
+        )
+        return [index, replace(APPLICABLE, values=self.is_inside)]
+
+    def details(self) -> list[Output]:
+        area, schema = self.area, self.area.space_.schema
+        layers = {f"LAYER_{number}": name for number, name in enumerate(schema.names, 1)}
+        why_outside = Output(
+            "why_outside",
+            ["reason", "layer"],
+            self._why_outside,
+            legend=dict(enumerate(REASONS)),
+            tags=layers,
+            caption="Why a place is outside the area of applicability.",
+        )
+        expected_error = Output(
+            "expected_error",
+            ["expected error"],
+            self._expected_error,
+            caption="The held-out error of equally dissimilar records. Outside, it is unknown.",
+        )
+        point_density = Output(
+            "point_density",
+            ["training rows within the threshold"],
+            lambda cells: area.point_density(cells.table),
+            caption="How many training records lie within the threshold.",
+        )
+        mess = Output(
+            "mess",
+            ["similarity", "layer"],
+            self._mess,
+            tags=layers,
+            title="MESS",
+            caption="MESS is below 0 where a layer is beyond its range at the records.",
+            veil=Veil("mess", lambda values: values < 0, "Below 0"),
+        )
+        exdet = Output(
+            "exdet",
+            ["ExDet"],
+            lambda cells: area.exdet(cells.table),
+            title="ExDet",
+            caption="ExDet is below 0 beyond a layer's range, and above 1 for a new combination.",
+            veil=Veil("exdet", lambda values: (values < 0) | (values > 1), "Below 0 or above 1"),
+        )
+        outputs = [why_outside, point_density]
+        if self.profile is not None:
+            outputs.insert(1, expected_error)
+        is_quantity = [name not in schema.classes for name in schema.names]
+        if np.ptp(area.cells_[is_quantity], axis=1).any():
+            outputs += [mess, exdet]
+        return outputs
+
+    def dissimilarity(self, cells: Cells) -> np.ndarray:
+        return cells.once(self._measure)[0]
+
+    def is_inside(self, cells: Cells) -> np.ndarray:
+        return cells.once(self._measure)[1]
+
+    def _measure(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        index = self.area.dissimilarity(cells.table)
+        return index, self.area.applicable(cells.table, index)
+
+    def _why_outside(self, cells: Cells) -> np.ndarray:
+        why = self.area.why_outside(cells.table, self.is_inside(cells))
+        return np.column_stack([why["reason"].cat.codes, why["layer"].cat.codes + 1])
+
+    def _expected_error(self, cells: Cells) -> np.ndarray:
+        assert self.profile
+        errors = self.profile.predict(self.dissimilarity(cells))
+        return np.where(self.is_inside(cells), errors, np.nan)
+
+    def _mess(self, cells: Cells) -> np.ndarray:
+        found = self.area.mess(cells.table)
+        return np.column_stack([found["similarity"], found["layer"].cat.codes + 1])

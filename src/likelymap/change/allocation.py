@@ -8,7 +8,6 @@ import pandas as pd
 
 from likelymap.change.memory import check_room
 from likelymap.change.patches import SHAPE, Patches
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.kernels.compiling import plain_array
 from likelymap.kernels.growing import (
@@ -19,6 +18,7 @@ from likelymap.kernels.growing import (
     grow_patches,
     list_candidates,
 )
+from likelymap.options import SEED
 
 # Beyond the inputs: the new map (4 as float32), candidates (8) and neighbour counts (1).
 BYTES_PER_CELL = 13

@@ -8,11 +8,13 @@ import pandas as pd
 from rasterio.windows import Window
 
 from likelymap.change.stack import Stack, over_strips
+from likelymap.data.lattice import Lattice
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
+from likelymap.mapping.study_area import StudyArea
 from likelymap.mapping.survey import CellValues, Draw
 from likelymap.mapping.workers import Workers
-from likelymap.training.from_layers import MOST_LAYER_CLASSES
+from likelymap.training.assembly import check_class_count
 
 MOST_CLASSES = 100
 SAMPLED_CELLS = 5000  # for each pair of classes
@@ -55,6 +57,7 @@ class Census:
         self._draws: dict[Pair, Draw] = {}
         self._extremes: dict[int, np.ndarray] = {}
         self._classes: dict[tuple[int, str], set[int]] = defaultdict(set)
+        self._lattice = Lattice(stack.grid, len(stack.drivers))
         over_strips(stack, self._work, self._collect, workers, "Counting change")
         if not self.usable:
             raise InputError(
@@ -81,9 +84,17 @@ class Census:
             {name: sorted(self._classes[start, name]) for name in drivers.categorical},
         )
 
+    def study_area(self, start: int, workers: Workers) -> StudyArea:
+        """For the transitions out of a class. Its null slides all of the layers."""
+        commonest = max(
+            (pair for pair in self.usable if pair[0] == start), key=self.usable.__getitem__
+        )
+        return StudyArea(self._stack.drivers, self._draws[commonest].sample, self._lattice, workers)
+
     def _work(self, window: Window, values: np.ndarray) -> list["_Part"]:
         width, drivers = self._stack.grid.width, self._stack.drivers
         first_cell = window.row_off * width + window.col_off
+        self._lattice.add(window, values[2:])
         known = ~np.isnan(values[:2]).any(axis=0)
         places, tickets = np.empty(known.size, np.int64), np.empty(known.size)
         shares = np.broadcast_to(np.ones((1, 1)), known.shape)
@@ -129,11 +140,7 @@ class Census:
             self._extremes[start] = _extremes(np.hstack([so_far, part.extremes]))
             for name, codes in part.classes.items():
                 self._classes[start, name].update(codes)
-                if len(self._classes[start, name]) > MOST_LAYER_CLASSES:
-                    raise InputError(
-                        f"The class layer {name} has over {MOST_LAYER_CLASSES:,} classes. Merge "
-                        "classes, or do not pass it to --categorical."
-                    )
+                check_class_count(name, len(self._classes[start, name]))
 
 
 @dataclass(frozen=True, eq=False)

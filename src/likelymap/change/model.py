@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import logit, softmax
+from sklearn.base import BaseEstimator
 
 from likelymap.applicability.estimator import Applicability
 from likelymap.change.patches import SHAPE
@@ -25,22 +26,11 @@ from likelymap.methods.state import (
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 from likelymap.model.file import read_model_file, save_model_file
 from likelymap.model.readings import as_in_training
-from likelymap.model.summary_shape import READING, TRAINING_AREA, check_shape
+from likelymap.summary import ChangeSummary, checked
 
 # A forest can give no vote at all, and the log odds must stay finite.
 LEAST_SCORE = 1e-3
 LARGEST_CODE = 1 << 53
-# What a simulation reads.
-SUMMARY_SHAPE = {
-    "method": str,
-    "steps": int,
-    "layers": [str],
-    "categorical": [str],
-    "reading": READING,
-    "land_classes": [[int, str]],
-    "training_area": TRAINING_AREA,
-    "transitions": [{"from": int, "to": int, "validation": {"verdict": str}}],
-}
 SIMULATION_TABLES = {
     "multi_step": ["rate"],
     "shares": ["share"],
@@ -52,7 +42,9 @@ SIMULATION_TABLES = {
 class Transition:
     start: int
     end: int
-    estimator: Any  # None where there were no other cells to tell the changed ones from
+    estimator: (
+        BaseEstimator | None
+    )  # None where there were no other cells to tell the changed ones from
     shift: float = 0.0  # added to the log odds, to give the observed rate
 
     @property
@@ -91,7 +83,7 @@ class ChangeModel:
         ``weights`` and ``correlation``.
     """
 
-    summary: dict[str, Any]
+    summary: ChangeSummary
     transitions: list[Transition]
     areas: dict[int, Applicability]  # for each starting class whose layers vary
     tables: dict[str, pd.DataFrame]
@@ -153,7 +145,7 @@ def load_change(path: str | Path) -> ChangeModel:
 def _from_state(state: State) -> ChangeModel | None:
     if "transitions" not in state:
         return None
-    check_shape(state["summary"], SUMMARY_SHAPE)
+    checked(state["summary"], ChangeSummary, "summary")
     model = ChangeModel(
         state["summary"],
         [
@@ -177,7 +169,7 @@ def _from_state(state: State) -> ChangeModel | None:
     return model
 
 
-def _try_out(transition: Transition, summary: dict[str, Any]) -> None:
+def _try_out(transition: Transition, summary: ChangeSummary) -> None:
     """One cell through a transition shows that its parts fit together."""
     if max(abs(transition.start), abs(transition.end)) > LARGEST_CODE:
         raise ValueError("a class code is too large")

@@ -13,6 +13,7 @@ from likelymap.cli.demo import demo
 from likelymap.cli.explain import explain
 from likelymap.cli.folds import folds
 from likelymap.cli.gms import gms
+from likelymap.cli.groups import with_groups
 from likelymap.cli.inspect import inspect
 from likelymap.cli.predict import predict
 from likelymap.cli.run import TakesRecipe, run
@@ -38,7 +39,7 @@ for command in (
     simulate,
     combine,
 ):
-    app.command(cls=TakesRecipe if command is run else None)(command)
+    app.command(cls=TakesRecipe if command is run else None)(with_groups(command))
 app.add_typer(change)
 app.add_typer(gms)
 

@@ -3,9 +3,8 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
@@ -13,24 +12,24 @@ from likelymap.errors import InputError
 from likelymap.spelling import command_line_spelling
 
 if TYPE_CHECKING:
-    from likelymap.mapping.workers import Progress, Workers
+    from likelymap.mapping.workers import Progress
+    from likelymap.summary import RecordCounts
 
 REFUSED = 2
 
 
 @contextmanager
-def working(threads: int | None, quiet: bool) -> Iterator["Workers"]:
-    """Run a command's work, with progress shown on a terminal."""
+def showing_progress(quiet: bool = False) -> Iterator["Progress | None"]:
+    """Progress is shown only on a terminal."""
     from likelymap.kernels.compiling import on_first_compile
-    from likelymap.mapping.workers import Workers
 
-    with refusing(), ExitStack() as stack:
-        progress = None
-        if not quiet:
-            notice = "Compiling for this computer. That happens once, and later runs are quicker."
-            stack.enter_context(on_first_compile(lambda: print(notice, file=sys.stderr)))
-            progress = stack.enter_context(_progress_bar()) if sys.stderr.isatty() else None
-        yield Workers(threads, progress)
+    if quiet:
+        yield None
+        return
+    notice = "Compiling for this computer. That happens once, and later runs are quicker."
+    bar = _progress_bar() if sys.stderr.isatty() else nullcontext()
+    with on_first_compile(lambda: print(notice, file=sys.stderr)), bar as progress:
+        yield progress
 
 
 @contextmanager
@@ -59,7 +58,7 @@ def _progress_bar() -> Iterator["Progress"]:
     columns = name, *rich.progress.Progress.get_default_columns()[1:]
     console = rich.console.Console(stderr=True)
     with rich.progress.Progress(*columns, console=console, transient=True) as bars:
-        tasks: dict[str, Any] = {}
+        tasks: dict[str, rich.progress.TaskID] = {}
 
         def show(task: str, done: int, total: int) -> None:
             if task not in tasks:
@@ -80,25 +79,5 @@ def _printable(text: str, stream: TextIO) -> str:
     return printable.encode(encoding, "replace").decode(encoding)
 
 
-def print_results(summary: dict[str, Any], folder: Path) -> None:
-    from likelymap.report import wording
-
-    records, validation = summary["records"], summary["validation"]
-    scores = (
-        f"{wording.SCORES[key][0]} {wording.number(score)}"
-        for key, score in validation["scores"].items()
-    )
-    lines = [
-        wording.verdict_sentence(summary),
-        *wording.finding_sentences(summary),
-        "",
-        f"Map:     {wording.subject(summary)}, by {summary['method']}",
-        f"Scores:  {', '.join(scores)} ({wording.scheme_name(validation['scheme'])} folds)",
-        *(f"Compare: {line}" for line in wording.comparison_lines(summary)),
-        f"Records: {records['used']:,} used of {records['read']:,}",
-        *(f"         {count:,} dropped: {reason}" for reason, count in records["dropped"].items()),
-        *(f"Advice:  {sentence}" for sentence in wording.advice(summary)),
-        *(f"Note:    {note}" for note in summary["notes"]),
-        f"Report:  {folder / 'report.html'}",
-    ]
-    say("\n".join(lines))
+def dropped_lines(records: "RecordCounts") -> list[str]:
+    return [f"Dropped: {count:,} records: {why}" for why, count in records["dropped"].items()]

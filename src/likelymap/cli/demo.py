@@ -1,30 +1,31 @@
 """likelymap demo"""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-import likelymap.defaults as defaults
-from likelymap.cli import options
-from likelymap.cli.console import print_results, say, working
+from likelymap.cli.console import say
+from likelymap.cli.groups import Running
+from likelymap.cli.options import Folder, Seed
+from likelymap.options import SEED
 
 
-def demo(
-    output: options.Folder = Path("demo"),
-    seed: options.Seed = defaults.SEED,
-    threads: options.Threads = None,
-    overwrite: options.Overwrite = False,
-    quiet: options.Quiet = False,
-) -> None:
+@dataclass
+class RunningHere(Running):
+    output: Folder = Path("demo")
+
+
+def demo(running: RunningHere, seed: Seed = SEED) -> None:
     """Map a simulated species, and compare the estimated error with the true one.
 
     Example: likelymap demo -o demo/
     """
-    with working(threads, quiet) as workers:
-        from likelymap.report.wording import DEMO_ERRORS
-        from likelymap.workflows.demo import run_demo
+    from likelymap.report.wording import DEMO_ERRORS, result_lines
+    from likelymap.workflows.demo import run_demo
 
-        summary = run_demo(output, seed, workers, overwrite)
-    if not quiet:
-        print_results(summary, output)
+    with running.working() as keywords:
+        summary = run_demo(seed=seed, **keywords)
+    running.report(result_lines(summary), summary)
+    if not running.quiet:
         say("\nThe survey is simulated, so the true error is known (RMSE, in percent cover):")
         for key, label in DEMO_ERRORS.items():
             say(f"  {label:<30}{summary['demo'][key]:5.1f}")

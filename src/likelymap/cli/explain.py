@@ -4,26 +4,27 @@ from typing import Annotated
 
 from typer import Option
 
-from likelymap.cli import options
-from likelymap.cli.console import say, working
+from likelymap.cli.console import say, showing_progress
+from likelymap.cli.groups import Masking
+from likelymap.cli.options import Crs, LayerFiles, ModelFile, Nodata
 
 
 def explain(
-    model: options.ModelFile,
-    layers: options.LayerFiles,
+    model: ModelFile,
+    layers: LayerFiles,
     at: Annotated[
         tuple[float, float],
         Option(metavar="X Y", help="Longitude and latitude, or easting and northing."),
     ],
-    crs: options.Crs = None,
-    nodata: options.Nodata = None,
+    crs: Crs = None,
+    nodata: Nodata = None,
 ) -> None:
     """Say why one place got its score.
 
     Example: likelymap explain results/model.likelymap layers/ --at -65.4 -10.4
     """
-    with working(1, quiet=False):
-        import likelymap as lm
+    from likelymap.model.loading import load
 
-        stack = lm.open_layers(layers, nodata=options.nodata_codes(nodata))
-        say(str(lm.load(model).explain(stack, *at, crs)))
+    with showing_progress():
+        explanation = load(model).explain(Masking(nodata).open(layers), *at, crs)
+    say(str(explanation))

@@ -8,8 +8,8 @@ from typer import Option, Typer, echo
 
 from likelymap.cli import options
 from likelymap.cli.console import say, working
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
+from likelymap.options import SEED
 
 if TYPE_CHECKING:
     from likelymap.exchange.gms.text import Source

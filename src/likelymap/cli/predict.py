@@ -1,60 +1,60 @@
 """likelymap predict"""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from likelymap.cli import options
-from likelymap.cli.console import print_results, working
+from likelymap.cli.groups import Masking, Reading, Running, Texts, refuse_unused
+from likelymap.cli.options import Everywhere, IgnoreRanges, ModelFile, Outputs, Scheduler
 
 
-def predict(
-    model: options.ModelFile,
-    layers: options.LayerFiles,
-    output: options.Folder,
+@dataclass
+class Carrying:
     baseline: Annotated[
         Path | None,
         Option(
             metavar="DIR",
-            help=(
-                "Earlier results, to measure gain and loss of range against. By default, the "
-                "model's own."
-            ),
+            help="Earlier results, to measure gain and loss against; else the model's own.",
         ),
-    ] = None,
+    ] = None
     carry_over: Annotated[
-        list[str] | None,
-        Option(metavar="LAYERS", help="Take any missing layers from here, unchanged."),
-    ] = None,
-    ignore_ranges: options.IgnoreRanges = False,
-    nodata: options.Nodata = None,
-    area: options.Area = None,
-    outputs: options.Outputs = None,
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
-    overwrite: options.Overwrite = False,
-    quiet: options.Quiet = False,
+        Texts, Option(metavar="LAYERS", help="Take any missing layers from here, unchanged.")
+    ] = None
+    everywhere: Everywhere = False
+    ignore_ranges: IgnoreRanges = False
+    outputs: Outputs = None
+    scheduler: Scheduler = None
+
+
+def predict(
+    model: ModelFile,
+    inputs: Annotated[
+        list[str],
+        Argument(
+            metavar="[POINTS] LAYERS...",
+            help="Rasters; or a table of points, with rasters or with their values.",
+        ),
+    ],
+    carrying: Carrying,
+    reading: Reading,
+    masking: Masking,
+    running: Running,
 ) -> None:
-    """Map a fitted model onto layers, which are matched by name.
+    """Map a fitted model onto layers, which are matched by name, or predict at points.
 
     Example: likelymap predict results/model.likelymap layers_2070/ -o future/
     """
-    with working(threads, quiet) as workers:
-        import likelymap as lm
+    from likelymap.data.file_kinds import Kind, kind_of
+    from likelymap.report.wording import result_lines
+    from likelymap.workflows.predict import predict
 
-        summary = lm.predict(
-            model,
-            lm.open_layers(layers, nodata=options.nodata_codes(nodata), area=area),
-            output,
-            baseline=baseline,
-            carry_over=carry_over,
-            ignore_ranges=ignore_ranges,
-            outputs=outputs,
-            threads=threads,
-            scheduler=scheduler,
-            overwrite=overwrite,
-            progress=workers.progress,
-        ).summary
-    if not quiet:
-        print_results(summary, output)
+    with running.working() as keywords:
+        if kind_of(inputs[0]) == Kind.RECORDS:
+            points, *inputs = inputs
+            keywords["records"] = reading.read(points, needs_places=bool(inputs))
+        else:
+            refuse_unused(reading, "points")
+        summary = predict(model, masking.open_any(inputs), **vars(carrying), **keywords).summary
+    running.report(result_lines(summary), summary)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pyproj import Transformer
+from pyproj import CRS, Transformer
 
 from likelymap.data.earth import Earth
 from likelymap.data.grid import same_crs
@@ -29,6 +29,12 @@ class Places:
         """The centres of cells, which are numbered row by row."""
         return cls(*earth.grid.centres(cells), earth)
 
+    @classmethod
+    def from_system(cls, x: np.ndarray, y: np.ndarray, crs: CRS | None, earth: Earth) -> "Places":
+        if not same_crs(crs, earth.grid.crs):
+            x, y = Transformer.from_crs(crs, earth.grid.crs, always_xy=True).transform(x, y)
+        return cls(earth.grid.wrap(x), y, earth)
+
     @cached_property
     def positions(self) -> np.ndarray:
         """Points x axes in metres, for finding neighbours and distances."""
@@ -39,11 +45,9 @@ class Places:
 
     def measured_on(self, earth: Earth) -> "Places":
         """The same points in another grid's coordinates, so that positions can be compared."""
-        own, wanted = self.earth.grid.crs, earth.grid.crs
-        if same_crs(own, wanted):
-            return replace(self, earth=earth)
-        x, y = Transformer.from_crs(own, wanted, always_xy=True).transform(self.x, self.y)
-        return Places(earth.grid.wrap(x), y, earth)
+        if earth is self.earth:
+            return self
+        return Places.from_system(self.x, self.y, self.earth.grid.crs, earth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,7 @@ class Cells:
 
     @classmethod
     def at(cls, table: pd.DataFrame, places: Places | None) -> "Cells":
-        return cls(table, None if places is None else lambda: places)
+        return cls(table, None if places is None else partial(places.take, slice(None)))
 
     def __len__(self) -> int:
         return len(self.table)

@@ -171,9 +171,15 @@ class Records:
         arrays = {key: one[rows] for key, one in vars(self).items() if isinstance(one, np.ndarray)}
         return replace(self, table=self.table.iloc[rows], **arrays)
 
-    def note(self, note: Note) -> "Records":
-        """The same records, with one more note on what was assumed."""
-        return replace(self, notes=[*self.notes, note])
+    def note(self, *notes: Note) -> "Records":
+        """The same records, with more notes on what was assumed."""
+        return replace(self, notes=[*self.notes, *notes])
+
+    def restore(self, *reasons: Note, where: np.ndarray | bool = True) -> "Records":
+        """Take back the rows that were set aside for some reasons."""
+        kept = self.reasons.copy()
+        kept[pd.Series(kept, dtype=object).isin(reasons).to_numpy() & where] = ""
+        return replace(self, reasons=kept)
 
 
 RecordsLike: TypeAlias = Records | str | Path | pd.DataFrame  # a GeoDataFrame is a DataFrame

@@ -20,16 +20,12 @@ class SiteClusters:
     ) -> None:
         self._follows = np.arange(len(positions))
         if len(positions) > MOST_WARD_SITES:
-            sample = positions[
-                np.sort(random.choice(len(positions), MOST_WARD_SITES, replace=False))
-            ]
-            positions, self._follows = sample, KDTree(sample).query(positions, p=norm)[1]
+            drawn = np.sort(random.choice(len(positions), MOST_WARD_SITES, replace=False))
+            self._follows = KDTree(positions[drawn]).query(positions, p=norm)[1]
+            positions = positions[drawn]
         self.most = count = len(positions)
-        merges = (
-            linkage(ground_distances(earth, pdist(positions, METRICS[norm])), "ward")[:, :2]
-            .astype(int)
-            .tolist()
-        )
+        distances = ground_distances(earth, pdist(positions, METRICS[norm]))
+        merges = linkage(distances, "ward")[:, :2].astype(int).tolist()
 
         # Lay the sites in a row where every cluster is a run; each merge then closes one gap.
         sizes = [1] * count

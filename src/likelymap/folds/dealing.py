@@ -19,22 +19,27 @@ def deal_groups(
 ) -> np.ndarray:
     """The best of many even deals: fewest folds that lack a class, then the most even classes."""
     groups = np.unique(groups, return_inverse=True, axis=0)[1].ravel()
-    if (number := groups.max() + 1) < count:
+    group_count = groups.max() + 1
+    if group_count < count:
         raise InputError(
-            f"{number} {kind} cannot make {count} folds. Ask for fewer folds, or make more {kind}."
+            f"{group_count} {kind} cannot make {count} folds. Ask for fewer folds, or make more "
+            f"{kind}."
         )
-    classes = labels.max() + 1
     shares = np.bincount(labels).clip(1) / count
 
     def faults(deal: np.ndarray) -> tuple[int, float]:
-        held = np.bincount(deal[groups] * classes + labels, minlength=count * classes).reshape(
-            count, -1
-        )
-        return int(np.sum((held == 0) & (shares >= 1))), float(
-            np.sum((held - shares) ** 2 / shares)
-        )
+        held = class_counts(labels, deal[groups], count)
+        lacking = np.sum((held == 0) & (shares >= 1))
+        return int(lacking), float(np.sum((held - shares) ** 2 / shares))
 
-    return min((random.permutation(number) % count for _ in range(DEALS)), key=faults)[groups]
+    deals = (random.permutation(group_count) % count for _ in range(DEALS))
+    return min(deals, key=faults)[groups]
+
+
+def class_counts(labels: np.ndarray, folds: np.ndarray, count: int) -> np.ndarray:
+    """Folds x classes."""
+    classes = labels.max() + 1
+    return np.bincount(folds * classes + labels, minlength=count * classes).reshape(count, classes)
 
 
 def join_bare_folds(folds: np.ndarray, is_presence: np.ndarray) -> np.ndarray:
@@ -55,7 +60,6 @@ def hexagon_blocks(positions: np.ndarray, size: float) -> np.ndarray:
     steps = np.array([size, size * 3**0.5])
     scaled = (positions - positions.min(axis=0)) / steps
     even, odd = np.rint(scaled), np.floor(scaled) + 0.5
-    near_even, near_odd = (
-        (((scaled - centres) * steps) ** 2).sum(axis=1) for centres in (even, odd)
-    )
+    near_even = np.sum(((scaled - even) * steps) ** 2, axis=1)
+    near_odd = np.sum(((scaled - odd) * steps) ** 2, axis=1)
     return np.where((near_even <= near_odd)[:, None], even, odd)

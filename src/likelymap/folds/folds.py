@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-import likelymap.defaults as defaults
-from likelymap.data.earth import Earth, ground_distances
+from likelymap.data.bounds import unbroken
+from likelymap.data.earth import ground_distances
 from likelymap.data.linking import linked
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text
@@ -15,52 +15,19 @@ from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.folds.dealing import join_bare_folds
 from likelymap.folds.held_out import held_out_distances
-from likelymap.folds.schemes import ONE_AT_A_TIME, SCHEMES, TAKEN_BY, Plan, split_sites
-from likelymap.folds.sites import Sites, in_predictor_space, unbroken
+from likelymap.folds.schemes import ONE_AT_A_TIME, SCHEMES, Division, split_sites
+from likelymap.folds.sites import Sites, in_predictor_space
 from likelymap.folds.splits import Splits
 from likelymap.folds.times import apart_in_both, forward, periods
-from likelymap.methods.context import Context
+from likelymap.notes import Note
+from likelymap.options import TAKEN_BY, FoldOptions
+from likelymap.samples import Samples
+from likelymap.spelling import spelled
 
-IN_TIME = TAKEN_BY["--time"]
+IN_TIME = TAKEN_BY["time"]
+KINDS = (*SCHEMES, *IN_TIME, "group")
 MOST_BLOCKS = 20
-# The cells that stand for the map when folds are matched to it.
-TARGETS = 2000
 LEVELS = np.linspace(0, 1, 51)
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """What folds can be made from. Only the places are always needed."""
-
-    x: np.ndarray
-    y: np.ndarray
-    earth: Earth
-    targets: np.ndarray  # positions spread evenly over the area to be mapped
-    task: Task
-    observed: np.ndarray
-    places: np.ndarray  # rows with one number are one site
-    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
-    table: pd.DataFrame | None = None  # the layers at the rows
-    area: pd.DataFrame | None = None  # the layers over the area to be mapped
-
-    @classmethod
-    def of(cls, observed: np.ndarray, context: Context, targets: np.ndarray) -> "Rows":
-        cells = context.earth.grid.cells_at(context.x, context.y)
-        return cls(
-            context.x,
-            context.y,
-            context.earth,
-            targets,
-            context.task,
-            observed,
-            cells if context.polygons is None else context.polygons,
-            context.attributes,
-        )
-
-    def column(self, name: str | None, option: str) -> pd.Series:
-        if name is None:
-            raise InputError(f"These folds need a column of the records. Name it with {option}.")
-        return self.attributes[find_name(name, self.attributes.columns, "column", "the records")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,197 +36,175 @@ class Folds:
     splits: Splits
     sites: np.ndarray  # each row's site
     blocks: np.ndarray  # each row's neighbourhood, the unit that intervals count in
+    suits_null: bool  # folds that part neighbours would let unrelated layers pass
+    is_random: bool = False
     # Quantiles of the distance to the nearest training site: from other "sites", from "held_out"
     # ones, and from the "map".
-    distances: dict[str, list[float]]
-    notes: list[str]
-    is_random: bool
+    distances: dict[str, list[float]] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def of_row(self) -> np.ndarray:
         return self.splits.of_row
 
 
-def split_rows(plan: Plan, rows: Rows, seed: int = defaults.SEED) -> Folds:
+def make_folds(samples: Samples, options: FoldOptions, seed: int) -> Folds:
     """Records that share a place are one site, and background follows the nearest presence."""
-    is_record = (
-        rows.observed == 1 if rows.task == Task.PRESENCE_ONLY else np.ones(len(rows.x), bool)
-    )
-    records = np.flatnonzero(is_record)
-    records = records[np.lexsort((rows.observed[records], rows.y[records], rows.x[records]))]
-    _, firsts, site_of_record = np.unique(
-        rows.places[records], return_index=True, return_inverse=True
-    )
-    leaders, positions = records[firsts], rows.earth.positions(rows.x, rows.y)
-    if len(leaders) < 3:
-        raise InputError(
-            f"Folds need records in at least 3 places, and these are in {len(leaders)}."
-        )
-    site_of = np.empty(len(rows.x), int)
-    site_of[records] = site_of_record
-    site_of[~is_record] = KDTree(positions[leaders]).query(positions[~is_record])[1]
-    coordinates = np.column_stack([unbroken(rows.x, rows.earth.grid.crs), rows.y])[leaders]
-    sites = Sites(
-        coordinates,
-        positions[leaders],
-        rows.targets,
-        rows.earth,
-        _labels(rows, leaders, site_of),
-        np.random.default_rng(seed),
-    )
-
-    notes: list[str]
-    if plan.count == defaults.FOLD_COUNT:
-        plan = replace(plan, count=min(plan.count, len(sites)))
-    names = [*SCHEMES, *IN_TIME, "group"]
-    if plain(plan.scheme) not in names and plain(plan.scheme) in map(
-        plain, rows.attributes.columns
-    ):
-        by_row = np.where(is_record, np.arange(len(rows.x)), leaders[site_of])
-        splits, notes, cluster_count = _own_folds(rows, plan.scheme, by_row), [], len(sites)
-        plan = replace(plan, scheme=f"column {plan.scheme}")
+    grouping = _Grouping(samples, seed)
+    sites, scheme = grouping.sites, options.scheme
+    if options.fold_count == FoldOptions.fold_count:
+        options = replace(options, fold_count=min(options.fold_count, len(sites)))
+    if plain(scheme) not in KINDS and plain(scheme) in map(plain, samples.attributes.columns):
+        division = Division(f"column {scheme}", grouping.by_column(scheme))
     else:
-        plan = replace(
-            plan, scheme=find_name(plan.scheme, names, "kind of folds (or column)", "likelymap")
-        )
-        splits, notes, cluster_count, plan = _split(plan, rows, sites, leaders, site_of, is_record)
-    _check(splits, rows)
-    bare = sum(not rows.observed[test].any() for test in splits.tests)
-    if bare and rows.task == Task.PRESENCE_ABSENCE and plan.scheme not in ONE_AT_A_TIME:
-        notes.append(f"{bare} of the folds test no presences. Scores pool all the folds.")
-    blocks = sites.clusters.cut(min(MOST_BLOCKS, cluster_count))[site_of]
+        scheme = find_name(scheme, KINDS, "kind of folds (or column)", "likelymap")
+        split = grouping.in_time if scheme in IN_TIME else grouping.in_space
+        division = split(scheme, options)
+    scheme, splits, notes = division.scheme, division.splits, division.notes
+    _check(splits, samples)
+    bare = sum(not samples.observed[test].any() for test in splits.tests)
+    if bare and samples.task == Task.PRESENCE_ABSENCE and scheme not in ONE_AT_A_TIME:
+        text = f"{bare} of the folds test no presences. Scores pool all the folds."
+        notes = [*notes, Note("folds-without-presences", text)]
+    blocks = sites.clusters.cut(min(MOST_BLOCKS, division.cluster_count or len(sites)))
     return Folds(
-        plan.scheme,
+        scheme,
         splits,
-        site_of,
-        blocks,
-        _distances(sites, splits.followed_by(records), positions[records]),
-        notes,
-        plan.scheme == "random" or (plan.scheme == "knndm" and not sites.matching.is_clustered),
+        grouping.site_of,
+        blocks[grouping.site_of],
+        suits_null=scheme == "knndm",
+        is_random=scheme == "random" or (scheme == "knndm" and not sites.matching.is_clustered),
+        distances=grouping.distances(splits),
+        notes=notes,
     )
 
 
-def _own_folds(rows: Rows, name: str, by_row: np.ndarray) -> Splits:
-    """A column's folds, with the exclusions that ``likelymap folds`` writes beside them."""
-    labels = as_text(rows.column(name, "--folds"))
-    numbers = pd.to_numeric(labels, errors="coerce")
-    own = numbers if numbers.notna().equals(labels != "") else labels.where(labels != "")
-    splits = Splits.of_labels(own.to_numpy()[by_row])
-    if plain(name) != "fold" or "left_out_of" not in rows.attributes:
-        return splits
-    listed = as_text(rows.column("left_out_of", "--folds").iloc[by_row]).reset_index(drop=True)
-    each = listed.str.split().explode().dropna().map(value_key)
-    barred = {
-        fold: each.index[places] for fold, places in each.groupby(each.to_numpy()).indices.items()
-    }
-    left_out = [
-        np.array(barred.get(value_key(labels.iloc[by_row[test[0]]]), ()), int)
-        for test in splits.tests
-    ]
-    return replace(splits, left_out=left_out)
-
-
-def _split(
-    plan: Plan,
-    rows: Rows,
-    sites: Sites,
-    leaders: np.ndarray,
-    site_of: np.ndarray,
-    is_record: np.ndarray,
-) -> tuple[Splits, list[str], int, Plan]:
-    if plan.scheme in IN_TIME:
-        times = np.zeros(len(site_of), int)
-        times[is_record] = periods(
-            rows.column(plan.time, "--time")[is_record], plan.count + (plan.scheme == "forward")
+def column_of(samples: Samples, name: str | None, option: str) -> pd.Series:
+    if name is None:
+        raise InputError(
+            f"These folds need a column of the records. Name it with {spelled(option)}."
         )
-        times[~is_record] = times[leaders[site_of[~is_record]]]
-        if plan.scheme != "space-time":
-            return (
-                forward(times) if plan.scheme == "forward" else Splits.of_labels(times),
-                [],
-                len(sites),
-                plan,
+    return samples.attributes[find_name(name, samples.attributes.columns, "column", "the records")]
+
+
+class _Grouping:
+    """Samples as sites. Each site has a leader, which is its first record by place."""
+
+    def __init__(self, samples: Samples, seed: int) -> None:
+        places, is_record = samples.places, samples.is_record
+        records = np.flatnonzero(is_record)
+        by_place = np.lexsort((samples.observed[records], places.y[records], places.x[records]))
+        self.samples = samples
+        self.records = records[by_place]
+        _, firsts, site_of_record = np.unique(
+            samples.sites[self.records], return_index=True, return_inverse=True
+        )
+        self.leaders = self.records[firsts]
+        if len(firsts) < 3:
+            raise InputError(
+                f"Folds need records in at least 3 places, and these are in {len(firsts)}."
             )
-        places, _, cluster_count, _ = _split(
-            replace(plan, scheme="group" if plan.group else "knndm"),
-            rows,
-            sites,
-            leaders,
-            site_of,
-            is_record,
+        positions = places.positions[self.leaders]
+        self.site_of = np.empty(len(samples), int)
+        self.site_of[self.records] = site_of_record
+        self.site_of[~is_record] = KDTree(positions).query(places.positions[~is_record])[1]
+        # The row whose columns count for each: a record's own, or for background its leader's.
+        self.counted = np.where(is_record, np.arange(len(samples)), self.leaders[self.site_of])
+        coordinates = np.column_stack([unbroken(places.x, places.earth.grid.crs), places.y])
+        self.sites = Sites(
+            coordinates[self.leaders],
+            positions,
+            samples.targets.positions,
+            places.earth,
+            self._labels(),
+            np.random.default_rng(seed),
         )
-        return apart_in_both(places.of_row, times), [], cluster_count, plan
-    groups = None
-    if plan.scheme == "group":
-        groups = _joined_groups(
-            as_text(rows.column(plan.group, "--group"))[is_record], site_of[is_record]
-        )
-    if plan.scheme == "predictors":
-        if rows.table is None or rows.area is None:
-            raise InputError("Folds in predictor space need the layers. Give them too.")
-        sites = in_predictor_space(sites, rows.table.iloc[leaders], rows.area[: len(rows.targets)])
-    values = rows.observed[leaders] if rows.task == Task.QUANTITY else None
-    dealt = split_sites(plan, sites, groups, values, rows.area, rows.targets)
-    splits, notes = dealt.splits, dealt.notes
-    if rows.task == Task.PRESENCE_ABSENCE and plan.scheme not in ONE_AT_A_TIME:
-        splits = Splits.of_labels(
-            join_bare_folds(splits.of_row, sites.labels == sites.labels.max())
-        )
-        if len(splits) < len(dealt.splits):
-            notes = [
-                *notes,
-                f"Folds with no presences were joined to others, which leaves {len(splits)}.",
-            ]
-    return (
-        splits.followed_by(site_of),
-        notes,
-        dealt.cluster_count or len(sites),
-        replace(plan, scheme=dealt.scheme or plan.scheme),
-    )
+
+    def _labels(self) -> np.ndarray:
+        observed = self.samples.observed
+        if self.samples.task == Task.QUANTITY:
+            return np.zeros(len(self.leaders), int)
+        if self.samples.task == Task.PRESENCE_ABSENCE:  # one find among many visits is a presence
+            return np.unique(np.bincount(self.site_of, observed) > 0, return_inverse=True)[1]
+        return np.unique(observed[self.leaders], return_inverse=True)[1]
+
+    def by_column(self, name: str) -> Splits:
+        """A column's folds, with the exclusions that ``likelymap folds`` writes beside them."""
+        labels = as_text(column_of(self.samples, name, "folds")).iloc[self.counted]
+        numbers = pd.to_numeric(labels, errors="coerce")
+        are_numbers = numbers.notna().equals(labels != "")
+        splits = Splits.of_labels(numbers if are_numbers else labels.where(labels != ""))
+        if plain(name) != "fold" or "left_out_of" not in self.samples.attributes:
+            return splits
+        listed = as_text(self.samples.attributes["left_out_of"].iloc[self.counted])
+        each = listed.reset_index(drop=True).str.split().explode().dropna().map(value_key)
+        barred = each.index.groupby(each.to_numpy())
+        folds = [value_key(labels.iloc[test[0]]) for test in splits.tests]
+        return replace(splits, left_out=[np.array(barred.get(fold, ()), int) for fold in folds])
+
+    def in_time(self, scheme: str, options: FoldOptions) -> Division:
+        is_record = self.samples.is_record
+        count = options.fold_count + 1 if scheme == "forward" else options.fold_count
+        times = np.zeros(len(is_record), int)
+        times[is_record] = periods(column_of(self.samples, options.time, "time")[is_record], count)
+        times = times[self.counted]
+        if scheme == "forward":
+            return Division(scheme, forward(times))
+        if scheme == "time":
+            return Division(scheme, Splits.of_labels(times))
+        places = self.in_space("group" if options.group else "knndm", options)
+        splits = apart_in_both(places.splits.of_row, times)
+        return Division(scheme, splits, cluster_count=places.cluster_count)
+
+    def in_space(self, scheme: str, options: FoldOptions) -> Division:
+        samples, sites = self.samples, self.sites
+        groups = self._groups(options.group) if scheme == "group" else None
+        values = samples.observed[self.leaders] if samples.task == Task.QUANTITY else None
+        if scheme == "predictors":
+            if samples.targets.table is None:
+                raise InputError("Folds in predictor space need the layers. Give them too.")
+            table = samples.table.iloc[self.leaders]
+            sites = in_predictor_space(sites, table, samples.targets.table)
+        division = split_sites(scheme, options, sites, groups, values, samples.targets)
+        splits, notes = division.splits, division.notes
+        if samples.task == Task.PRESENCE_ABSENCE and scheme not in ONE_AT_A_TIME:
+            is_presence = sites.labels == sites.labels.max()
+            splits = Splits.of_labels(join_bare_folds(splits.of_row, is_presence))
+            if len(splits) < len(division.splits):
+                text = f"Folds with no presences were joined to others, which leaves {len(splits)}."
+                notes = [*notes, Note("folds-joined", text)]
+        return replace(division, splits=splits.followed_by(self.site_of), notes=notes)
+
+    def _groups(self, name: str | None) -> np.ndarray:
+        """Each site's group. Groups that share a site become one, so that neither is parted."""
+        is_record = self.samples.is_record
+        labels = as_text(column_of(self.samples, name, "group"))[is_record]
+        if (labels == "").any():
+            raise InputError(f"Some records have no value for the group {labels.name}. Fill it in.")
+        site_of = self.site_of[is_record]
+        groups = np.empty(len(self.leaders), int)
+        groups[site_of] = linked(site_of, pd.factorize(labels, sort=True)[0])
+        return groups
+
+    def distances(self, splits: Splits) -> dict[str, list[float]]:
+        positions = self.samples.places.positions[self.records]
+        centred = (positions - positions.mean(axis=0)).T.astype(np.float32)
+        straight = held_out_distances(centred, splits.followed_by(self.records))
+        measured = {
+            "sites": self.sites.matching.to_neighbour,
+            "held_out": ground_distances(self.sites.earth, straight.astype(float)),
+            "map": self.sites.matching.to_map,
+        }
+        return {name: np.quantile(values, LEVELS).tolist() for name, values in measured.items()}
 
 
-def _labels(rows: Rows, leaders: np.ndarray, site_of: np.ndarray) -> np.ndarray:
-    if rows.task == Task.QUANTITY:
-        return np.zeros(len(leaders), int)
-    observed = rows.observed[leaders]
-    if rows.task == Task.PRESENCE_ABSENCE:  # one find among many visits makes a presence
-        observed = np.bincount(site_of, rows.observed) > 0
-    return np.unique(observed, return_inverse=True)[1]
-
-
-def _joined_groups(labels: pd.Series, site_of: np.ndarray) -> np.ndarray:
-    """Each site's group. Groups that share a site become one, so that neither is ever parted."""
-    if (labels == "").any():
-        raise InputError(f"Some records have no value for the group {labels.name}. Fill it in.")
-    groups = np.empty(site_of.max() + 1, int)
-    groups[site_of] = linked(site_of, pd.factorize(labels, sort=True)[0])
-    return groups
-
-
-def _check(splits: Splits, rows: Rows) -> None:
-    needed = (
-        rows.observed == 1
-        if rows.task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
-        else np.ones(splits.count, bool)
-    )
-    held = [
-        needed[test].sum() + needed[out].sum()
-        for test, out in zip(splits.tests, splits.left_out, strict=True)
-    ]
+def _check(splits: Splits, samples: Samples) -> None:
+    needed = samples.observed == 1 if samples.task.has_presences else samples.is_record
+    pairs = zip(splits.tests, splits.left_out, strict=True)
+    held = [needed[test].sum() + needed[out].sum() for test, out in pairs]
     if not held or max(held) == needed.sum():
         kind = "records" if needed.all() else "presences"
         raise InputError(
             f"These folds leave one with no {kind} to train on. Choose other folds, or a smaller "
-            "--fold-size."
+            f"{spelled('fold_size')}."
         )
-
-
-def _distances(sites: Sites, splits: Splits, positions: np.ndarray) -> dict[str, list[float]]:
-    centred = (positions - positions.mean(axis=0)).T.astype(np.float32)
-    held_out = ground_distances(sites.earth, held_out_distances(centred, splits).astype(float))
-    samples = {
-        "sites": sites.matching.to_neighbour,
-        "held_out": held_out,
-        "map": sites.matching.to_map,
-    }
-    return {name: np.quantile(sample, LEVELS).tolist() for name, sample in samples.items()}

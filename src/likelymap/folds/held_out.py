@@ -7,6 +7,8 @@ import numpy as np
 from likelymap.folds.splits import Splits
 from likelymap.kernels.nearest import (
     LANES,
+    Groups,
+    PointTree,
     build_tree,
     count_within,
     nearest_distances,
@@ -19,28 +21,24 @@ def held_out_distances(
 ) -> np.ndarray:
     """For each test of each fold in turn: the distance to the nearest training point (axes x
     points), or with a ``radius`` how many lie within it."""
+
+    def search(tree: PointTree, queries: np.ndarray, groups: Groups = None) -> np.ndarray:
+        if radius is None:
+            return nearest_distances(tree, queries, groups)
+        return count_within(tree, queries, radius, groups)
+
     if splits.is_plain:
-        groups, tested = splits.of_row, np.concatenate(splits.tests)
-        tree, queries, pairs = build_tree(points), points[:, tested], (groups, groups[tested])
-        return (
-            nearest_distances(tree, queries, pairs)
-            if radius is None
-            else count_within(tree, queries, radius, pairs)
-        )
+        folds = splits.of_row
+        tested = np.concatenate(splits.tests)
+        return search(build_tree(points), points[:, tested], (folds, folds[tested]))
     results = []
     for train, test in splits:
         if len(test) < LANES:  # too few to repay building a tree
             rows = _each_to_all(points, test, train)
-            results.append([row.min() if radius is None else np.sum(row < radius) for row in rows])
+            found = [row.min() if radius is None else np.sum(row < radius) for row in rows]
+            results.append(np.array(found))
         else:
-            tree, queries = build_tree(points[:, train]), points[:, test]
-            results.append(
-                list(
-                    nearest_distances(tree, queries)
-                    if radius is None
-                    else count_within(tree, queries, radius)
-                )
-            )
+            results.append(search(build_tree(points[:, train]), points[:, test]))
     return np.concatenate(results)
 
 
@@ -51,9 +49,8 @@ def mean_held_out_distance(points: np.ndarray, splits: Splits) -> float:
         if len(test) < LANES:
             means.extend(row.mean(dtype=float) for row in _each_to_all(points, test, train))
         else:
-            means.extend(
-                summed_distances(build_tree(points[:, train]), points[:, test]) / len(train)
-            )
+            sums = summed_distances(build_tree(points[:, train]), points[:, test])
+            means.extend(sums / len(train))
     return float(np.mean(means))
 
 

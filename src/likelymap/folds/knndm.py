@@ -36,13 +36,14 @@ class DistanceMatching:
         norm: int = 2,
     ) -> None:
         """``targets`` are positions spread evenly over the area to be mapped."""
-        self._earth, self._coordinates = earth, coordinates
-        self._positions, self._norm = positions, norm
+        self._earth = earth
+        self._coordinates = coordinates
+        self._positions = positions
+        self._norm = norm
         search = KDTree(positions)
         self.to_map = np.sort(ground_distances(earth, search.query(targets, p=norm)[0]))
-        self.to_neighbour = np.sort(
-            ground_distances(earth, search.query(positions, 2, p=norm)[0][:, 1])
-        )
+        to_neighbour = search.query(positions, 2, p=norm)[0][:, 1]
+        self.to_neighbour = np.sort(ground_distances(earth, to_neighbour))
         centred = (positions - positions.mean(axis=0)).T
         self._tree = build_tree(centred)
         self._measured = slice(None, None, -(-len(positions) // MOST_MEASURED))

@@ -14,7 +14,8 @@ from likelymap.folds.splits import Splits
 def nndm(sites: Sites, farthest: float = np.inf, least_training: float = 0.5) -> Splits:
     """Going up from the shortest distance, a site loses its nearest neighbour wherever more sites
     than cells of the map are that near one."""
-    count, to_map = len(sites), sites.matching.to_map
+    count = len(sites)
+    to_map = sites.matching.to_map
     distances = cdist(sites.positions, sites.positions)
     np.fill_diagonal(distances, -1)
     order = np.argsort(distances, axis=1)
@@ -22,7 +23,8 @@ def nndm(sites: Sites, farthest: float = np.inf, least_training: float = 0.5) ->
     ranked = np.where(np.isfinite(ranked), ground_distances(sites.earth, ranked), np.inf)
     # How many sites may be at or within each of those distances.
     allowed = np.searchsorted(to_map, ranked, "right") / len(to_map)
-    gone, settled = [1] * count, 0
+    gone = [1] * count  # how many of its nearest each site has lost, itself among them
+    settled = 0
     waiting = [(distance, site) for site, distance in enumerate(ranked[:, 1].tolist())]
     heapq.heapify(waiting)
     while waiting and waiting[0][0] <= farthest:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,12 +50,6 @@ class Sites:
         return stretch[:, None] * (self.positions @ np.column_stack([east, np.cross(up, east)]))
 
 
-def unbroken(x: np.ndarray, crs: Any) -> np.ndarray:
-    """Longitudes from 0 to 360 if they lie across the antimeridian; any other x as it is."""
-    is_across = crs is not None and crs.is_geographic and np.ptp(x % 360) < np.ptp(x) - 1
-    return x % 360 if is_across else x
-
-
 def in_predictor_space(sites: Sites, table: pd.DataFrame, area: pd.DataFrame) -> Sites:
     """Layers standardised by the sites. With a class layer the distance is Gower's: the mean of
     each layer's difference over its range at the sites, where two classes differ by 1."""
@@ -67,8 +60,8 @@ def in_predictor_space(sites: Sites, table: pd.DataFrame, area: pd.DataFrame) ->
         own = values[: len(table)]
         if name in schema.classes:  # the first column stands for every unseen class
             columns += [(values == code) / 2 for code in range(-1, len(schema.classes[name]))]
-        elif (span := np.nanmax(own) - np.nanmin(own)) > 0:
-            spread = span if schema.classes else np.nanstd(own, ddof=1)
+        elif np.nanmax(own) > np.nanmin(own):
+            spread = np.nanmax(own) - np.nanmin(own) if schema.classes else np.nanstd(own, ddof=1)
             columns.append(np.nan_to_num((values - np.nanmean(own)) / spread))
     if not columns:
         raise InputError("Folds in predictor space need a layer that varies among the records.")

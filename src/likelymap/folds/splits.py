@@ -1,11 +1,12 @@
 """Which rows each fold tests, and which it may train on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from likelymap.errors import InputError
 
@@ -24,7 +25,7 @@ class Splits:
     left_out: list[np.ndarray]
 
     @classmethod
-    def of_labels(cls, labels: Any) -> "Splits":
+    def of_labels(cls, labels: ArrayLike) -> "Splits":
         """A fold for each label, in their order. A row with no label is never tested."""
         codes = pd.factorize(pd.Series(np.asarray(labels)), sort=True)[0]
         order = np.argsort(codes, kind="stable")
@@ -32,7 +33,7 @@ class Splits:
         return cls(len(codes), tests, [NO_ROWS] * len(tests))
 
     @classmethod
-    def of(cls, folds: Any, X: Any, y: Any = None) -> "Splits":
+    def of(cls, folds: Any, X: Sized, y: ArrayLike | None = None) -> "Splits":
         """From a label per row, columns of labels (repeats), (train, test) pairs, or a splitter."""
         if hasattr(folds, "split") and not isinstance(folds, str):
             folds = folds.split(X, y)
@@ -48,9 +49,8 @@ class Splits:
             repeats = [cls.of_labels(labels) for _, labels in pd.DataFrame(folds).items()]
             tests = [test for repeat in repeats for test in repeat.tests]
             splits = cls(repeats[0].count, tests, [NO_ROWS] * len(tests))
-        sizes = [
-            len(test) + len(out) for test, out in zip(splits.tests, splits.left_out, strict=True)
-        ]
+        pairs = zip(splits.tests, splits.left_out, strict=True)
+        sizes = [len(test) + len(out) for test, out in pairs]
         if splits.count != len(X) or not sizes or max(sizes) >= len(X):
             raise InputError(
                 f"Give a fold for each of the {len(X):,} rows, and at least two folds."
@@ -94,9 +94,7 @@ class Splits:
             within = np.arange(sizes.sum()) - (np.cumsum(sizes) - sizes).repeat(sizes)
             return np.sort(order[ends[rows].repeat(sizes) + within])
 
-        pairs = [
-            (followers(test), followers(out))
-            for test, out in zip(self.tests, self.left_out, strict=True)
-        ]
-        pairs = [pair for pair in pairs if len(pair[0])]
-        return Splits(len(leaders), [test for test, _ in pairs], [out for _, out in pairs])
+        tests = list(map(followers, self.tests))
+        kept = [fold for fold, test in enumerate(tests) if len(test)]
+        left_out = [followers(self.left_out[fold]) for fold in kept]
+        return Splits(len(leaders), [tests[fold] for fold in kept], left_out)

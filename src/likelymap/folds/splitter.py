@@ -1,50 +1,63 @@
 """Our folds as a scikit-learn splitter."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import pandas as pd
-from affine import Affine
+from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
-import likelymap.defaults as defaults
+from likelymap.data.bounds import bounding_box
+from likelymap.data.cells import Places
 from likelymap.data.earth import Earth
-from likelymap.data.grid import Grid, read_crs
+from likelymap.data.grid import CrsLike, read_crs
 from likelymap.data.layers import Layers
 from likelymap.data.response import Task
 from likelymap.errors import InputError
-from likelymap.folds.folds import TARGETS, Folds, Rows, split_rows
-from likelymap.folds.schemes import Plan
-from likelymap.folds.sites import unbroken
-from likelymap.mapping.survey import survey_layers
+from likelymap.folds.folds import Folds, make_folds
+from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.workers import Workers
+from likelymap.options import SEED, FoldOptions
+from likelymap.samples import Samples, Targets
 
 MOST_CLASSES = 20
 
+Table = pd.DataFrame | pd.Series | np.ndarray | list
 
+
+@dataclass(eq=False, repr=False)
 class SpatialFolds(BaseCrossValidator):
     """Any of likelymap's folds, for ``cross_val_score`` and ``GridSearchCV``.
 
     Parameters
     ----------
-    coordinates
+    coordinates : array-like of shape (rows, 2)
         An x and a y for each row. As a DataFrame it is matched to ``X`` by index, so that it also
         serves inside an outer cross-validation.
-    scheme
-        "knndm", "random", "loo", "buffer", "nndm", "cluster", "group", "blocks", "hexagons",
-        "predictors", "time", "space-time" or "forward".
-    crs
+    scheme : str, default="knndm"
+        Also "random", "loo", "buffer", "nndm", "cluster", "group", "blocks", "hexagons",
+        "predictors", "time", "space-time" or "forward". As in :func:`fit`, ``size``, ``groups``
+        and ``times`` each imply their kind, and are refused by a kind that would not use them.
+    n_splits : int, default=5
+        How many folds.
+    crs : str or pyproj.CRS, optional
         Of the coordinates. Without one they are flat, unless ``area`` is layers that have one.
-    area
-        What is to be mapped: :class:`Layers`, or points spread over it, or for "predictors" a table
-        of their layers. By default the coordinates' bounding box.
-    size
+    area : Layers or array-like, optional
+        What is to be mapped: layers, or points spread over it, or for "predictors" a table of
+        their layers. By default the coordinates' bounding box.
+    size : float, optional
         Of blocks or buffers, in metres; by default the range of a variogram.
-    groups, times
-        A value for each row, for the schemes that need them. ``split`` also takes ``groups``.
-    background
+    groups, times : array-like, optional
+        A value for each row. ``split`` also takes ``groups``.
+    background : bool, default=False
         Whether rows where y is 0 are background, which follows the nearest presence.
+    random_state : int, default=0
+        The same seed gives the same folds.
+
+    References
+    ----------
+    Linnenbrink et al. (2024) for kNNDM, and Milà et al. (2022) for NNDM.
 
     Examples
     --------
@@ -53,95 +66,105 @@ class SpatialFolds(BaseCrossValidator):
     [[0, 1], [2, 3]]
     """
 
-    def __init__(
-        self,
-        coordinates: Any,
-        scheme: str = defaults.FOLD_SCHEME,
-        *,
-        n_splits: int = defaults.FOLD_COUNT,
-        crs: Any = None,
-        area: Any = None,
-        size: float | None = None,
-        groups: Any = None,
-        times: Any = None,
-        background: bool = False,
-        random_state: int = defaults.SEED,
-    ) -> None:
-        self.coordinates = coordinates
-        self.scheme = scheme
-        self.n_splits = n_splits
-        self.crs = crs
-        self.area = area
-        self.size = size
-        self.groups = groups
-        self.times = times
-        self.background = background
-        self.random_state = random_state
+    coordinates: Table
+    scheme: str = FoldOptions.folds
+    _: KW_ONLY
+    n_splits: int = FoldOptions.fold_count
+    crs: CrsLike | None = None
+    area: Layers | Table | None = None
+    size: float | None = None
+    groups: Table | None = None
+    times: Table | None = None
+    background: bool = False
+    random_state: int = SEED
 
     def split(
-        self, X: Any, y: Any = None, groups: Any = None
+        self, X: Table, y: ArrayLike | None = None, groups: Table | None = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Split rows into folds.
+
+        Parameters
+        ----------
+        X, y, groups : array-like
+            The rows; and optionally their response, which folds balance, and their groups.
+
+        Returns
+        -------
+        iterator of (numpy.ndarray, numpy.ndarray)
+            The positions of each fold's training and test rows.
+        """
         return iter(self.folds(X, y, groups).splits)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(
+        self, X: Table | None = None, y: ArrayLike | None = None, groups: Table | None = None
+    ) -> int:
+        """Count the folds.
+
+        Parameters
+        ----------
+        X, y, groups : array-like, optional
+            As for :meth:`split`.
+
+        Returns
+        -------
+        int
+        """
         return len(self.folds(self.coordinates if X is None else X, y, groups).splits)
 
-    def folds(self, X: Any, y: Any = None, groups: Any = None) -> Folds:
-        """The folds with their notes and distance distributions."""
-        places = _aligned(self.coordinates, X).astype(float)
-        if places.shape[1:] != (2,) or not np.isfinite(places).all():
+    def folds(self, X: Table, y: ArrayLike | None = None, groups: Table | None = None) -> Folds:
+        """Make the folds, and keep what is known of them.
+
+        Parameters
+        ----------
+        X, y, groups : array-like
+            As for :meth:`split`.
+
+        Returns
+        -------
+        Folds
+            With each row's fold in ``of_row``, and their ``notes`` and ``distances``.
+        """
+        points = _aligned(self.coordinates, X).astype(float)
+        if points.shape[1:] != (2,) or not np.isfinite(points).all():
             raise InputError("The coordinates must be a finite x and y for each row.")
         given = {"group": self.groups if groups is None else groups, "time": self.times}
-        attributes = pd.DataFrame(
-            {name: _aligned(one, X) for name, one in given.items() if one is not None}
+        columns = {
+            name: _aligned(values, X) for name, values in given.items() if values is not None
+        }
+        options = FoldOptions(
+            self.scheme, self.n_splits, self.size, **{name: name for name in columns}
         )
-        task, observed = _response(np.zeros(len(places)) if y is None else np.ravel(y))
+        task, observed = _response(np.zeros(len(points)) if y is None else np.ravel(y))
         if self.background and y is not None:
             if task != Task.PRESENCE_ABSENCE:
                 raise InputError("With background, y must be 1 for presences and 0 for the rest.")
             task = Task.PRESENCE_ONLY
-        earth, targets, area = self._domain(places)
-        table = pd.DataFrame(X).rename(columns=str) if self.scheme == "predictors" else None
-        # Numbered in the rows' order, because that is how CAST breaks ties.
-        sites = pd.factorize(places[:, 0] + 1j * places[:, 1])[0]
-        rows = Rows(
-            places[:, 0],
-            places[:, 1],
-            earth,
-            targets,
-            task,
-            observed,
-            sites,
-            attributes,
-            table,
-            area,
+        earth, targets = self._targets(points)
+        table = pd.DataFrame(X if self.scheme == "predictors" else None)
+        samples = Samples(
+            places=Places(points[:, 0], points[:, 1], earth),
+            # Numbered in the rows' order, because that is how CAST breaks ties.
+            sites=pd.factorize(points[:, 0] + 1j * points[:, 1])[0],
+            table=table.rename(columns=str),
+            attributes=pd.DataFrame(columns),
+            weights=np.ones(len(points), int),
+            task=task,
+            observed=observed,
+            targets=targets,
         )
-        columns = (name if name in attributes else None for name in given)
-        return split_rows(
-            Plan(self.scheme, self.n_splits, self.size, *columns), rows, self.random_state
-        )
+        return make_folds(samples, options, self.random_state)
 
-    def _domain(self, places: np.ndarray) -> tuple[Earth, np.ndarray, pd.DataFrame | None]:
+    def _targets(self, points: np.ndarray) -> tuple[Earth, Targets]:
         if isinstance(self.area, Layers):
-            layers = self.area
-            _, (sample,) = survey_layers(
-                layers, np.empty(0, int), [TARGETS], self.random_state, Workers()
-            )
-            return (
-                layers.earth,
-                layers.earth.positions(*layers.grid.centres(sample.cells)),
-                layers.table(sample.values),
-            )
-        earth, targets = around(places, read_crs(self.crs))
+            area, _, _ = survey_area(self.area, np.empty(0, int), self.random_state, Workers())
+            return self.area.earth, Targets.of(area)
+        earth, box = bounding_box(points, read_crs(self.crs))
         if self.area is None:
-            return earth, targets, None
+            return earth, Targets(box)
         if self.scheme == "predictors":
-            return (
-                earth,
-                np.resize(targets, (len(self.area), targets.shape[1])),
-                pd.DataFrame(self.area).rename(columns=str),
-            )
-        return earth, earth.positions(*np.asarray(self.area, float).T), None
+            table = pd.DataFrame(self.area).rename(columns=str)
+            return earth, Targets(np.resize(box, (len(table), box.shape[1])), table)
+        return earth, Targets(earth.positions(*np.asarray(self.area, float).T))
 
 
 def _response(y: np.ndarray) -> tuple[Task, np.ndarray]:
@@ -154,21 +177,11 @@ def _response(y: np.ndarray) -> tuple[Task, np.ndarray]:
     return Task.CLASSES, codes
 
 
-def around(places: np.ndarray, crs: Any) -> tuple[Earth, np.ndarray]:
-    """With no layers: how to measure the points' bounding box, and positions spread over it."""
-    x, y = unbroken(places[:, 0], crs), places[:, 1]
-    side = int(TARGETS**0.5)
-    steps = np.maximum([np.ptp(x), np.ptp(y)], 1e-6) / side
-    grid = Grid(Affine(steps[0], 0, x.min(), 0, -steps[1], y.max()), side, side, crs)
-    earth = Earth(grid if crs is not None else Grid(Affine.scale(1, -1), 1, 1))
-    return earth, earth.positions(*grid.centres(np.arange(side**2)))
-
-
-def _aligned(values: Any, X: Any) -> np.ndarray:
-    tables = pd.DataFrame | pd.Series
-    are_indexed = isinstance(values, tables) and isinstance(X, tables) and values.index.is_unique
-    if are_indexed and X.index.isin(values.index).all():
-        values = values.loc[X.index]
+def _aligned(values: Table, X: Table) -> np.ndarray:
+    indexed = pd.DataFrame | pd.Series
+    if isinstance(values, indexed) and isinstance(X, indexed):
+        if values.index.is_unique and X.index.isin(values.index).all():
+            values = values.loc[X.index]
     if len(values) != len(X):
         raise InputError(
             f"There are {len(values)} places for {len(X)} rows. Give both as DataFrames, to "

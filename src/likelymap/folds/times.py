@@ -37,8 +37,5 @@ def apart_in_both(places: np.ndarray, times: np.ndarray) -> Splits:
 def forward(times: np.ndarray) -> Splits:
     """Test each period but the first, training only on earlier ones."""
     later = range(1, times.max() + 1)
-    return Splits(
-        len(times),
-        [np.flatnonzero(times == time) for time in later],
-        [np.flatnonzero(times > time) for time in later],
-    )
+    tests = [np.flatnonzero(times == time) for time in later]
+    return Splits(len(times), tests, [np.flatnonzero(times > time) for time in later])

@@ -1,9 +1,9 @@
 """Maps as xarray objects, in place of files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rasterio.windows import Window
@@ -13,19 +13,24 @@ from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
 from likelymap.data.sources import ArraySource
 from likelymap.mapping.engine import over_study_area
-from likelymap.mapping.painting import Painter, paint_window
+from likelymap.mapping.outputs import Output
+from likelymap.mapping.painting import paint_window
 from likelymap.mapping.workers import Workers
-from likelymap.mapping.writer import MapFile
+
+if TYPE_CHECKING:
+    import dask.array
+    from xarray import DataArray, Dataset
 
 
-def paint_arrays(
-    layers: Layers, painter: Painter, files: Sequence[MapFile], workers: Workers
-) -> Any:
+def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) -> "Dataset":
     """A Dataset with NaN for no data. It is lazy if all the layers are Dask arrays."""
-    xarray, grid = require_xarray(), layers.grid
-    counts = [len(file.bands) for file in files]
-    if all(getattr(_array(layer), "chunks", None) for layer in layers.layers):
-        bands = _lazily(layers, painter, files)
+    xarray = require_xarray()
+    grid, first = layers.grid, layers.layers[0]
+    counts = [len(output.bands) for output in outputs]
+    labelled = list(map(_labelled, layers.layers))
+    on_dask = [array.data for array in labelled if array is not None and array.chunks]
+    if len(on_dask) == len(layers):
+        bands = _lazily(layers, on_dask, outputs)
     else:
         bands = np.full((sum(counts), grid.height, grid.width), np.nan, np.float32)
 
@@ -33,62 +38,58 @@ def paint_arrays(
             if part is not None:
                 bands[:, *window.toslices()] = part
 
-        over_study_area(
-            layers,
-            partial(stacked_bands, layers, painter, files),
-            collect,
-            workers,
-            "Mapping",
-            layers.windows(),
-        )
-    x, y = (
-        grid.centres(np.arange(grid.width))[0],
-        grid.centres(np.arange(grid.height) * grid.width)[1],
-    )
-    first = layers.layers[0]
-    if hasattr(_array(first), "coords") and first.grid.matches(grid):
+        work = partial(stacked_bands, layers, outputs)
+        over_study_area(layers, work, collect, workers, "Mapping", layers.windows())
+    x, _ = grid.centres(np.arange(grid.width))
+    _, y = grid.centres(np.arange(grid.height) * grid.width)
+    if labelled[0] is not None and first.grid.matches(grid):
         # To the last bit, since xarray aligns by equal coordinates and drops the rest.
-        x, y = _array(first)["x"].to_numpy(), _array(first)["y"].to_numpy()
+        x, y = labelled[0]["x"].to_numpy(), labelled[0]["y"].to_numpy()
     maps = xarray.Dataset(coords={"x": x, "y": y})
-    for file, end in zip(files, np.cumsum(counts), strict=True):
-        if len(file.bands) == 1:
-            maps[file.name] = ("y", "x"), bands[end - 1], {"long_name": file.bands[0]}
+    for output, end in zip(outputs, np.cumsum(counts), strict=True):
+        name, labels = output.name, list(output.bands)
+        if len(labels) == 1:
+            maps[name] = ("y", "x"), bands[end - 1], {"long_name": labels[0]}
         else:
-            maps.coords[f"{file.name}_band"] = list(file.bands)
-            maps[file.name] = (f"{file.name}_band", "y", "x"), bands[end - len(file.bands) : end]
+            maps.coords[f"{name}_band"] = labels
+            maps[name] = (f"{name}_band", "y", "x"), bands[end - len(labels) : end]
     maps = maps.rename(dict(zip(("x", "y"), first.axes, strict=True)))
     maps = maps.rio.set_spatial_dims(*first.axes).rio.write_transform(grid.transform)
     return maps.rio.write_crs(grid.crs) if grid.crs else maps
 
 
 def stacked_bands(
-    layers: Layers, painter: Painter, files: Sequence[MapFile], window: Window, values: np.ndarray
+    layers: Layers, outputs: Sequence[Output], window: Window, values: np.ndarray
 ) -> np.ndarray:
     """The bands of all the maps in a window, as float32 with NaN for no data."""
-    blocks, _ = paint_window(layers, painter, files, window, values)
-    pairs = zip(files, blocks, strict=True)
+    blocks, _ = paint_window(layers, outputs, window, values)
+    pairs = zip(outputs, blocks, strict=True)
     return np.concatenate(
-        [np.where(block == file.nodata, np.float32(np.nan), block) for file, block in pairs]
+        [np.where(block == output.nodata, np.float32(np.nan), block) for output, block in pairs]
     )
 
 
-def _lazily(layers: Layers, painter: Painter, files: Sequence[MapFile]) -> Any:
+def _labelled(layer: Layer) -> "DataArray | None":
+    if isinstance(layer.source, ArraySource) and not isinstance(layer.source.values, np.ndarray):
+        return layer.source.values
+    return None
+
+
+def _lazily(
+    layers: Layers, arrays: "list[dask.array.Array]", outputs: Sequence[Output]
+) -> "dask.array.Array":
     import dask.array
 
-    stored = dask.array.stack([_array(layer).data for layer in layers.layers]).rechunk({0: -1})
-    layers = replace(
-        layers, layers=[replace(one, source=ArraySource(np.empty(0))) for one in layers.layers]
-    )
+    stored = dask.array.stack(arrays).rechunk({0: -1})
+    # Each task gets its own chunk, and must not carry the whole arrays.
+    nothing = ArraySource(np.empty(0))
+    layers = replace(layers, layers=[replace(layer, source=nothing) for layer in layers.layers])
 
-    def paint(values: np.ndarray, work: Any, block_info: Any) -> np.ndarray:
+    def paint(values: np.ndarray, work: Callable[..., np.ndarray], block_info: dict) -> np.ndarray:
         window = Window.from_slices(*block_info[0]["array-location"][1:])
         return work(window, layers.in_memory(window, values))
 
     # One task holds the model, so that it is sent once and not with every chunk.
-    work = dask.delayed([partial(stacked_bands, layers, painter, files)], traverse=False)[0]
-    chunks = (sum(len(file.bands) for file in files), *stored.chunks[1:])
+    work = dask.delayed([partial(stacked_bands, layers, outputs)], traverse=False)[0]
+    chunks = (sum(len(output.bands) for output in outputs), *stored.chunks[1:])
     return stored.map_blocks(paint, work, chunks=chunks, meta=np.empty((0, 0, 0), np.float32))
-
-
-def _array(layer: Layer) -> Any:
-    return getattr(layer.source, "values", None)

@@ -1,8 +1,8 @@
 """Cloud-Optimised GeoTIFFs that any GIS opens: compressed, with overviews, CRS and band names."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,56 +11,24 @@ import rasterio.shutil
 from rasterio._err import CPLE_BaseError
 from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from likelymap.data.grid import Grid
-from likelymap.data.names import find_name, split_names
 from likelymap.data.raster_files import OWN_TAG
 from likelymap.data.windows import TILE
 from likelymap.mapping.engine import block_cache
+from likelymap.mapping.outputs import NO_CODE, Output
 from likelymap.mapping.styles import write_style
 
-NO_CODE = 255
 PREVIEW_SIZE = 1000
 # An overview at half size would add a quarter to the time spent compressing, and no GIS needs it.
 FIRST_OVERVIEW = 4
-COG_OPTIONS = {
-    "compress": "deflate",
-    "level": 1,
-    "blocksize": TILE,
-    "sparse_ok": True,
-    "bigtiff": "if_safer",
-}
+LAYOUT = {"sparse_ok": True}
+DRAFT_OPTIONS = LAYOUT | {"tiled": True, "blockxsize": TILE, "interleave": "band", "bigtiff": "yes"}
+COG_OPTIONS = LAYOUT | {"compress": "deflate", "level": 1, "blocksize": TILE, "bigtiff": "if_safer"}
 
-
-@dataclass(frozen=True)
-class MapFile:
-    """One map to write, as ``<name>.tif``. A tag ``CLASS_<code>`` gives a code's meaning."""
-
-    name: str
-    bands: Sequence[str]
-    storage: str = "float32"  # or uint8, for flags and codes
-    tags: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def nodata(self) -> float:
-        return NO_CODE if self.storage == "uint8" else np.nan
-
-
-def choose_maps(
-    files: Sequence[MapFile], outputs: str | Iterable[str] | None, optional: Collection[str] = ()
-) -> list[MapFile]:
-    """The maps that ``outputs`` names. "usual", the default, is all but the optional."""
-    offered = [file.name for file in files]
-    wanted = {
-        find_name(name, [*offered, "usual", "all"], "map", "these results")
-        for name in split_names(outputs) or ["usual"]
-    }
-    return [
-        file
-        for file in files
-        if wanted & {file.name, "all"} or ("usual" in wanted and file.name not in optional)
-    ]
+Tile = tuple[int, int, int]  # band, row and column
 
 
 class Draft:
@@ -69,41 +37,35 @@ class Draft:
     A Cloud-Optimised GeoTIFF can only be written from a whole map, which ``finish`` does.
     """
 
-    def __init__(self, folder: Path, file: MapFile, grid: Grid, tile_rows: int = TILE) -> None:
+    def __init__(self, folder: Path, output: Output, grid: Grid, tile_rows: int = TILE) -> None:
         """A draft that is already in the folder is carried on with."""
-        self.path, self._file, self._grid = folder / f"{file.name}.draft", file, grid
+        self.path = folder / f"{output.name}.draft"
+        self._output = output
+        self._grid = grid
         self._tile_rows = tile_rows
-        self._unchecked: set[tuple[int, int, int]] = (
-            set()
-        )  # band, row and column of tiles with data
-        self._last: list[tuple[int, int, int]] = []  # of them all, as the finished map counts tiles
+        self._unchecked: set[Tile] = set()  # those with data
+        self._last: list[Tile] = []  # of them all, as the finished map counts tiles
         with self._writing():
             self._dataset = rasterio.open(self.path, "r+") if self.path.exists() else self._create()
 
     def _create(self) -> rasterio.io.DatasetWriter:
-        file, grid = self._file, self._grid
-        shape = grid.width, grid.height, len(file.bands)
-        layout = {
-            "tiled": True,
-            "blockxsize": TILE,
-            "blockysize": self._tile_rows,
-            "interleave": "band",
-        }
+        output, grid = self._output, self._grid
         dataset = rasterio.open(
             self.path,
             "w",
-            "GTiff",
-            *shape,
-            grid.crs,
-            grid.transform,
-            file.storage,
-            file.nodata,
-            sparse_ok=True,
-            bigtiff="yes",
-            **layout,
+            driver="GTiff",
+            width=grid.width,
+            height=grid.height,
+            count=len(output.bands),
+            crs=grid.crs,
+            transform=grid.transform,
+            dtype=output.storage,
+            nodata=output.nodata,
+            blockysize=self._tile_rows,
+            **DRAFT_OPTIONS,
         )
-        dataset.descriptions = tuple(file.bands)
-        dataset.update_tags(**{OWN_TAG: file.name}, **file.tags)
+        dataset.descriptions = tuple(output.bands)
+        dataset.update_tags(**{OWN_TAG: output.name}, **output.file_tags)
         return dataset
 
     def write(self, block: np.ndarray, window: Window | None = None, first_band: int = 1) -> None:
@@ -111,21 +73,18 @@ class Draft:
         window = window or Window(0, 0, self._grid.width, self._grid.height)
         with self._writing():
             self._dataset.write(block, list(range(first_band, first_band + len(block))), window)
-        nodata, height = self._file.nodata, self._tile_rows
-        for band, values in enumerate(block, first_band):
-            for top in range(-(window.row_off % height), window.height, height):
-                for left in range(-(window.col_off % TILE), window.width, TILE):
-                    tile = values[max(top, 0) : top + height, max(left, 0) : left + TILE]
-                    if nodata != tile[0, 0] == tile[0, 0] or np.any(
-                        (tile == tile) & (tile != nodata)
-                    ):
-                        self._unchecked.add(
-                            (
-                                band,
-                                (window.row_off + top) // height,
-                                (window.col_off + left) // TILE,
-                            )
-                        )
+        height = self._tile_rows
+        tops = range(-(window.row_off % height), window.height, height)
+        lefts = range(-(window.col_off % TILE), window.width, TILE)
+        for (band, values), top, left in product(enumerate(block, first_band), tops, lefts):
+            tile = values[max(top, 0) : top + height, max(left, 0) : left + TILE]
+            # The first cell usually settles it.
+            if self._has_data(tile[0, 0]) or self._has_data(tile).any():
+                row, column = (window.row_off + top) // height, (window.col_off + left) // TILE
+                self._unchecked.add((band, row, column))
+
+    def _has_data(self, values: np.ndarray) -> np.ndarray:
+        return values != NO_CODE if self._output.storage == "uint8" else ~np.isnan(values)
 
     def save(self) -> None:
         """Get all that was written onto the disk.
@@ -135,7 +94,7 @@ class Draft:
         with self._writing():
             self._dataset.close()
             self._dataset = rasterio.open(self.path, "r+")
-        _check_tiles(self._dataset, self._unchecked, self._file)
+        _check_tiles(self._dataset, self._unchecked, self._output)
         places = [(1, row * self._tile_rows // TILE, column) for _, row, column in self._unchecked]
         self._last = sorted([*self._last, *places])[-1:]
         self._unchecked.clear()
@@ -143,33 +102,25 @@ class Draft:
     def finish(self, threads: int = 1) -> np.ndarray:
         """Write the map and its style beside the draft, and return its first band, thinned."""
         self.save()
-        file, grid, target = self._file, self._grid, self.path.with_suffix(".tif")
+        output, grid = self._output, self._grid
+        target = self.path.with_suffix(".tif")
         longest = max(grid.width, grid.height)
-        factors = [
-            factor for factor in FIRST_OVERVIEW << np.arange(20) if longest > factor * TILE / 4
-        ]
+        factors = FIRST_OVERVIEW << np.arange(20)
         step = -(-longest // PREVIEW_SIZE)
+        preview_shape = -(-grid.height // step), -(-grid.width // step)
+        predictor = "yes" if output.storage == "float32" else "no"
+        options = COG_OPTIONS | {"predictor": predictor, "num_threads": threads}
         with self._writing(), block_cache():
-            self._dataset.build_overviews(factors, Resampling.nearest)
-            preview = self._dataset.read(
-                1, out_shape=(-(-grid.height // step), -(-grid.width // step))
-            )
-            predictor = "yes" if file.storage == "float32" else "no"
-            rasterio.shutil.copy(
-                self._dataset,
-                target,
-                "COG",
-                predictor=predictor,
-                num_threads=threads,
-                **COG_OPTIONS,
-            )
+            useful = factors[longest > factors * TILE / 4]
+            self._dataset.build_overviews(useful.tolist(), Resampling.nearest)
+            preview = self._dataset.read(1, out_shape=preview_shape)
+            rasterio.shutil.copy(self._dataset, target, "COG", **options)
             self.close()
             with rasterio.open(target) as written:
-                _check_tiles(written, self._last, file)
-        preview = np.where(preview == file.nodata, np.float32(np.nan), preview)
-        write_style(
-            target.with_suffix(".qml"), file.name, file.tags, preview, file.storage == "uint8"
-        )
+                _check_tiles(written, self._last, output)
+        preview = np.where(preview == output.nodata, np.float32(np.nan), preview)
+        is_coded = output.storage == "uint8"
+        write_style(target.with_suffix(".qml"), output.name, output.file_tags, preview, is_coded)
         return preview
 
     def close(self) -> None:
@@ -180,35 +131,25 @@ class Draft:
         try:
             yield
         except (RasterioError, CPLE_BaseError):
-            raise _unwritten(self._file) from None
+            raise _unwritten(self._output) from None
 
 
-def _tile_span(
-    dataset: rasterio.io.DatasetReader, band: int, row: int, column: int
-) -> tuple[int, int]:
-    start, length = (
-        int(dataset.get_tag_item(f"BLOCK_{part}_{column}_{row}", "TIFF", band) or 0)
-        for part in ("OFFSET", "SIZE")
-    )
-    return start, length
-
-
-def _check_tiles(
-    dataset: rasterio.io.DatasetReader, tiles: Iterable[tuple[int, int, int]], file: MapFile
-) -> None:
+def _check_tiles(dataset: DatasetReader, tiles: Iterable[Tile], output: Output) -> None:
     size = Path(dataset.name).stat().st_size
-    for start, length in (_tile_span(dataset, *tile) for tile in tiles):
+    for band, row, column in tiles:
+        start = int(dataset.get_tag_item(f"BLOCK_OFFSET_{column}_{row}", "TIFF", band) or 0)
+        length = int(dataset.get_tag_item(f"BLOCK_SIZE_{column}_{row}", "TIFF", band) or 0)
         if length == 0 or start + length > size:
-            raise _unwritten(file)
+            raise _unwritten(output)
 
 
-def _unwritten(file: MapFile) -> OSError:
-    return OSError(f"{file.name}.tif could not be written whole")
+def _unwritten(output: Output) -> OSError:
+    return OSError(f"{output.name}.tif could not be written whole")
 
 
 @contextmanager
-def create_map(folder: Path, file: MapFile, grid: Grid) -> Iterator[Draft]:
-    with closing(Draft(folder, file, grid)) as draft:
+def create_map(folder: Path, output: Output, grid: Grid) -> Iterator[Draft]:
+    with closing(Draft(folder, output, grid)) as draft:
         yield draft
         draft.finish()
     draft.path.unlink()

@@ -7,11 +7,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from threadpoolctl import threadpool_limits
 
 from likelymap.data.response import Task
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.methods.context import Context
 from likelymap.methods.foreign_trees import convert_trees
 from likelymap.methods.tree_ensembles import TreeMethod
+from likelymap.options import SEED
 
 
 class Boosting(TreeMethod):

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.response import Task
-from likelymap.defaults import SEED
 from likelymap.methods.context import Context
 from likelymap.methods.contract import Method, State
 from likelymap.methods.forest import Forest
@@ -15,6 +14,7 @@ from likelymap.methods.garp.garp import Garp
 from likelymap.methods.maxent.maxent import Maxent
 from likelymap.methods.settings import check_number
 from likelymap.methods.smooth import AdditiveLogistic, KernelLogistic
+from likelymap.options import SEED
 
 
 class PresenceEnsemble(Method):

@@ -7,10 +7,10 @@ import sklearn
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from likelymap.data.response import Task
-from likelymap.defaults import SEED
 from likelymap.methods.context import Context
 from likelymap.methods.settings import check_number
 from likelymap.methods.tree_ensembles import Tree, TreeEnsemble, TreeMethod
+from likelymap.options import SEED
 
 
 class Forest(TreeMethod):

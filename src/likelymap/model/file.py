@@ -7,23 +7,32 @@ import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
+from affine import Affine
+from msgspec import Meta
+from pyproj import CRS
 
+from likelymap.data.grid import Grid
 from likelymap.errors import InputError
 from likelymap.mapping.staging import Destination, replacing
 from likelymap.methods.contract import State
+from likelymap.model.migrations import MIGRATIONS
+from likelymap.options import FitOptions
+from likelymap.recipes import as_plain_setting
+from likelymap.summary import checked
 from likelymap.version import __version__
 
 FORMAT = "likelymap model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DOCUMENT = "model.json"
 ARRAY_KEY = "$array"
 LARGEST_UNPACKED = 8 << 30
 LARGEST_DOCUMENT = 256 << 20
 
 Built = TypeVar("Built")
+Side = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 
 def save_model_file(path: Path, state: State, overwrite: bool) -> None:
@@ -40,7 +49,9 @@ def write_model_file(path: Path, state: State) -> None:
             # A ZipInfo carries a fixed date, so the same model always gives the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
-        def store(value: Any) -> Any:
+        def store(value: object) -> object:
+            if isinstance(value, FitOptions):
+                return as_plain_setting(value)
             if isinstance(value, np.generic):
                 return value.item()
             if not isinstance(value, np.ndarray):
@@ -59,9 +70,7 @@ def write_model_file(path: Path, state: State) -> None:
 def read_model_file(path: Path, build: Callable[[State], Built]) -> Built:
     """Read the state and ``build`` something from it; any fault on the way is the file's."""
     if not path.is_file():
-        raise InputError(
-            f"The model file {path} does not exist. Name a model.likelymap from a run."
-        )
+        raise InputError(f"The model file {path} does not exist. Name a run's model.likelymap.")
     try:
         with zipfile.ZipFile(path) as archive:
             _check_sizes(archive)
@@ -71,7 +80,10 @@ def read_model_file(path: Path, build: Callable[[State], Built]) -> Built:
                 raise ValueError("it is of another format")
             if header["format_version"] <= FORMAT_VERSION:
                 fetch = partial(_fetch, archive, set(archive.namelist()))
-                return build(json.loads(document, object_hook=fetch))
+                state = json.loads(document, object_hook=fetch)
+                for earlier in range(header["format_version"], FORMAT_VERSION):
+                    state = MIGRATIONS[earlier](state)
+                return build(state)
     except Exception as error:  # each library has its own errors for parts that do not fit
         raise InputError(
             f"{path} is damaged, or is not a likelymap model ({error}). "
@@ -94,7 +106,7 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
         raise ValueError("it is compressed in an unusual way")
 
 
-def _fetch(archive: zipfile.ZipFile, unread: set[str], item: dict[str, Any]) -> Any:
+def _fetch(archive: zipfile.ZipFile, unread: set[str], item: State) -> State | np.ndarray:
     if list(item) != [ARRAY_KEY] or not isinstance(item[ARRAY_KEY], str):
         return item
     unread.remove(item[ARRAY_KEY])  # one array, read many times, would get round the limit
@@ -107,3 +119,16 @@ def _fetch(archive: zipfile.ZipFile, unread: set[str], item: dict[str, Any]) -> 
     # Unlike np.load, this reserves no memory on the word of the header.
     array = np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape)
     return array.astype(dtype.newbyteorder("="))
+
+
+def grid_to_state(grid: Grid) -> State:
+    crs = grid.crs.to_wkt() if grid.crs else None
+    return {"transform": grid.transform[:6], "width": grid.width, "height": grid.height, "crs": crs}
+
+
+def grid_from_state(state: State) -> Grid:
+    transform = Affine(*checked(state["transform"], list[float], "transform"))
+    width, height = checked([state["width"], state["height"]], list[Side], "grid")
+    if transform.b or transform.d or transform.is_degenerate:
+        raise ValueError("its grid is not north-up")
+    return Grid(transform, width, height, CRS.from_wkt(state["crs"]) if state["crs"] else None)

@@ -1,304 +1,229 @@
 """Fit a model, and find out how good it is and where it applies."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-import likelymap.defaults as defaults
 from likelymap.applicability.estimator import Applicability
-from likelymap.data.layers import open_layers
-from likelymap.data.records import Records, read_records
+from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.records import Records, RecordsLike, as_records
 from likelymap.data.response import Task, read_response
-from likelymap.errors import InputError, listing
-from likelymap.folds.folds import Folds
-from likelymap.folds.schemes import Plan
-from likelymap.mapping.workers import Progress, Workers
+from likelymap.errors import InputError
+from likelymap.folds.folds import make_folds
+from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.methods.choice import choose_methods
-from likelymap.model.matching import frame_km2, usual_ranges
+from likelymap.model.findings import held_out_table, summarise
 from likelymap.model.model import Model, Origin
-from likelymap.model.readings import describe_readings
-from likelymap.report.tables import as_plain_data
-from likelymap.training.from_layers import Sampling, Training, gather_training, prepare_records
-from likelymap.training.from_tables import tabled_training
+from likelymap.options import FitOptions, from_keywords
+from likelymap.recipes import as_plain_setting
+from likelymap.samples import Samples
+from likelymap.spelling import spelled
+from likelymap.training.assembly import in_standard_order
+from likelymap.training.from_layers import prepare_records, samples_from_layers
+from likelymap.training.from_tables import samples_from_table
 from likelymap.training.study_area import with_footprint
-from likelymap.validation.assessment import against_noise, assess, run_noise_test
 from likelymap.validation.comparison import compare_methods
-from likelymap.validation.cross_validation import CrossValidation
-from likelymap.validation.prediction_intervals import calibrate_intervals
 from likelymap.validation.procedure import Procedure
-from likelymap.validation.surrogates import Surrogates
-from likelymap.validation.thresholds import check_threshold, thresholds
-from likelymap.validation.tuning import Candidates, tuning_grid
-from likelymap.validation.verdict import FEWEST_DRAWS
-from likelymap.validation.weaknesses import weak_points
-from likelymap.version import __version__
+from likelymap.validation.thresholds import check_threshold
+from likelymap.validation.tuning import tuning_candidates
+from likelymap.validation.validation import Validation, validate
 
 
 def fit(
-    records: Any,
-    layers: Any = None,
+    records: RecordsLike,
+    layers: LayersLike | None = None,
     response: str | None = None,
     *,
-    method: Any = defaults.METHOD,
-    settings: Mapping[str, Any] | None = None,
-    tune: bool | Candidates = False,
-    task: str | None = None,
-    use: str | Iterable[str] | None = None,
-    categorical: str | Iterable[str] | None = None,
-    folds: str = defaults.FOLD_SCHEME,
-    fold_count: int = defaults.FOLD_COUNT,
-    fold_size: float | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    select: bool = False,
-    max_correlation: float | None = None,
-    noise_test: int = 0,
-    background: int = defaults.BACKGROUND,
-    target_group: Any = None,
-    effort: Any = None,
-    buffer: float | None = None,
-    thin: float | None = None,
-    threshold: str | float = defaults.THRESHOLD,
-    seed: int = defaults.SEED,
     threads: int | None = None,
     progress: Progress | None = None,
-    scheduler: Any = None,
+    scheduler: Scheduler = None,
+    **options: Any,
 ) -> Model:
     """Fit a method, validate it on held-out folds, and work out its area of applicability.
 
     Parameters
     ----------
-    records, layers
-        From :func:`read_records` and :func:`open_layers`, or anything that those take. With no
-        layers, the records' own columns are the predictors.
-    response
+    records : Records, or what :func:`read_records` takes
+        What was observed, and where.
+    layers : Layers, or what :func:`open_layers` takes, optional
+        Left out, the records' own columns are the predictors.
+    response : str, optional
         The column to predict. Left out, the records are presences.
-    method
+    threads : int, optional
+        All available cores by default.
+    progress : callable, optional
+        Called with a task's name, the steps done and the steps in all.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster, for the noise test and for maps.
+    **options : dict
+        Any of those below.
+
+    Returns
+    -------
+    Model
+
+    Other Parameters
+    ----------------
+    task : str, optional
+        "presence-only", "presence-absence", "classes" or "quantity", if the response misleads.
+    use, categorical : str or list of str, optional
+        The layers to keep, and those whose values are class codes, if they were not opened so.
+    background : int, default=10000
+        How many background cells to draw for presences.
+    target_group : Records, or what :func:`read_records` takes, optional
+        Other species' records, for a background that is biased as the presences are. With no
+        layers, it is the background's table.
+    effort : Layers, or what :func:`open_layers` takes, optional
+        Survey effort, to the same end.
+    buffer, thin : float, optional
+        In metres: keep the study area this near the records, and the records this far apart.
+    folds : str, default="knndm"
+        Folds that resemble the mapping task; "random" flatters clustered records. See
+        :class:`SpatialFolds` for the others. A column of the records gives your own.
+    fold_count : int, default=5
+        How many folds.
+    fold_size : float, optional
+        Of blocks or buffers, in metres.
+    group, time : str, optional
+        The columns that group and time folds use.
+    method : str, estimator or list, default="auto"
         A method's name, or any scikit-learn estimator, which is copied and left unfitted. Those
         in a list are compared on the same folds, and the first is the model.
-    settings
+    settings : dict, optional
         The method's settings, by their Python names.
-    tune
+    tune : bool or dict, default=False
         True to choose among the method's usual settings, or a list of values for each setting to
-        try. The choice is repeated in every fold.
-    task
-        "presence-only", "presence-absence", "classes" or "quantity", if the response misleads.
-    use, categorical
-        The layers to keep, and those whose values are class codes, if they were not opened so.
-    folds, fold_count
-        "knndm" makes folds that resemble the mapping task; "random" flatters clustered records.
-        See :class:`SpatialFolds` for the others. A column of the records gives your own.
-    fold_size, group, time
-        The size of blocks or buffers in metres, and the columns that group and time folds use.
-    select, max_correlation
-        Choose layers by forward selection, and drop those more alike than this. Both are repeated
-        in every fold.
-    noise_test
+        try. Like the next two, it is repeated in every fold.
+    select : bool, default=False
+        Choose layers by forward selection.
+    max_correlation : float, optional
+        Drop layers that are more alike than this.
+    noise_test : int, default=0
         Repeat the whole procedure on this many sets of unrelated layers.
-    background
-        How many background cells to draw for presences.
-    target_group, effort
-        Records of other species, or a raster of survey effort, for a background that is biased as
-        the presences are. With no layers, ``target_group`` is the background's table.
-    buffer, thin
-        In metres: keep the study area this near the records, and the records this far apart.
-    threshold
-        For the binary map: "max-tss", "10th-percentile" or a score.
-    seed
+    threshold : str or float, default="max-tss"
+        For the binary map: also "10th-percentile", or a score.
+    seed : int, default=0
         The same seed gives the same model.
-    threads
-        All available cores by default.
-    progress
-        Called with a task's name, the steps done and the steps in all.
-    scheduler
-        A Dask scheduler's address, or a ``Client``, for the noise test.
+
+    References
+    ----------
+    Linnenbrink et al. (2024) for the folds, Meyer and Pebesma (2021) for the area of
+    applicability, and Meyer et al. (2018) for forward selection.
+
+    Examples
+    --------
+    >>> lm.fit("samples.csv", "layers", "zinc", categorical="rock", settings={"n_estimators": 20})
+    Model(forest, quantity: skill)
     """
-    if not 0 <= seed < 1 << 32 or noise_test < 0:
-        raise InputError("The seed must be from 0 to 4,294,967,295, and the noise test 0 or more.")
-    if max_correlation is not None and not 0 < max_correlation < 1:
-        raise InputError(
-            f"The greatest correlation must lie between 0 and 1, not {max_correlation}."
-        )
-    workers, plan = (
-        Workers(threads, progress, scheduler),
-        Plan.asked(folds, fold_count, fold_size, group, time),
-    )
-    records, threshold = _as_records(records), check_threshold(threshold)
-    others = None if target_group is None else _as_records(target_group)
-    sampling = Sampling(background, others, effort, thin, seed)
-    if layers is None:
-        if buffer is not None:
-            raise InputError("--buffer cuts layers, and none were given. Leave it out.")
-        records, target = read_response(records, response, task)
-    else:
-        layers = open_layers(layers, use=use, categorical=categorical)
-        records, target = prepare_records(records, layers, response, task)
-    sampling.check(target.task)
-    if threshold != defaults.THRESHOLD and target.task in (Task.QUANTITY, Task.CLASSES):
-        raise InputError(
-            f"--threshold is for presences, and this task is {target.task}. Leave it out."
-        )
-    methods = list(method) if isinstance(method, list | tuple) else [method]
-    chosen = choose_methods(methods, target.task, settings or {}, seed)
-    grids = [tuning_grid(name, estimator, tune, settings or ()) for name, estimator in chosen]
-    if layers is None:
-        training = tabled_training(records, target, use, categorical, sampling, workers)
-    else:
-        layers = with_footprint(layers, records, buffer, workers)
-        # Rivals must all learn from the same rows.
-        strictest = min(
-            (one for _, one in chosen), key=lambda one: getattr(one, "allows_gaps", False)
-        )
-        training = gather_training(records, target, layers.for_method(strictest), sampling, workers)
-    # The user's own estimator sees the table as it came, and so equals a fit made by hand.
-    training = training.in_standard_order() if isinstance(methods[0], str) else training
-    procedures = [
-        (name, Procedure(estimator, training, select, max_correlation, grid, seed, workers))
-        for (name, estimator), grid in zip(chosen, grids, strict=True)
-    ]
-    with threadpool_limits(1):
-        model = _build(procedures, procedures[0][1].folds(plan), noise_test, threshold)
-    return replace(model, origin=Origin(training.records, layers))
+    chosen = from_keywords(FitOptions, options | {"response": response})
+    return fit_model(records, layers, chosen, Workers(threads, progress, scheduler))
 
 
-def _as_records(source: Any) -> Records:
-    return source if isinstance(source, Records) else read_records(source)
-
-
-def _build(
-    procedures: Sequence[tuple[str, Procedure]],
-    folds: Folds,
-    noise_count: int,
-    threshold: str | float,
+def fit_model(
+    given: RecordsLike, layers: LayersLike | None, options: FitOptions, workers: Workers
 ) -> Model:
-    method, procedure = procedures[0]
-    training = procedure.training
-    context, observed = training.context, training.observed
-    validation = procedure.validate(folds.splits)
-    table = training.table[list(validation.importance)]
-    whole = np.flatnonzero(table.notna().all(axis=1))
-    area = Applicability(validation.importance if max(validation.importance.values()) > 0 else None)
-    area.fit(table.iloc[whole], folds=folds.splits.followed_by(whole))
-    dissimilarity = np.full(len(table), np.nan)
-    dissimilarity[whole] = area.training_dissimilarity_
-
-    summary = _describe(method, procedure, folds, validation, area)
-    surrogates = Surrogates(training.layers, training.lattice, context.x, context.y)
-    null = against_noise(procedure, folds, surrogates)
-    by_chance = dict(zip(training.table.columns, null.importance.tolist(), strict=True))
-    summary["importance_by_chance"] = {name: by_chance[name] for name in summary["importance"]}
-    null_p = null.p
-    if noise_count:
-        summary["noise_test"] = run_noise_test(
-            procedure, folds, validation.predicted, surrogates, noise_count
-        )
-        null_p = summary["noise_test"]["p"] if noise_count >= FEWEST_DRAWS else null_p
-    summary["validation"] = assess(procedure, folds, validation.predicted, null_p)
-    summary["notes"] += weak_points(training, folds, validation.predicted)
-    if len(procedures) > 1:
-        summary["comparison"] = compare_methods(procedures, folds, validation.predicted)
-    if context.task in (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE):
-        best = summary["validation"]["scores"]["threshold"]
-        summary["binary"] = thresholds(threshold, best, validation.predicted, observed)
-    if context.task == Task.QUANTITY:
-        summary["prediction_interval"] = calibrate_intervals(
-            dissimilarity, validation.predicted, observed, folds.sites, area.threshold_
-        )
-
-    held_out = _held_out(training, folds, validation.predicted, dissimilarity)
-    presences = np.flatnonzero(observed[whole] == 1) if context.task == Task.PRESENCE_ONLY else None
-    return Model(
-        as_plain_data(summary),
-        replace(validation.predictor, layers=None),
-        area,
-        held_out,
-        presences,
-    )
-
-
-def _held_out(
-    training: Training, folds: Folds, predicted: np.ndarray, dissimilarity: np.ndarray
-) -> pd.DataFrame:
-    context, classes = training.context, training.response.classes
-    table = pd.DataFrame(
-        {"x": context.x, "y": context.y, "fold": folds.of_row + 1, "observed": training.observed}
-    )
-    if classes:
-        likeliest = np.where(folds.of_row < 0, -1, predicted.argmax(axis=1))
-        table["observed"] = pd.Categorical.from_codes(training.observed, classes)
-        table["predicted"] = pd.Categorical.from_codes(likeliest, classes)
-        table = table.join(
-            pd.DataFrame(predicted, columns=[f"probability {name}" for name in classes])
-        )
+    records, columns = as_records(given), options.columns
+    options = replace(options, threshold=check_threshold(options.threshold))
+    opened = None
+    if layers is None:
+        records, response = read_response(records, columns.response, columns.task)
     else:
-        table["predicted"] = predicted
-    table["dissimilarity"] = dissimilarity
-    return table.set_axis(training.given_order).sort_index().reset_index(drop=True)
+        opened = open_layers(layers, use=columns.use, categorical=columns.categorical)
+        records, response = prepare_records(records, opened, columns.response, columns.task)
+    _refuse_idle_options(options, response.task, opened)
+    procedure, *rivals = _procedures(options, response.task, workers)
+    if opened is None:
+        records, samples = samples_from_table(records, response, options, workers)
+    else:
+        # Rivals must all learn from the same rows.
+        estimators = [one.estimator for one in (procedure, *rivals)]
+        strictest = min(estimators, key=lambda one: getattr(one, "allows_gaps", False))
+        cut = with_footprint(
+            opened.for_method(strictest), records, options.sampling.buffer, workers
+        )
+        records, samples = samples_from_layers(records, response, cut, options, workers)
+    # The user's own estimator sees the table as it came, and so equals a fit made by hand.
+    given_order = np.arange(len(samples))
+    if isinstance(options.learning.methods[0], str):
+        samples, given_order = in_standard_order(samples)
+    kept = _as_kept(options, records, samples, [one.name for one in (procedure, *rivals)])
+
+    with threadpool_limits(1):
+        folds = make_folds(samples, options.folding, options.seed)
+        validation = validate(procedure, samples, folds, options.noise_test)
+        area, complete = _applicability(validation)
+        dissimilarity = np.full(len(samples), np.nan)
+        dissimilarity[complete] = area.training_dissimilarity_
+        comparison = compare_methods(validation, rivals) if rivals else None
+        summary = summarise(validation, records, options, area, dissimilarity, comparison)
+    held_out = held_out_table(validation, dissimilarity).set_axis(given_order)
+    predictor = validation.predictor
+    return Model(
+        summary,
+        kept,
+        predictor,
+        area,
+        held_out.sort_index().reset_index(drop=True),
+        np.flatnonzero(samples.is_record[complete]) if samples.task.has_background else None,
+        samples.places.take(complete) if predictor.earth else None,
+        samples.study_area.layers.footprint,
+        Origin(records, opened),
+    )
 
 
-def _describe(
-    method: str,
-    procedure: Procedure,
-    folds: Folds,
-    validation: CrossValidation,
-    area: Applicability,
-) -> dict[str, Any]:
-    training = procedure.training
-    response, records, layers = training.response, training.records, list(validation.importance)
-    used = int(records.used.sum())
-    notes = [*training.notes, *folds.notes, *getattr(validation.predictor.estimator, "notes_", ())]
-    if response.task == Task.PRESENCE_ONLY:
-        notes.insert(
-            0, "With presences alone, the map is a relative score, not a probability of presence."
+def _refuse_idle_options(options: FitOptions, task: Task, layers: Layers | None) -> None:
+    if layers is None and options.sampling.buffer is not None:
+        raise InputError(f"{spelled('buffer')} cuts layers, and none were given. Leave it out.")
+    if not task.has_background and not options.sampling.is_random:
+        raise InputError(
+            f"A target group or survey effort is for presences alone, and this task is {task}. "
+            "Leave it out."
         )
-    if unused := [name for name in training.table if name not in layers]:
-        notes.append(
-            f"Selection left out {listing(unused)}. It was repeated in every fold, so the scores "
-            "allow for it."
+    if not task.has_presences and options.threshold != FitOptions.threshold:
+        raise InputError(
+            f"{spelled('threshold')} is for presences, and this task is {task}. Leave it out."
         )
-    fitted = validation.predictor.estimator.get_params()
-    if tuned := {key.removeprefix("estimator__"): fitted.get(key) for key in procedure.grid}:
-        choice = listing(f"{key}={value}" for key, value in tuned.items())
-        notes.append(
-            f"Tuning chose {choice}. It was repeated in every fold, so the scores allow for it."
-        )
-    if area.weights is None:
-        notes.append("No layer helped on held-out folds, so dissimilarity weighs them all equally.")
-    return {
-        "task": response.task.value,
-        "response": response.name,
-        "classes": _class_codes(response.classes),
-        "method": method,
-        "layers": layers,
-        "categorical": [name for name in layers if name in training.layers.categorical],
-        "reading": describe_readings(map(training.layers.find, layers)),
-        "records": {"read": len(records), "used": used, "dropped": records.dropped},
-        "background": len(training.table) - used,
-        "validation": {},
-        "importance": dict(sorted(validation.importance.items(), key=lambda item: -item[1])),
-        "applicability": {
-            "threshold": area.threshold_,
-            "share_inside": area.applicable(training.area).mean(),
-            "mean_distance": area.mean_distance_,
-            "quantiles": area.quantiles_,
-        },
-        "training_area": {
-            "frame_km2": frame_km2(training.layers),
-            "ranges": usual_ranges(training.area[layers]),
-        },
-        "tuned": tuned,
-        "seed": procedure.seed,
-        "version": __version__,
-        "notes": notes,
+
+
+def _procedures(options: FitOptions, task: Task, workers: Workers) -> list[Procedure]:
+    learning, seed = options.learning, options.seed
+    return [
+        Procedure(name, method, seed, workers, learning, tuning_candidates(name, method, learning))
+        for name, method in choose_methods(learning.methods, task, learning.settings or {}, seed)
+    ]
+
+
+def _as_kept(
+    options: FitOptions, records: Records, samples: Samples, methods: list[str]
+) -> FitOptions:
+    """As plain data with no paths, which is the same however the options were spelt."""
+    sampling, table = options.sampling, samples.table
+    kept = as_plain_setting(options)
+    kept["columns"] = {
+        "response": samples.response,
+        "task": samples.task.value,
+        "use": list(table),
+        "categorical": list(table.select_dtypes("category")),
     }
+    for name in ("target_group", "effort"):
+        kept["sampling"][name] = None if getattr(sampling, name) is None else True
+    kept["learning"] |= {"method": methods, "settings": kept["learning"]["settings"] or None}
+    kept["where"] = records.recipe.get("where", [])
+    try:
+        return msgspec.convert(kept, FitOptions, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"An option is of the wrong kind: {error}.") from None
 
 
-def _class_codes(classes: list[str]) -> dict[str, int]:
-    """Each class's value on the map: its own number if all have one, else 1, 2, 3."""
-    numbers = [int(name) for name in classes if name.isascii() and name.isdigit() and len(name) < 8]
-    codes = numbers if len(set(numbers)) == len(classes) else range(1, len(classes) + 1)
-    return dict(zip(classes, codes, strict=True))
+def _applicability(validation: Validation) -> tuple[Applicability, np.ndarray]:
+    """It is fitted on the rows that have every layer, which come back too."""
+    importance = validation.importance
+    table: pd.DataFrame = validation.samples.table[list(importance)]
+    complete = np.flatnonzero(table.notna().all(axis=1))
+    area = Applicability(importance if max(importance.values()) > 0 else None)
+    area.fit(table.iloc[complete], folds=validation.folds.splits.followed_by(complete))
+    return area, complete

@@ -1,13 +1,14 @@
 """Find a model's layers among new ones, and make sure that they still mean the same."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from likelymap.data.common_grid import overlaps
+from likelymap.data.footprint import Footprint
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
@@ -16,6 +17,9 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
 from likelymap.model.readings import as_in_training
+from likelymap.notes import Note
+from likelymap.spelling import spelled
+from likelymap.summary import LayersSummary, Range, TrainingArea
 
 # Two ranges barely overlap if they share less than this much of one.
 LEAST_OVERLAP = 0.15
@@ -26,26 +30,27 @@ SAMPLE = 10_000
 Words = tuple[str, ...]
 
 
-def match_layers(
-    summary: Mapping[str, Any], given: Layers, carried: Layers | None = None
-) -> Layers:
+def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None = None) -> Layers:
     """A model's layers under their training names, in order. ``carried`` fills what is missing."""
     names = summary["layers"]
     found = _paired(names, given.layers)
     if carried is not None and found:
         taken = {layer.name for layer in found.values()}
         unused = [name for name in given.names if name not in taken]
-        aside = [f"These layers match none of the model's: {listing(unused)}."] if unused else []
         left = [name for name in names if name not in found]
         for name, layer in _paired(left, carried.layers).items():
-            notes = (*layer.notes, f"{name} was carried over unchanged.", *aside)
-            found[name] = replace(layer, notes=notes)
+            notes = [*layer.notes, Note("carried-over", f"{name} was carried over unchanged.")]
+            if unused:
+                text = f"These layers match none of the model's: {listing(unused)}."
+                notes.append(Note("unmatched-layers", text))
+            found[name] = replace(layer, notes=tuple(notes))
     if missing := [name for name in names if name not in found]:
+        advice = "Add the missing ones, or rename files to match."
+        if found:
+            advice += f" predict can also take unchanged layers from {spelled('carry_over')}."
         raise InputError(
             f"The model needs layers that are missing: {listing(missing, 40)}. Those given are: "
-            f"{listing(given.names, 40)}. Add the missing ones, or rename files to match. "
-            + "predict can also take unchanged layers from --carry-over."
-            * bool(found)
+            f"{listing(given.names, 40)}. {advice}"
         )
     return given.with_layers([as_in_training(found[name], name, summary) for name in names])
 
@@ -65,9 +70,8 @@ def _paired(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, Layer]:
     for name, other in links:
         if sum(name == first or other == second for first, second in links) == 1:
             layer = by_name[other]
-            found[name] = replace(
-                layer, notes=(*layer.notes, f"{layer.name} was taken for {name}.")
-            )
+            note = Note("paired-layer", f"{layer.name} was taken for {name}.")
+            found[name] = replace(layer, notes=(*layer.notes, note))
     return found
 
 
@@ -96,7 +100,23 @@ def _lies_in(part: Words, whole: Words) -> bool:
     return any(map(str.isalpha, part)) and any(whole[at : at + len(part)] == part for at in starts)
 
 
-def usual_ranges(table: pd.DataFrame) -> dict[str, list[float]]:
+def within_footprint(layers: Layers, footprint: Footprint) -> tuple[Layers, list[Note]]:
+    """The layers cut to a run's study area, unless they have no data there."""
+    cut = replace(layers, footprint=footprint)
+    if overlaps(footprint.grid, cut.grid):
+        with cut.reader() as reader:
+            for window in cut.windows():
+                if not cut.outside(window).all() and cut.in_study_area(reader.read(window)).any():
+                    text = (
+                        "The map keeps to the study area that the model was fitted in. For another, "
+                        f"give {spelled('area')}, or {spelled('everywhere', True)} for all."
+                    )
+                    return cut, [Note("run-area", text)]
+    text = "These layers lie outside the study area that the model was fitted in, and are mapped whole."
+    return layers, [Note("other-area", text)]
+
+
+def usual_ranges(table: pd.DataFrame) -> dict[str, Range]:
     """From the 1st to the 99th percentile of each numeric layer."""
     return table.select_dtypes("number").quantile([0.01, 0.99]).to_dict("list")
 
@@ -106,7 +126,7 @@ def frame_km2(layers: Layers) -> float:
     return layers.earth.largest_cell * layers.grid.width * layers.grid.height / 1e6
 
 
-def check_units(training: Mapping[str, Any], layers: Layers, workers: Workers) -> None:
+def check_units(training: TrainingArea, layers: Layers, workers: Workers) -> None:
     """Refuse layers whose values barely overlap those in training."""
     # A glance usually clears them. Only if it does not is the whole map read.
     seen = np.empty((len(layers), 0), np.float32)
@@ -114,34 +134,36 @@ def check_units(training: Mapping[str, Any], layers: Layers, workers: Workers) -
         for window in glance_windows(layers.grid.height, layers.grid.width):
             values = reader.read(window)
             seen = np.append(seen, values[:, layers.in_study_area(values)], axis=1)
-            if seen.size and not _strangers(training, layers, seen):
+            if seen.size and not _other_units(training, layers, seen):
                 return
     _, (sample,) = survey_layers(layers, np.empty(0, int), [SAMPLE], 0, workers)
     refuse_other_units(training, layers, sample.values)
 
 
-def refuse_other_units(training: Mapping[str, Any], layers: Layers, cells: np.ndarray) -> None:
-    if found := _strangers(training, layers, cells):
+def refuse_other_units(training: TrainingArea, layers: Layers, cells: np.ndarray) -> None:
+    if found := _other_units(training, layers, cells):
         raise InputError(
             f"Some layers seem to be in other units: {'; '.join(found[:6])}. Convert them, or if "
-            "the values are right, pass --ignore-ranges."
+            f"the values are right, pass {spelled('ignore_ranges', True)}."
         )
 
 
-def _strangers(training: Mapping[str, Any], layers: Layers, cells: np.ndarray) -> list[str]:
+def _other_units(training: TrainingArea, layers: Layers, cells: np.ndarray) -> list[str]:
     is_small = frame_km2(layers) < SMALL_AREA * training["frame_km2"]
-    ranges = usual_ranges(layers.table(cells[:, :: -(-cells.shape[1] // SAMPLE) or 1]))
-    return [
-        f"{name} ran from {low:.4g} to {high:.4g} in training, and here runs from "
-        f"{ranges[name][0]:.4g} to {ranges[name][1]:.4g}"
-        for name, (low, high) in training["ranges"].items()
-        if name in ranges
-        and low is not None
-        and _barely_overlap([low, high], ranges[name], is_small)
-    ]
+    step = max(1, -(-cells.shape[1] // SAMPLE))
+    ranges = usual_ranges(layers.table(cells[:, ::step]))
+    found = []
+    for name, usual in training["ranges"].items():
+        trained, new = np.array([usual, ranges.get(name, usual)], float)
+        if _barely_overlap(trained, new, is_small):
+            found.append(
+                f"{name} ran from {trained[0]:.4g} to {trained[1]:.4g} in training, and here runs "
+                f"from {new[0]:.4g} to {new[1]:.4g}"
+            )
+    return found
 
 
-def _barely_overlap(trained: list[float], new: list[float], is_small: bool) -> bool:
+def _barely_overlap(trained: np.ndarray, new: np.ndarray, is_small: bool) -> bool:
     (low, high), (new_low, new_high) = trained, new
     if not (high > low and new_high > new_low):
         return False  # a layer with one value shows no scale

@@ -1,47 +1,50 @@
 """A fitted model."""
 
-import copy
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from affine import Affine
 from rasterio.windows import Window
-from threadpoolctl import threadpool_limits
+from sklearn.base import BaseEstimator
 
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
 from likelymap.applicability.outputs import AreaMaps
+from likelymap.data.cells import Places
 from likelymap.data.display import draw_maps
-from likelymap.data.layers import Layers, open_layers
-from likelymap.data.records import Records
-from likelymap.data.response import Task
+from likelymap.data.footprint import Footprint
+from likelymap.data.grid import CrsLike, Grid
+from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.names import Names
+from likelymap.data.records import Records, RecordsLike
 from likelymap.errors import InputError
 from likelymap.mapping.arrays import paint_arrays, stacked_bands
-from likelymap.mapping.painting import Painted, paint_maps
+from likelymap.mapping.painting import paint_maps
 from likelymap.mapping.staging import Destination
-from likelymap.mapping.workers import Progress, Workers
-from likelymap.mapping.writer import MapFile
-from likelymap.methods.contract import State
+from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.methods.predictor import Predictor
-from likelymap.methods.state import (
-    method_from_state,
-    method_to_state,
-    table_from_state,
-    table_to_state,
-)
+from likelymap.methods.state import method_to_state, table_to_state
 from likelymap.model.explanation import Explanation, explain_place
-from likelymap.model.file import read_model_file, save_model_file
-from likelymap.model.matching import check_units, match_layers
+from likelymap.model.file import grid_to_state, save_model_file
+from likelymap.model.matching import check_units, match_layers, within_footprint
 from likelymap.model.outputs import Maps
+from likelymap.model.points import predict_points
 from likelymap.model.response_curves import response_curves
-from likelymap.model.summary_shape import check_summary
+from likelymap.notes import Note
+from likelymap.options import FitOptions
 from likelymap.report import wording
+from likelymap.summary import Summary
+from likelymap.validation.tasks import TASKS, misses
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from xarray import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ class Origin:
     """What a model was fitted on. A model file does not keep it."""
 
     records: Records
-    layers: Layers | None
+    layers: Layers | None  # as they were opened, before any buffer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,20 +61,38 @@ class Model:
 
     Attributes
     ----------
-    summary
+    summary : dict
         The task, records, scores, verdict, importance, applicability and notes, as plain data.
-    held_out
+    options : FitOptions
+        How it was fitted, without paths.
+    applicability : Applicability
+        Where the held-out scores apply.
+    held_out : pandas.DataFrame
         Each training row's place, fold, observation and held-out prediction. A model file does not
         keep the places, so sharing one does not publish a list of them.
-    applicability
-        The fitted :class:`Applicability`.
+
+    Examples
+    --------
+    >>> model = lm.fit("samples.csv", "layers", "zinc", settings={"n_estimators": 20})
+    >>> model.importance.index[0]
+    'heat'
+    >>> list(model.predict("samples.csv", "layers").columns)
+    ['prediction', 'dissimilarity', 'applicable', 'interval_lower', 'interval_upper']
+    >>> model.map("layers", outputs="prediction")["prediction"].shape
+    (30, 40)
+    >>> why = model.explain("layers", 500_550, 5_299_550)
+    >>> bool(np.isclose(why.usual + why.layers["contribution"].sum(), why.score))
+    True
     """
 
-    summary: dict[str, Any]
+    summary: Summary
+    options: FitOptions
     predictor: Predictor
     applicability: Applicability
     held_out: pd.DataFrame
     presences: np.ndarray | None  # their positions among the applicability's training rows
+    places: Places | None = None  # of those training rows, only if the method needs places
+    footprint: Footprint | None = None  # the study area, if it was cut
     origin: Origin | None = None
 
     def __repr__(self) -> str:
@@ -88,10 +109,9 @@ class Model:
         """Each held-out score with its interval, and what other hold-outs give."""
         found = self.summary["validation"]
         ends = pd.DataFrame(found["intervals"], ["low", "high"], dtype=float).T
-        others = pd.DataFrame(
-            {name: found[name] for name in ("random_folds", "beyond_range")}, dtype=float
-        )
-        return pd.Series(found["scores"], dtype=float).to_frame("held_out").join([ends, others])
+        others = {"random_folds": found["random_folds"], "beyond_range": found["beyond_range"]}
+        held_out = pd.Series(found["scores"], dtype=float).to_frame("held_out")
+        return held_out.join([ends, pd.DataFrame(others, dtype=float)])
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -101,179 +121,210 @@ class Model:
             {"importance": summary["importance"], "by_chance": summary["importance_by_chance"]}
         )
 
-    def plot(
-        self, layers: Any = None, outputs: str | Iterable[str] = ("prediction", "applicable")
-    ) -> Any:
-        """Small maps as a matplotlib Figure, by default on the layers that it was fitted on."""
-        layers = self.origin.layers if layers is None and self.origin else layers
-        if layers is None:
-            raise InputError("This model does not know its layers. Give them to plot().")
-        layers, files = self.match(layers), self.maps.files(outputs)
-        values = layers.thinned()
-        window = Window(0, 0, values.shape[2], values.shape[1])
-        bands = stacked_bands(layers, self.maps.painter(files), files, window, values)
-        names = [
-            file.name if len(file.bands) == 1 else band for file in files for band in file.bands
-        ]
-        return draw_maps(layers.grid, dict(zip(names, bands, strict=True)))
-
-    def explain(self, layers: Any, x: float, y: float, crs: Any = None) -> Explanation:
-        """Why one place got its score."""
-        return explain_place(self.maps, self.match(layers), x, y, crs)
-
     @property
-    def estimator(self) -> Any:
+    def estimator(self) -> BaseEstimator:
         """The estimator that was fitted on all the rows."""
         return getattr(self.predictor.estimator, "estimator_", self.predictor.estimator)
-
-    @cached_property
-    def maps(self) -> Maps:
-        area = self.applicability
-        around = None if self.presences is None else area.relative_to(self.presences)
-        fingerprint = hashlib.sha256(
-            self.held_out.select_dtypes("float")
-            .drop(columns=["x", "y"], errors="ignore")
-            .to_numpy()
-            .tobytes()
-        ).hexdigest()[:16]
-        return Maps(
-            self.summary, self.predictor, AreaMaps(area, self.error_profile), around, fingerprint
-        )
-
-    def response_curves(self) -> pd.DataFrame:
-        """The mean prediction over training rows as each layer in turn is set to each value."""
-        area = self.applicability
-        return response_curves(
-            self.predictor, area.space_.schema, area.cells_, list(self.summary["classes"])
-        )
-
-    @property
-    def error_profile(self) -> ErrorProfile | None:
-        """Held-out error against dissimilarity: the RMSE, or the share of wrong classes.
-
-        With presences alone there are no errors to count.
-        """
-        rows, task = self.tested.sort_values(["fold", "predicted", "observed"]), self.predictor.task
-        if task == Task.PRESENCE_ONLY:
-            return None
-        if task == Task.CLASSES:
-            misses = rows["predicted"] != rows["observed"]
-        else:
-            misses = rows["predicted"] - rows["observed"]
-        misses = misses.abs() > 0.5 if task == Task.PRESENCE_ABSENCE else misses
-        metric = "rmse" if task == Task.QUANTITY else "rate"
-        return ErrorProfile.fit(
-            rows["dissimilarity"], misses, self.applicability.threshold_, metric=metric
-        )
 
     @property
     def tested(self) -> pd.DataFrame:
         """The rows of ``held_out`` that some fold tested."""
         return self.held_out[self.held_out["fold"] > 0]
 
+    @property
+    def error_profile(self) -> ErrorProfile | None:
+        """Held-out error against dissimilarity. With presences alone there is none to count."""
+        task = self.predictor.task
+        metric = TASKS[task].error
+        if metric is None:
+            return None
+        rows = self.tested.sort_values(["fold", "predicted", "observed"])
+        errors = misses(task, rows["observed"].to_numpy(), rows["predicted"].to_numpy())
+        threshold = self.applicability.threshold_
+        return ErrorProfile.fit(rows["dissimilarity"], errors, threshold, metric=metric)
+
+    @cached_property
+    def maps(self) -> Maps:
+        """The maps that it can draw."""
+        area = self.applicability
+        around = None if self.presences is None else area.relative_to(self.presences)
+        figures = self.held_out.select_dtypes("float").drop(columns=["x", "y"], errors="ignore")
+        fingerprint = hashlib.sha256(figures.to_numpy().tobytes()).hexdigest()[:16]
+        area_maps = AreaMaps(area, self.error_profile)
+        return Maps(self.summary, self.predictor, area_maps, around, fingerprint, self.places)
+
     def map(
         self,
-        layers: Any,
+        layers: LayersLike,
         folder: str | Path | None = None,
         *,
-        outputs: str | Iterable[str] | None = None,
-        threads: int | None = None,
-        overwrite: bool = False,
+        outputs: Names = None,
+        everywhere: bool = False,
         ignore_ranges: bool = False,
+        overwrite: bool = False,
+        threads: int | None = None,
         progress: Progress | None = None,
-        scheduler: Any = None,
-    ) -> Any:
-        """Write the maps as GeoTIFFs, and return their paths by name.
+        scheduler: Scheduler = None,
+    ) -> "dict[str, Path] | Dataset":
+        """Map the model onto layers.
 
-        With no folder, return them as an xarray Dataset, which is lazy if the layers are on Dask.
+        Parameters
+        ----------
+        layers : Layers, or what :func:`open_layers` takes
+            They are matched by name, so their order and any others among them do not matter.
+        folder : str or Path, optional
+            Where to write GeoTIFFs.
+        outputs : str or list of str, default="usual"
+            The maps to make, as in ``["prediction"]``, or "all".
+        everywhere, ignore_ranges, overwrite : bool, default=False
+            As for :func:`predict`.
+        threads, progress, scheduler : optional
+            As for :func:`fit`.
 
-        Layers are matched by name, so their order and any others among them do not matter.
-        ``outputs`` limits the maps, as in ``["prediction"]``. Layers whose values barely overlap
-        those in training are refused, unless ``ignore_ranges`` is set. ``scheduler`` is a Dask
-        scheduler's address, or a ``Client``.
+        Returns
+        -------
+        dict of Path, or xarray.Dataset
+            The files by name; or with no folder the maps, which are lazy if the layers are on Dask.
         """
-        layers, files = self.match(layers), self.maps.files(outputs)
-        workers, names = (
-            Workers(threads, progress, scheduler),
-            [f"{file.name}.tif" for file in files],
-        )
+        matched, _ = within_study_area(self, matching_layers(self, layers), everywhere)
+        chosen = self.maps.outputs(outputs)
+        workers = Workers(threads, progress, scheduler)
         if not ignore_ranges:
-            self.check_units(layers, workers)
+            check_units(self.summary["training_area"], matched, workers)
         if folder is None:
-            return paint_arrays(layers, self.maps.painter(files), files, workers)
-        with Destination(folder, names, overwrite, layers.files).staged() as stage:
-            self.paint(layers, files, stage, workers)
-        return {file.name: Path(folder, name) for file, name in zip(files, names, strict=True)}
+            return paint_arrays(matched, chosen, workers)
+        names = [output.file_name for output in chosen]
+        with Destination(folder, names, overwrite, matched.files).staged() as stage:
+            paint_maps(matched, chosen, stage, workers, self.maps.fingerprint)
+        return {output.name: Path(folder, output.file_name) for output in chosen}
 
-    def match(self, layers: Any, carry_over: Any = None) -> Layers:
-        """The model's layers among those given, under its names and in its order."""
-        given = open_layers(layers).for_method(self.predictor.estimator)
-        carried = open_layers(carry_over) if carry_over else None
-        return match_layers(self.summary, given, carried)
+    def predict(
+        self, records: RecordsLike, layers: LayersLike | None = None, *, ignore_ranges: bool = False
+    ) -> pd.DataFrame:
+        """Predict at points.
 
-    def check_units(self, layers: Layers, workers: Workers) -> None:
-        check_units(self.summary["training_area"], layers, workers)
+        Parameters
+        ----------
+        records : Records, or what :func:`read_records` takes
+            The points. With no layers, they have a column for each layer, and need no coordinates.
+        layers : Layers, or what :func:`open_layers` takes, optional
+            To read at the points.
+        ignore_ranges : bool, default=False
+            Go on although a layer's values barely overlap those in training.
 
-    def paint(
-        self, layers: Layers, files: list[MapFile], folder: Path, workers: Workers
-    ) -> Painted:
-        """Write maps straight into a folder, from layers that are already matched."""
-        signature = repr(
-            (
-                self.maps.fingerprint,
-                self.summary.get("binary"),
-                self.summary["applicability"]["threshold"],
-            )
-        )
-        with threadpool_limits(1):
-            return paint_maps(layers, self.maps.painter(files), files, folder, workers, signature)
+        Returns
+        -------
+        pandas.DataFrame
+            For each record, in order: ``prediction`` (for classes, the name), ``dissimilarity``,
+            ``applicable``, and for a quantity ``interval_lower`` and ``interval_upper``. A record
+            that lacks values gets NaN, and is not applicable.
+        """
+        matched = None if layers is None else matching_layers(self, layers)
+        if matched and not ignore_ranges:
+            check_units(self.summary["training_area"], matched, Workers())
+        _, table = predict_points(self.maps, records, matched, Workers())
+        return table.set_axis(records.index) if isinstance(records, pd.DataFrame) else table
 
-    def with_summary(self, **changes: Any) -> "Model":
-        return replace(self, summary=copy.deepcopy(self.summary) | changes)
+    def plot(
+        self, layers: LayersLike | None = None, outputs: Names = ("prediction", "applicable")
+    ) -> "Figure":
+        """Draw small maps.
+
+        Parameters
+        ----------
+        layers : Layers, or what :func:`open_layers` takes, optional
+            By default, those that it was fitted on.
+        outputs : str or list of str, default=("prediction", "applicable")
+            The maps to draw.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        if layers is None and self.origin:
+            layers = self.origin.layers
+        if layers is None:
+            raise InputError("This model does not know its layers. Give them to plot().")
+        matched, _ = within_study_area(self, matching_layers(self, layers))
+        chosen, grid, values = self.maps.outputs(outputs), matched.grid, matched.thinned()
+        _, height, width = values.shape
+        stretch = Affine.scale(grid.width / width, grid.height / height)
+        small = replace(matched, given_grid=Grid(grid.transform @ stretch, width, height, grid.crs))
+        bands = stacked_bands(small, chosen, Window(0, 0, width, height), values)
+        names = [name for one in chosen for name in (one.bands if one.bands[1:] else [one.name])]
+        return draw_maps(grid, dict(zip(names, bands, strict=True)))
+
+    def explain(
+        self, layers: LayersLike, x: float, y: float, crs: CrsLike | None = None
+    ) -> Explanation:
+        """Say why one place got its score, by Shapley values.
+
+        Parameters
+        ----------
+        layers : Layers, or what :func:`open_layers` takes
+            To read at the place.
+        x, y : float
+            Its longitude and latitude, or easting and northing.
+        crs : str or pyproj.CRS, optional
+            Their coordinate system, if the numbers leave it in doubt.
+
+        Returns
+        -------
+        Explanation
+            With the ``score``, the ``usual`` score, and the ``layers``' contributions.
+        """
+        return explain_place(self.maps, matching_layers(self, layers), x, y, crs)
+
+    def response_curves(self) -> pd.DataFrame:
+        """Average the prediction over training rows, as each layer in turn is set to each value.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``layer``, ``value``, and the ``prediction`` or each class's probability.
+        """
+        return response_curves(self.maps)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write the model as a zip of JSON and arrays, which opens in every later release."""
-        held_out = self.held_out.drop(columns=["x", "y"], errors="ignore")
+        """Write the model as a zip of JSON and arrays, which opens in every later release.
+
+        Parameters
+        ----------
+        path : str or Path
+            Usually ending in ``.likelymap``.
+        overwrite : bool, default=False
+            Replace an earlier model there.
+        """
         state = {
             "summary": self.summary,
+            "options": self.options,
             "method": method_to_state(self.predictor.estimator),
             "applicability": self.applicability.to_state(),
             "presences": self.presences,
-            "held_out": table_to_state(held_out),
+            "held_out": table_to_state(self.held_out.drop(columns=["x", "y"], errors="ignore")),
         }
+        if places := self.places:
+            state["places"] = {"x": places.x, "y": places.y, **grid_to_state(places.earth.grid)}
+        if footprint := self.footprint:
+            state["study_area"] = {"edges": footprint.edges, **grid_to_state(footprint.grid)}
         save_model_file(Path(path), state, overwrite)
 
 
-def load(path: str | Path) -> Model:
-    """Open a model file. It holds only data, so opening one runs no code."""
-    model = read_model_file(Path(path), _from_state)
-    if model is None:
-        raise InputError(f"{path} is a land-change model. Use it with likelymap change simulate.")
-    return model
+def matching_layers(
+    model: Model, layers: LayersLike, carry_over: LayersLike | None = None
+) -> Layers:
+    """The model's layers among those given, under its names and in its order."""
+    given = open_layers(layers).for_method(model.predictor.estimator)
+    return match_layers(model.summary, given, open_layers(carry_over) if carry_over else None)
 
 
-def _from_state(state: State) -> Model | None:
-    if "transitions" in state:
-        return None
-    summary = state["summary"]
-    check_summary(summary)
-    task, classes = Task(summary["task"]), list(summary["classes"])
-    held_out = table_from_state(state["held_out"])
-    class_count = 0 if task == Task.QUANTITY else len(classes) or 2
-    predictor = Predictor(method_from_state(state["method"]), task, class_count)
-    area = Applicability.from_state(state["applicability"])
-    model = Model(summary, predictor, area, held_out, state["presences"])
-    if (
-        area.space_.schema.names != summary["layers"]
-        or list(area.space_.schema.classes) != summary["categorical"]
-    ):
-        raise ValueError("its parts name different layers")
-    if not {"fold", "observed", "predicted", "dissimilarity"} <= set(held_out):
-        raise ValueError("its held-out rows lack a column")
-    if model.presences is not None and model.presences.ndim != 1:
-        raise ValueError("its presences are not a list")
-    # One cell through every map shows that the parts fit together.
-    maps = model.maps
-    maps.paint(maps.example_cell(), {file.name for file in maps.files("all")})
-    predictor.estimator.exhibits(classes, model.tested)
-    return model
+def within_study_area(
+    model: Model, layers: Layers, everywhere: bool = False
+) -> tuple[Layers, list[Note]]:
+    """The layers cut to the run's study area, if they cover some of it and bring no other."""
+    fitted_on = model.origin.layers if model.origin else None
+    if fitted_on and layers.polygons is fitted_on.polygons and model.footprint:
+        layers = replace(layers, polygons=None)  # they are the run's own, which a buffer may cut
+    if model.footprint is None or layers.is_cut or everywhere:
+        return layers, []
+    return within_footprint(layers, model.footprint)

@@ -1,145 +1,193 @@
-"""The maps that a model can draw, and how each follows from a table of cells."""
+"""The maps that a model can draw, and how each follows from cells."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from likelymap.applicability.estimator import Applicability
-from likelymap.applicability.outputs import AreaMaps
-from likelymap.data.response import Task
+from likelymap.applicability.outputs import OUTSIDE, AreaMaps
+from likelymap.data.cells import Cells, Places
+from likelymap.data.names import Names
 from likelymap.errors import InputError
-from likelymap.mapping.painting import Painter
-from likelymap.mapping.writer import NO_CODE, MapFile, choose_maps
-from likelymap.methods.predictor import Predictor
+from likelymap.mapping.outputs import NO_CODE, Output, choose_outputs
+from likelymap.methods.predictor import Bands, Predictor
+from likelymap.report import wording
+from likelymap.summary import Summary
 from likelymap.validation.prediction_intervals import interval_end
+from likelymap.validation.tasks import TASKS
 
-INTERVALS = {"interval_lower": -1, "interval_upper": 1}
-FROM_BOTH = {"prediction_applicable", *INTERVALS}
-FROM_SCORES = {"prediction", "probability", "binary", "range_change", *FROM_BOTH}
-# The column that holds an earlier prediction, and the tag that says which model made one.
-BASELINE, MODEL_TAG = "earlier prediction", "LIKELYMAP_MODEL"
-RANGE_CHANGES = ("absent", "gain", "loss", "stable")
-RANGE_CHANGE = MapFile(
-    "range_change",
-    ["change of range"],
-    "uint8",
-    {f"CLASS_{code}": name for code, name in enumerate(RANGE_CHANGES)},
-)
+BASELINE = "earlier prediction"  # the layer that range change is measured against
+MODEL_TAG = "LIKELYMAP_MODEL"  # says which model made a prediction
+RANGE_CHANGES = {0: "absent", 1: "gain", 2: "loss", 3: "stable"}
 
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    summary: dict[str, Any]
+    """All of a model that mapping needs, and so all that is sent to a cluster."""
+
+    summary: Summary
     predictor: Predictor
     area_maps: AreaMaps
     around_presences: Applicability | None
     fingerprint: str
+    training_places: Places | None  # only if the method needs places
+    wanted: frozenset[str] = frozenset()  # a method works out its own maps together
 
-    def files(self, outputs: str | Iterable[str] | None = None) -> list[MapFile]:
+    def outputs(self, names: Names = None, has_baseline: bool = False) -> list[Output]:
         """The maps asked for; "usual" stands for those made by default, and "all" for all."""
-        optional = [
-            *self.predictor.optional_maps,
-            *(file.name for file in self.area_maps.files()[2:]),
-        ]
-        return choose_maps([*self._standard_files, *self._method_files], outputs, optional)
+        chosen = choose_outputs(self._offered(self._own_maps, has_baseline), names)
+        wanted = frozenset(output.name for output in chosen)
+        offered = replace(self, wanted=wanted)._offered(self._own_maps, has_baseline)
+        return [output for output in offered if output.name in wanted]
 
-    @cached_property
-    def _standard_files(self) -> list[MapFile]:
-        task, classes = self.summary["task"], self.summary["classes"]
-        meanings = {
-            Task.PRESENCE_ONLY: "relative score",
-            Task.PRESENCE_ABSENCE: "probability of presence",
-        }
-        meaning = meanings.get(task, self.summary["response"])
-        legend = {f"CLASS_{code}": name for name, code in classes.items()}
-        files = [
-            MapFile("prediction", [meaning], tags=legend | {MODEL_TAG: self.fingerprint}),
-            *self.area_maps.files(),
-        ]
-        files.append(MapFile("prediction_applicable", [f"{meaning} where applicable"], tags=legend))
-        if classes:
-            files.append(MapFile("probability", list(classes)))
-        if "binary" in self.summary:
-            cut = {"THRESHOLD": repr(self.summary["binary"]["threshold"])}
-            files.append(
-                MapFile(
-                    "binary",
-                    ["predicted present"],
-                    "uint8",
-                    cut | {"CLASS_0": "absent", "CLASS_1": "present"},
-                )
-            )
-        if task == Task.QUANTITY:
-            files += [
-                MapFile(name, [f"{meaning}, {name[9:]} end of the 90% interval"])
-                for name in INTERVALS
-            ]
-        if self.around_presences is not None:
-            files.append(MapFile("dissimilarity_presences", ["dissimilarity to the presences"]))
-        return files
-
-    @cached_property
-    def _method_files(self) -> list[MapFile]:
-        cell, taken = self.example_cell(), {file.name for file in self._standard_files}
-        offered = self.predictor.bands(cell) | self.predictor.bands(
-            cell, self.predictor.optional_maps
+    def _offered(self, own_maps: dict[str, list[str]], has_baseline: bool) -> list[Output]:
+        """In the order in which a report shows them."""
+        summary, task = self.summary, self.predictor.task
+        meaning = TASKS[task].band.format(response=summary["response"])
+        legend = {code: name for name, code in summary["classes"].items()}
+        caption, remark = f"{wording.subject(summary)}.", ""
+        if task.has_background:
+            caption += " Higher is likelier, but it is not a probability of presence."
+            remark = " Background counts as training, so this matters most on new layers."
+        prediction = Output(
+            "prediction",
+            [meaning],
+            self.prediction,
+            legend=legend,
+            tags={MODEL_TAG: self.fingerprint},
+            caption=caption,
+            veil=OUTSIDE,
         )
-        for name in offered:
+        where_applicable = Output(
+            "prediction_applicable",
+            [f"{meaning} where applicable"],
+            lambda cells: np.where(self.area_maps.is_inside(cells), self.prediction(cells), np.nan),
+            legend=legend,
+            caption="" if "prediction" in self.wanted else caption,
+        )
+        outputs = [prediction, where_applicable]
+        if legend:
+            outputs.append(Output("probability", list(summary["classes"]), self.scores))
+        if "binary" in summary:
+            outputs += self._ranges(has_baseline)
+        if "prediction_interval" in summary:
+            outputs += [self._interval(meaning, "lower", -1), self._interval(meaning, "upper", 1)]
+        about_area = self.area_maps.essentials(remark)
+        about_area += [replace(output, is_usual=False) for output in self.area_maps.details()]
+        if around := self.around_presences:
+            unlike = Output(
+                "dissimilarity_presences",
+                ["dissimilarity to the presences"],
+                lambda cells: around.dissimilarity(cells.table),
+                title="Unlike the presences",
+                caption="How unlike the presences alone each place is.",
+            )
+            about_area.append(unlike)
+        taken = {output.name for output in outputs + about_area}
+        return outputs + self._method_outputs(own_maps, taken) + about_area
+
+    def _ranges(self, has_baseline: bool) -> list[Output]:
+        threshold = self.summary["binary"]["threshold"]
+        # As it is stored, so that the binary map follows exactly from the prediction's file.
+        cut = np.float32(threshold)
+
+        def is_present(cells: Cells) -> np.ndarray:
+            return self.prediction(cells).astype(np.float32) >= cut
+
+        def change(cells: Cells) -> np.ndarray:
+            earlier = cells.table[BASELINE].to_numpy()
+            return np.where(np.isnan(earlier), NO_CODE, is_present(cells) + 2 * (earlier >= cut))
+
+        binary = Output(
+            "binary",
+            ["predicted present"],
+            is_present,
+            storage="uint8",
+            legend={0: "absent", 1: "present"},
+            tags={"THRESHOLD": repr(threshold)},
+            title="Range",
+            caption=f"Where the score is {threshold:.3g} or more.",
+            veil=OUTSIDE,
+        )
+        range_change = Output(
+            "range_change",
+            ["change of range"],
+            change,
+            storage="uint8",
+            legend=RANGE_CHANGES,
+            caption="How the range differs from the baseline's.",
+            veil=OUTSIDE,
+        )
+        return [binary, range_change] if has_baseline else [binary]
+
+    def _interval(self, meaning: str, end: str, side: int) -> Output:
+        def values(cells: Cells) -> np.ndarray:
+            terms, index = self.summary["prediction_interval"], self.area_maps.dissimilarity(cells)
+            return interval_end(terms, side, self.prediction(cells), index)
+
+        return Output(
+            f"interval_{end}",
+            [f"{meaning}, {end} end of the 90% interval"],
+            values,
+            title=f"Interval, {end} end",
+            caption="One end of the 90% interval.",
+        )
+
+    def _method_outputs(self, own_maps: dict[str, list[str]], taken: set[str]) -> list[Output]:
+        captions = getattr(self.predictor.estimator, "map_captions", dict)()
+        outputs = []
+        for name in dict.fromkeys([*(name for name in captions if name in own_maps), *own_maps]):
             if not re.fullmatch(r"\w[\w-]*", name) or name.lower() in taken:
                 raise InputError(
                     f"A method's map cannot be called '{name}'. Use another plain word."
                 )
-        return [
-            MapFile(name, list(map(str, getattr(bands, "columns", [name]))))
-            for name, bands in offered.items()
-        ]
-
-    def example_cell(self) -> pd.DataFrame:
-        """An ordinary row, to learn from its results what the method offers."""
-        space = self.area_maps.area.space_
-        cell = pd.DataFrame([space.centres], columns=space.schema.names, dtype=np.float32)
-        for name, classes in space.schema.classes.items():
-            cell[name] = pd.Categorical(classes[:1])
-        return cell
-
-    def painter(self, files: Iterable[MapFile]) -> Painter:
-        return partial(self.paint, names={file.name for file in files})
-
-    def paint(self, table: pd.DataFrame, names: set[str]) -> dict[str, np.ndarray]:
-        """The named maps' values at the cells. Nothing is computed that they do not need."""
-        # A method's own maps may bring the prediction with them at no extra cost.
-        earlier = table.pop(BASELINE).to_numpy() if RANGE_CHANGE.name in names else None
-        is_own = names - {file.name for file in (*self._standard_files, RANGE_CHANGE)}
-        maps = (
-            self.predictor.bands(table, names | {"prediction"} if names & FROM_SCORES else names)
-            if is_own
-            else {}
-        )
-        if names & FROM_SCORES and "prediction" not in maps:
-            maps["prediction"] = scores = self.predictor.scores(table)
-            if classes := self.summary["classes"]:
-                codes = np.array(list(classes.values()))
-                maps |= {"probability": scores, "prediction": codes[scores.argmax(axis=1)]}
-        maps |= self.area_maps.paint(table, names | {"applicable"} if names & FROM_BOTH else names)
-        if "binary" in names or earlier is not None:
-            # As it is stored, so that the binary map follows exactly from the prediction's file.
-            cut = np.float32(self.summary["binary"]["threshold"])
-            maps["binary"] = np.asarray(maps["prediction"], np.float32) >= cut
-        if earlier is not None:
-            changes = maps["binary"] + 2 * (earlier >= cut)
-            maps[RANGE_CHANGE.name] = np.where(np.isnan(earlier), NO_CODE, changes)
-        if "prediction_applicable" in names:
-            maps["prediction_applicable"] = np.where(maps["applicable"], maps["prediction"], np.nan)
-        for name in sorted(names & set(INTERVALS)):
-            terms = self.summary["prediction_interval"]
-            maps[name] = interval_end(
-                terms, INTERVALS[name], maps["prediction"], maps["dissimilarity"]
+            output = Output(
+                name,
+                own_maps[name],
+                partial(self._own_map, name),
+                is_usual=name not in self.predictor.optional_maps,
+                caption=captions.get(name, ""),
             )
-        if self.around_presences is not None and "dissimilarity_presences" in names:
-            maps["dissimilarity_presences"] = self.around_presences.dissimilarity(table)
-        return maps
+            outputs.append(output)
+        return outputs
+
+    @cached_property
+    def _own_maps(self) -> dict[str, list[str]]:
+        """The bands of each map that the method offers, learnt from its answer for one cell."""
+        cell, predictor = self.example_cell(), self.predictor
+        offered = predictor.bands(cell) | predictor.bands(cell, predictor.optional_maps)
+        return {
+            name: list(map(str, getattr(one, "columns", [name]))) for name, one in offered.items()
+        }
+
+    def example_cell(self) -> Cells:
+        space, places = self.area_maps.area.space_, self.training_places
+        table = pd.DataFrame([space.centres], columns=space.schema.names, dtype=np.float32)
+        for name, classes in space.schema.classes.items():
+            table[name] = pd.Categorical(classes[:1])
+        return Cells.at(table, places.take(slice(1)) if places else None)
+
+    def _own_map(self, name: str, cells: Cells) -> np.ndarray | pd.DataFrame:
+        return cells.once(self._own_bands)[name]
+
+    def _own_bands(self, cells: Cells) -> Bands:
+        if self.wanted.isdisjoint(self._own_maps):
+            return {}
+        return self.predictor.bands(cells, self.wanted | {"prediction"})
+
+    def scores(self, cells: Cells) -> np.ndarray:
+        # A method's own maps may bring the prediction with them at no extra cost.
+        own = cells.once(self._own_bands)
+        if "prediction" in own:
+            return np.asarray(own["prediction"])
+        return cells.once(self._predict)
+
+    def _predict(self, cells: Cells) -> np.ndarray:
+        return self.predictor.scores(cells)
+
+    def prediction(self, cells: Cells) -> np.ndarray:
+        codes = np.array(list(self.summary["classes"].values()))
+        return codes[self.scores(cells).argmax(axis=1)] if len(codes) else self.scores(cells)

@@ -4,41 +4,49 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import isfinite
-from typing import Any
 
 from likelymap.data.layer import Layer
 from likelymap.data.names import plain
 from likelymap.errors import InputError, listing
+from likelymap.notes import Note
+from likelymap.spelling import by_interface
+from likelymap.summary import LayersSummary, Reading
 
 
-def describe_readings(layers: Iterable[Layer]) -> dict[str, Any]:
+def describe_readings(layers: Iterable[Layer]) -> dict[str, Reading]:
     """The names of classes, and any codes for no data that the user gave, as plain data."""
-    return {layer.name: reading for layer in layers if (reading := _describe(layer))}
+    readings = {layer.name: _describe(layer) for layer in layers}
+    return {name: reading for name, reading in readings.items() if reading}
 
 
-def _describe(layer: Layer) -> dict[str, Any]:
-    reading: dict[str, Any] = {}
+def _describe(layer: Layer) -> Reading:
+    reading: Reading = {}
     if layer.class_names:
-        reading["classes"] = [list(pair) for pair in layer.class_names.items()]
+        reading["classes"] = list(layer.class_names.items())
         reading["were_words"] = not layer.files  # in a table, so that their codes mean nothing
     if layer.overruled is not None:
-        reading |= {"nodata": _finite(layer.nodata), "overruled": _finite(layer.overruled)}
+        reading["nodata"] = _finite(layer.nodata)
+        reading["overruled"] = _finite(layer.overruled)
     return reading
 
 
-def as_in_training(layer: Layer, name: str, summary: Mapping[str, Any]) -> Layer:
+def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
     """The layer that stands for one of a model's, under that name and read in the same way."""
     layer = replace(layer, name=name, is_categorical=name in summary["categorical"])
     reading = summary["reading"].get(name, {})
     if "nodata" in reading and layer.overruled is None:
         # A file with other codes than the training file's may well be right about its own.
         is_alike = _finite(layer.nodata) == reading.get("overruled")
-        codes, notes = ((), ()) if is_alike else (layer.nodata, layer.notes)
-        said = listing(f"{code:g}" for code in reading["nodata"]) or "none"
+        if is_alike:
+            layer = replace(layer, nodata=(), notes=())
         if is_alike or reading["nodata"]:
-            notes += (f"As in training, --nodata {layer.name}={said} was applied.",)
-        layer = replace(layer, nodata=(*codes, *reading["nodata"]), notes=notes)
-    trained, were_words = dict(reading.get("classes", ())), reading.get("were_words", False)
+            said = listing(f"{code:g}" for code in reading["nodata"]) or "none"
+            option = by_interface(f"--nodata {name}={said}", f"nodata={{'{name}': {said.title()}}}")
+            note = Note("nodata-as-trained", f"As in training, {option} was applied.")
+            codes = (*layer.nodata, *reading["nodata"])
+            layer = replace(layer, nodata=codes, notes=(*layer.notes, note))
+    trained = dict(reading.get("classes", ()))
+    were_words = reading.get("were_words", False)
     if were_words and not layer.class_names:
         raise InputError(
             f"The model knows the classes of {name} by name ({listing(trained.values())}), and the "
@@ -47,16 +55,12 @@ def as_in_training(layer: Layer, name: str, summary: Mapping[str, Any]) -> Layer
     recoding = _recoding(trained, layer, were_words)
     if not recoding:
         return layer
-    note = (
-        f"{layer.name} numbers its classes otherwise than in training. They were matched by name."
-    )
-    if fresh := [
-        f"{layer.class_names[code]} as {new}"
-        for code, new in recoding.items()
-        if new not in trained
-    ]:
-        note += f" New ones were numbered: {listing(fresh)}."
-    return replace(layer, recoding=recoding, notes=(*layer.notes, note))
+    text = f"{name} numbers its classes otherwise than in training. They were matched by name."
+    fresh = {code: new for code, new in recoding.items() if new not in trained}
+    if fresh:
+        numbered = listing(f"{layer.class_names[code]} as {new}" for code, new in fresh.items())
+        text += f" New ones were numbered: {numbered}."
+    return replace(layer, recoding=recoding, notes=(*layer.notes, Note("recoded", text)))
 
 
 def check_same_legend(legend: Mapping[int, str], source: str, land: Layer) -> None:
@@ -72,15 +76,14 @@ def _recoding(
     trained: Mapping[int, str], layer: Layer, by_name_only: bool = False
 ) -> dict[int, int]:
     """Empty unless some name has left its code: a legend may just be worded anew, or longer."""
-    old, new = (
-        {code: plain(name) for code, name in one.items()} for one in (trained, layer.class_names)
-    )
-    if not by_name_only and all(
-        new.get(code) == name for code, name in old.items() if name in new.values()
-    ):
+    old = {code: plain(name) for code, name in trained.items()}
+    new = {code: plain(name) for code, name in layer.class_names.items()}
+    has_moved = any(new.get(code) != name for code, name in old.items() if name in new.values())
+    if not (has_moved or by_name_only):
         return {}
     other = {code: name for code, name in new.items() if name != old.get(code)}
-    code_of, counts = {name: code for code, name in old.items()}, Counter(old.values())
+    code_of = {name: code for code, name in old.items()}
+    counts = Counter(old.values())
     if shared := [layer.class_names[code] for code, name in other.items() if counts[name] > 1]:
         raise InputError(
             f"{layer.name} numbers its classes otherwise than before, when several were called "

@@ -1,13 +1,12 @@
 """Charts that show whether the validation can be trusted."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from likelymap.exhibits import Chart, Exhibit
 from likelymap.report import wording
 from likelymap.report.charts import GUIDE, Axis, Drawing, Series, plot
+from likelymap.summary import Summary
 
 MOST_CONFUSED = 20
 DISTANCES = {
@@ -17,10 +16,10 @@ DISTANCES = {
 }
 
 
-def held_out_plot(summary: dict[str, Any], held_out: pd.DataFrame) -> Drawing:
+def held_out_plot(summary: Summary, held_out: pd.DataFrame) -> Drawing:
     """Observed against predicted for a quantity, and otherwise the ROC curve."""
     observed, predicted = held_out["observed"], held_out["predicted"]
-    if summary["task"] == "quantity":
+    if "binary" not in summary:
         both = Axis.around(observed, predicted)
         ends, drawn = [both.low, both.high], Series("", predicted, observed, style="points")
         labels = "Predicted while held out", "Observed"
@@ -30,7 +29,7 @@ def held_out_plot(summary: dict[str, Any], held_out: pd.DataFrame) -> Drawing:
         cuts = np.unique([*np.concatenate(steps), np.inf])
         x, y = (1 - np.searchsorted(scores, cuts) / len(scores) for scores in (others, presences))
         ends, drawn = [0, 1], Series("", x, y)
-        flagged = "background" if summary["task"] == "presence-only" else "absences"
+        flagged = wording.rules_of(summary).others
         labels = f"Share of the {flagged} flagged", "Share of the presences found"
     return plot([Series("", ends, ends, GUIDE, "dashed"), drawn], *labels, is_square=True)
 
@@ -56,7 +55,7 @@ def distance_exhibit(distances: dict[str, list[float]]) -> Exhibit:
     )
 
 
-def validation_exhibits(summary: dict[str, Any]) -> list[Exhibit]:
+def validation_exhibits(summary: Summary) -> list[Exhibit]:
     validation = summary["validation"]
     exhibits = [distance_exhibit(validation["distances"])]
     if bands := validation["residual_correlogram"]:
@@ -65,31 +64,20 @@ def validation_exhibits(summary: dict[str, Any]) -> list[Exhibit]:
             "Chance, lower": bands["low"],
             "Chance, upper": bands["high"],
         }
-        exhibits.append(
-            Exhibit(
-                "Do near places err alike?",
-                "The autocorrelation of held-out errors. Above the range of chance, the map is "
-                "wrong over whole neighbourhoods, and a layer may be missing.",
-                chart=Chart(
-                    pd.DataFrame(curves, np.array(bands["distance"]) / 1000), "Distance, km"
-                ),
-            )
+        chart = Chart(pd.DataFrame(curves, np.array(bands["distance"]) / 1000), "Distance, km")
+        text = (
+            "The autocorrelation of held-out errors. Above the range of chance, the map is wrong "
+            "over whole neighbourhoods, and a layer may be missing."
         )
+        exhibits.append(Exhibit("Do near places err alike?", text, chart=chart))
     if test := summary.get("noise_test"):
-        null, name = (
-            np.sort([score for score in test["null"] if score is not None]),
-            wording.SCORES[test["score"]][0],
+        null = np.sort([score for score in test["null"] if score is not None])
+        name, real = wording.SCORES[test["score"]][0], validation["scores"][test["score"]]
+        scores = {"Unrelated layers": null, "The real layers": np.full(len(null), real)}
+        chart = Chart(pd.DataFrame(scores, 1 + np.arange(len(null))), f"Sets, by rising {name}")
+        text = (
+            f"The whole procedure on {len(test['null'])} sets of unrelated layers gives p = "
+            f"{test['p']:.2g} for the real {name}."
         )
-        real = validation["scores"][test["score"]]
-        curves = {"Unrelated layers": null, "The real layers": np.full(len(null), real)}
-        exhibits.append(
-            Exhibit(
-                "Noise test",
-                f"The whole procedure on {len(test['null'])} sets of unrelated layers gives p = "
-                f"{test['p']:.2g} for the real {name}.",
-                chart=Chart(
-                    pd.DataFrame(curves, 1 + np.arange(len(null))), f"Sets, by rising {name}"
-                ),
-            )
-        )
+        exhibits.append(Exhibit("Noise test", text, chart=chart))
     return exhibits

@@ -1,9 +1,12 @@
 """A methods paragraph for a paper, and the works that it cites."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from likelymap.options import FitOptions
 from likelymap.report import wording
-from likelymap.report.wording import Summary, counted, number, percent
+from likelymap.report.wording import counted, number, percent
+from likelymap.summary import ChangeSummary, LayersSummary, Notes, Summary, notes_of
 
 # By how each is cited. These are all the details that the project has checked.
 WORKS = {
@@ -42,112 +45,117 @@ class Methods:
 
     @property
     def paragraph(self) -> str:
-        return " ".join(filter(None, self.sentences))
+        return " ".join(self.sentences)
 
     @property
     def references(self) -> list[str]:
         return [work for citation, work in WORKS.items() if citation in self.paragraph]
 
 
-def model_methods(summary: Summary) -> Methods:
-    response, used = summary["response"], f"{summary['records']['used']:,}"
-    data = {
-        "presence-only": f"relative suitability from {used} presence records and "
-        f"{summary['background']:,} background points",
-        "presence-absence": f"the probability of presence ({response}) from {used} records of "
-        "presence or absence",
-        "classes": f"{len(summary['classes'])} classes of {response} from {used} records",
-        "quantity": f"{response} from {used} records",
-    }[summary["task"]]
-    given = wording.given(summary)
-    binary, rivals = summary.get("binary"), summary.get("comparison", [])[1:]
-    return Methods(
-        [
-            f"We modelled {data}, with {_predictors(summary)}, using {_method(summary)}.",
-            *(note for note in summary["notes"] if note.startswith("The background")),
-            f"Settings were {_pairs(given['set'])}." if given.get("set") else "",
-            f"Tuning, repeated within each fold, chose {_pairs(summary['tuned'])}."
-            if summary.get("tuned")
-            else "",
-            "Predictors were chosen by forward selection (Meyer et al. 2018) within each fold."
-            if given.get("select")
-            else "",
-            *_validation(summary),
-            *(
-                f"On the same folds, {row['method']} was "
-                f"{wording.standing(row, summary['method'])}."
-                for row in rivals
-            ),
-            f"Scores were made binary at {binary['threshold']:.3g}, "
-            f"{wording.THRESHOLDS[binary['rule']]}."
-            if binary
-            else "",
-            _applicability(summary),
-        ]
+def model_methods(summary: Summary, options: FitOptions) -> Methods:
+    data = wording.rules_of(summary).modelled.format(
+        response=summary["response"],
+        records=f"{summary['records']['used']:,}",
+        background=f"{summary['background']:,}",
+        classes=len(summary["classes"]),
     )
+    sentences = [f"We modelled {data}, with {_predictors(summary)}, using {_method(summary)}."]
+    sentences += _preparation(summary, options)
+    sentences += _validation(summary)
+    for row in summary.get("comparison", [])[1:]:
+        standing = wording.standing(row, summary["method"])
+        sentences.append(f"On the same folds, {row['method']} was {standing}.")
+    if binary := summary.get("binary"):
+        rule = wording.THRESHOLDS[binary["rule"]]
+        sentences.append(f"Scores were made binary at {binary['threshold']:.3g}, {rule}.")
+    share = summary["applicability"]["share_inside"]
+    if share is not None:
+        sentences.append(_applicability(share, "points" if "points" in summary else "study area"))
+    return Methods(sentences)
+
+
+def _preparation(summary: Summary, options: FitOptions) -> list[str]:
+    sampling, learning, sentences = options.sampling, options.learning, []
+    if options.where:
+        sentences.append(f"Only records with {' and '.join(options.where)} were used.")
+    if sampling.thin:
+        sentences.append(f"Records were thinned to at least {number(sampling.thin)} m apart.")
+    if sampling.buffer:
+        sentences.append(f"The study area reached {number(sampling.buffer)} m from the records.")
+    sentences += _noted(summary, "background")
+    if learning.settings:
+        sentences.append(f"Settings were {_pairs(learning.settings)}.")
+    if summary["tuned"]:
+        sentences.append(f"Tuning, repeated within each fold, chose {_pairs(summary['tuned'])}.")
+    if learning.max_correlation:
+        sentences.append(
+            "Within each fold, predictors were dropped until no rank correlation was above "
+            f"{learning.max_correlation:g}."
+        )
+    if learning.select:
+        sentences.append(
+            "Predictors were chosen by forward selection (Meyer et al. 2018) within each fold."
+        )
+    return sentences
 
 
 def _validation(summary: Summary) -> list[str]:
     validation = summary["validation"]
-    interval, scheme, scores = validation["interval"], validation["scheme"], validation["scores"]
+    scheme, scores = validation["scheme"], validation["scores"]
     folds = FOLDS.get(scheme, f"{wording.scheme_name(scheme)} folds")
     others = ", ".join(
         f"{wording.SCORES[key][0].replace('Accuracy', 'accuracy')} {number(scores[key])}"
         for key in ("rmse", "mae", "boyce", "tss", "accuracy")
         if scores.get(key) is not None
     )
-    sentences = [
-        f"The model was cross-validated on {validation['folds']:,} {folds}, and scores were pooled "
-        "over the held-out predictions.",
-        *(note for note in summary["notes"] if "kNNDM chose random folds" in note),
-        f"{wording.SCORES[interval['score']][0]} was {scores[interval['score']]:.2f} (95% interval "
-        f"{interval['low']:.2f} to {interval['high']:.2f}, by a jackknife over spatial clusters; "
-        f"{others}).",
-    ]
-    test, p = summary.get("noise_test"), validation["null_p"]
-    if test:
-        sentences.append(
+    deciding = wording.SCORES[validation["interval"]["score"]][0]
+    figures = wording.deciding_figures(validation).removesuffix(")")
+    null = _quick_null(validation["null_p"])
+    if test := summary.get("noise_test"):
+        null = (
             f"As a null model, the whole procedure was repeated on {len(test['null'])} sets of "
             f"unrelated surrogate predictors (p = {test['p']:.2g})."
         )
-    elif p is not None:
-        sentences.append(
-            "As a null model, an additive ridge regression on the predictors was ranked among "
-            f"fits to at least 99 sets of unrelated surrogate predictors (p = {p:.2g})."
-        )
-    return sentences
+    return [
+        f"The model was cross-validated on {validation['folds']:,} {folds}, and scores were pooled "
+        "over the held-out predictions.",
+        *_noted(summary, "evenly-spread"),
+        f"{deciding} was {figures}, by a jackknife over spatial clusters; {others}).",
+        null,
+    ]
 
 
-def change_fit_methods(summary: Summary) -> Methods:
-    transitions = summary["transitions"]
-    commonest, scheme = (
-        max(transitions, key=lambda one: one["changed"]),
-        summary["validation"]["scheme"],
+def _quick_null(p: float) -> str:
+    return (
+        "As a null model, an additive ridge regression on the predictors was ranked among fits to "
+        f"at least 99 sets of unrelated surrogate predictors (p = {p:.2g})."
     )
+
+
+def change_fit_methods(summary: ChangeSummary) -> Methods:
+    transitions, validation = summary["transitions"], summary["validation"]
+    others = {"all": "all other cells of their class", "stayed": "those that stayed in their class"}
     tested = {
         "spatial blocks": "Transitions were cross-validated on spatial blocks.",
         "not held out": "The weights were given, and were scored without holding cells out.",
         "none": "Too few cells changed for validation.",
-    }[scheme]
-    return Methods(
-        [
-            f"We cross-tabulated the land maps {summary['before']} and {summary['after']}, and "
-            f"modelled {counted(len(transitions), 'transition')} with {_predictors(summary)}, "
-            f"using {_method(summary)}.",
-            "Changed cells were compared with "
-            + (
-                "all other cells of their class."
-                if summary["non_events"] == "all"
-                else "those that stayed in their class."
-            ),
-            tested,
+    }
+    sentences = [
+        f"We cross-tabulated the land maps {summary['before']} and {summary['after']}, and modelled "
+        f"{counted(len(transitions), 'transition')} with {_predictors(summary)}, using "
+        f"{_method(summary)}.",
+        f"Changed cells were compared with {others[summary['non_events']]}.",
+        tested[validation["scheme"]],
+    ]
+    if "null_p" in validation:
+        commonest = max(transitions, key=lambda one: one["changed"])
+        sentences += [
             f"For the commonest transition ({commonest['from']} to {commonest['to']}; "
-            f"{commonest['changed']:,} cells), AUC was {wording.auc_text(summary['validation'])}."
-            if scheme != "none"
-            else "",
-            _applicability(summary),
+            f"{commonest['changed']:,} cells), AUC was {wording.deciding_figures(validation)}.",
+            _quick_null(validation["null_p"]),
         ]
-    )
+    share = summary["applicability"]["share_inside"]
+    return Methods([*sentences, _applicability(share, "study area")])
 
 
 def change_simulation_methods(summary: Summary) -> Methods:
@@ -184,28 +192,27 @@ def change_comparison_methods(summary: Summary) -> Methods:
     )
 
 
-def _applicability(summary: Summary) -> str:
-    share = summary["applicability"]["share_inside"]
-    if share is None:
-        return ""
-    return (
-        f"The area of applicability (Meyer and Pebesma 2021) covered {percent(share)} of the "
-        "study area."
-    )
+def _noted(summary: Notes, code: str) -> list[str]:
+    return [note for note in notes_of(summary) if note.code == code]
 
 
-def _predictors(summary: Summary) -> str:
+def _applicability(share: float, whole: str) -> str:
+    return f"The area of applicability (Meyer and Pebesma 2021) covered {percent(share)} of the {whole}."
+
+
+def _predictors(summary: LayersSummary) -> str:
     names = summary["layers"]
-    return counted(len(names), "predictor") + f" ({', '.join(names)})" * (len(names) <= MOST_NAMED)
+    count = counted(len(names), "predictor")
+    return f"{count} ({', '.join(names)})" if len(names) <= MOST_NAMED else count
 
 
-def _method(summary: Summary) -> str:
+def _method(summary: LayersSummary) -> str:
     return f"{METHODS.get(summary['method'], summary['method'])} in {_program(summary)}"
 
 
-def _program(summary: Summary) -> str:
+def _program(summary: Notes) -> str:
     return f"likelymap {summary['version']}"
 
 
-def _pairs(settings: Summary) -> str:
+def _pairs(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in settings.items())

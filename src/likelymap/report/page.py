@@ -1,9 +1,9 @@
 """A report: one HTML file that needs nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -11,6 +11,7 @@ from likelymap.exhibits import Exhibit
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas, encode_atlas
 from likelymap.report.charts import draw_chart
+from likelymap.summary import Notes
 
 
 def _static(name: str) -> str:
@@ -29,23 +30,25 @@ TEMPLATES.globals |= {"wording": wording, "static": _static}
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def write_page(
-    path: Path,
-    title: str,
-    lead: str,
-    summary: dict[str, Any],
-    atlas: Atlas | None = None,
-    exhibits: Sequence[Exhibit] = (),
-    template: str = "page.html",
-    **parts: Any,
-) -> None:
+@dataclass(frozen=True, eq=False)
+class Page:
     """A lead, the map, exhibits and notes. Other templates extend that, with ``parts`` to show."""
-    page = TEMPLATES.get_template(template).render(
-        title=title,
-        lead=lead,
+
+    title: str
+    lead: str
+    atlas: Atlas | None = None
+    exhibits: Sequence[Exhibit] = ()
+    template: str = "page.html"
+    parts: Mapping[str, object] = field(default_factory=dict)
+
+
+def write_page(path: Path, page: Page, summary: Notes) -> None:
+    text = TEMPLATES.get_template(page.template).render(
+        title=page.title,
+        lead=page.lead,
         summary=summary,
-        atlas=encode_atlas(atlas) if atlas and atlas.views else None,
-        exhibits=exhibits,
-        **parts,
+        atlas=encode_atlas(page.atlas) if page.atlas and page.atlas.views else None,
+        exhibits=page.exhibits,
+        **page.parts,
     )
-    path.write_text(page, encoding="utf-8")
+    path.write_text(text, encoding="utf-8")

@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyproj import CRS
 
+from likelymap.data.names import plain
 from likelymap.data.numbers import looks_numeric
+from likelymap.data.records import Records
+from likelymap.summary import Notes
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_plain_data(value: Any) -> Any:
-    """With Python's numbers in place of NumPy's, and None for what is undefined."""
+    """A copy with Python's numbers in place of NumPy's, and None for what is undefined."""
     if isinstance(value, dict):
         return {key: as_plain_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -23,7 +27,7 @@ def as_plain_data(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def write_summary(summary: dict[str, Any], path: Path) -> None:
+def write_summary(summary: Notes, path: Path) -> None:
     text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
     path.write_text(text + "\n", encoding="utf-8")
 
@@ -34,6 +38,26 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if not pd.api.types.is_numeric_dtype(column):
             safe[name] = column.map(_as_text)
     safe.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
+
+
+def write_points(table: pd.DataFrame, crs: CRS | None, path: Path) -> None:
+    import geopandas
+
+    points = geopandas.points_from_xy(table["x"], table["y"])
+    geopandas.GeoDataFrame(table, geometry=points, crs=crs).to_file(path, geometry_type="Point")
+
+
+def with_columns(records: Records, added: pd.DataFrame) -> pd.DataFrame:
+    """The records' own table and more columns. One of theirs that has such a name is renamed."""
+    table = records.table.reset_index(drop=True)
+    if records.coordinate_columns is None and np.isfinite(records.x).any():  # as in a point file
+        added = pd.DataFrame({"x": records.x, "y": records.y}).join(added)
+    for own in [name for name in table if plain(name) in added]:
+        spare = f"{own}_given"
+        while spare in table:
+            spare += "_"
+        table = table.rename(columns={own: spare})
+    return table.join(added)
 
 
 def _as_text(value: object) -> object:

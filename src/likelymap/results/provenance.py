@@ -1,85 +1,105 @@
-"""What it takes to repeat a run: the command, its settings, versions, and the inputs' checksums."""
+"""What it takes to repeat a command: its words, versions, and the inputs' checksums."""
 
 import hashlib
-import inspect
 import platform
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import rasterio
 
+from likelymap.data.layers import Layers
+from likelymap.data.records import Records
 from likelymap.mapping.workers import Workers
-from likelymap.recipes import Recipe, as_arguments, seen_from
+from likelymap.recipes import Recipe, as_arguments, as_plain_setting, describe, relative_name
+from likelymap.summary import Repeat
 
 LIBRARIES = ("likelymap", "numpy", "scipy", "pandas", "scikit-learn", "numba", "rasterio", "pyproj")
-# These change how a run goes, and not what it gives.
-INCIDENTAL = ("threads", "progress", "scheduler", "overwrite")
 
 
-def recipe_of(function: Callable[..., Any], options: Mapping[str, Any]) -> Recipe:
-    """The options that differ from a function's defaults, by the command line's names."""
-    usual = {name: one.default for name, one in inspect.signature(function).parameters.items()}
-    recipe = {}
-    for name, value in options.items():
-        if name not in INCIDENTAL and (
-            type(value) is not type(usual.get(name)) or value != usual.get(name)
-        ):
-            is_grid = name == "tune" and isinstance(value, Mapping)
-            recipe["try" if is_grid else "set" if name == "settings" else name] = value
-    return recipe
+@dataclass(frozen=True)
+class Command:
+    """The command that gives some results, and the files that it reads."""
+
+    name: str
+    recipe: Recipe
+    files: list[Path]
+    home: Path | None = None  # where paths count from, if not the results folder
+
+    @classmethod
+    def of(cls, name: str, opened: Iterable[Records | Layers | None], options: Recipe) -> "Command":
+        """Records and layers know how they were opened. An option that is None is left out."""
+        recipe: Recipe = {}
+        files = []
+        for one in opened:
+            if one is not None:
+                recipe |= one.recipe
+            if isinstance(one, Layers):
+                files += one.files
+        recipe |= options
+        recipe = {key: value for key, value in recipe.items() if not _is_unset(value)}
+        if "settings" in recipe:
+            recipe["set"] = recipe.pop("settings")
+        if isinstance(recipe.get("tune"), Mapping):
+            recipe["try"] = recipe.pop("tune")
+        for value in recipe.values():
+            files += [one for one in _each(value) if isinstance(one, Path)]
+        return cls(name, recipe, [path.absolute() for path in files])
+
+    def repeat(self, folder: Path, workers: Workers) -> Repeat:
+        """Paths count from the results folder. There is no command if some input was no file."""
+        home = self.home or folder
+        in_memory = []
+
+        def in_words(value: object) -> str:
+            if isinstance(value, Path):
+                return relative_name(value, home)
+            in_memory.append(value)
+            return describe(value)
+
+        settings = as_plain_setting(self.recipe, in_words)
+        for value in settings.values():
+            if isinstance(value, dict):  # TOML has no word for None, and --set reads this one
+                value.update({name: _with_none_as_text(one) for name, one in value.items()})
+        words = ["likelymap", *self.name.split(), *as_arguments(settings), "-o", "again"]
+        files = [path for path in dict.fromkeys(self.files) if path.is_file()]
+        names = [relative_name(path, home) for path in files]
+        versions = {name: version(name) for name in LIBRARIES}
+        return {
+            "command": None if in_memory else shlex.join(words),
+            "settings": settings,
+            "versions": versions
+            | {"GDAL": rasterio.__gdal_version__, "Python": platform.python_version()},
+            "sha256": dict(zip(names, workers.each("Checksums", _sha256, files), strict=True)),
+        }
 
 
-def file_of(source: Any) -> Any:
-    """The file behind an input, or else its type."""
-    file = None if isinstance(source, pd.DataFrame) else getattr(source, "file", source)
-    return Path(file).absolute() if isinstance(file, str | Path) else type(source)
+def file_of(source: object) -> Path | type | None:
+    """For an option's value: the one file behind an input, or else its type."""
+    if source is None:
+        return None
+    if isinstance(source, Records) and source.file and not source.recipe.get("where"):
+        source = source.file
+    return Path(source).expanduser().absolute() if isinstance(source, str | Path) else type(source)
 
 
-def how_to_repeat(
-    command: str, recipe: Recipe, folder: Path, files: Iterable[Path], workers: Workers
-) -> dict[str, Any]:
-    """Paths count from the results folder. There is no command if some input was never a file."""
-    strangers: list[Any] = []
+def _is_unset(value: object) -> bool:
+    return value is None or value is False or (isinstance(value, list | tuple | dict) and not value)
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {str(key): plain(one) for key, one in value.items()}
-        if isinstance(value, list | tuple | np.ndarray):
-            return list(map(plain, value))
-        value = value.item() if isinstance(value, np.generic) else value
-        if not isinstance(value, str | int | float | None):
-            strangers.append(value)
-            return (
-                f"a {value.__name__}" if isinstance(value, type) else " ".join(repr(value).split())
-            )
-        return (
-            value
-            if isinstance(value, str | int) or (value is not None and np.isfinite(value))
-            else str(value)
-        )
 
-    given = {
-        key: value
-        for key, value in recipe.items()
-        if not (value is None or (isinstance(value, list | dict) and not value))
-    }
-    settings = plain(seen_from(given, folder))
-    files = [path for path in dict.fromkeys(files) if path.is_file()]
-    names = seen_from({"files": [path.absolute() for path in files]}, folder)["files"]
-    return {
-        "command": None
-        if strangers
-        else shlex.join(["likelymap", *command.split(), *as_arguments(settings), "-o", "again"]),
-        "settings": settings,
-        "versions": {name: version(name) for name in LIBRARIES}
-        | {"GDAL": rasterio.__gdal_version__, "Python": platform.python_version()},
-        "sha256": dict(zip(names, workers.each("Checksums", _sha256, files), strict=True)),
-    }
+def _each(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _with_none_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_none_as_text(one) for name, one in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_none_as_text, value))
+    return "None" if value is None else value
 
 
 def _sha256(path: Path) -> str:

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from rasterio.windows import Window
 
-from likelymap.data.layers import Layers, open_layers
+from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Workers
+
+Result = TypeVar("Result")
 
 
 def target_group_cells(group: Records, layers: Layers, own: np.ndarray, seed: int) -> np.ndarray:
@@ -27,7 +29,7 @@ def target_group_cells(group: Records, layers: Layers, own: np.ndarray, seed: in
 
 
 def effort_cells(
-    effort: Any, layers: Layers, own: np.ndarray, count: int, seed: int, workers: Workers
+    effort: LayersLike, layers: Layers, own: np.ndarray, count: int, seed: int, workers: Workers
 ) -> tuple[np.ndarray, np.ndarray]:
     """About so many cells, in proportion to area times effort. A cell can come several times.
 
@@ -40,8 +42,8 @@ def effort_cells(
     own_rows, own_columns = np.divmod(own, stack.grid.width)
     is_unsought = np.zeros(len(own), bool)
 
-    def each_window(work: Callable[[Window, np.ndarray], Any]) -> list[Any]:
-        def weigh(window: Window, values: np.ndarray) -> Any:
+    def each_window(work: Callable[[Window, np.ndarray], Result]) -> list[Result]:
+        def weigh(window: Window, values: np.ndarray) -> Result:
             inside = stack.in_study_area(values)
             efforts = np.where(inside, np.nan_to_num(values[-1]), 0)
             rows, columns = own_rows - window.row_off, own_columns - window.col_off
@@ -51,7 +53,7 @@ def effort_cells(
                 raise InputError("The survey effort has negative values. Make them 0 or more.")
             return work(window, efforts * stack.earth.cell_areas(window))
 
-        results: list[Any] = []
+        results: list[Result] = []
         over_windows(stack, weigh, lambda _, one: results.append(one), workers, "Reading effort")
         return results
 

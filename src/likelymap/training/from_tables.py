@@ -1,109 +1,107 @@
-"""Training from a table that holds its own predictor values, such as Maxent's samples-with-data."""
+"""Samples from a table that holds its own layer values, such as Maxent's samples-with-data."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from affine import Affine
+from pyproj import CRS
 from scipy.spatial import KDTree
 
-import likelymap.defaults as defaults
-from likelymap.data.earth import Earth
+from likelymap.data.bounds import unbroken
+from likelymap.data.cells import Places
+from likelymap.data.earth import earth_of
 from likelymap.data.grid import Grid
-from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
 from likelymap.data.names import natural_order, plain, split_names
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
 from likelymap.data.placing import in_system_of
-from likelymap.data.records import Records
-from likelymap.data.response import Response, Task
+from likelymap.data.records import Records, as_records
+from likelymap.data.response import Response
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
-from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.workers import Workers
-from likelymap.training.from_layers import AREA_SAMPLE, Located, Sampling, Training, assemble
+from likelymap.notes import Note
+from likelymap.options import FitOptions, SamplingOptions
+from likelymap.samples import Samples
+from likelymap.spelling import by_interface, spelled
+from likelymap.training.assembly import assemble
 
 SIDE = 300
 NUMBERING = {"id", "fid", "objectid", "siteid", "site_id", "row", "index", "fold", "column1"}
 
-Names = str | Iterable[str] | None
+Legends = Mapping[str, dict[int, str]]  # for each class column; empty if it holds codes
 
 
-def tabled_training(
-    records: Records,
-    response: Response,
-    use: Names,
-    categorical: Names,
-    sampling: Sampling,
-    workers: Workers,
-) -> Training:
-    """Folds and the null need a landscape, so each place is given the values of the nearest row."""
-    if (response.task == Task.PRESENCE_ONLY) != (sampling.target_group is not None):
+def samples_from_table(
+    records: Records, response: Response, options: FitOptions, workers: Workers
+) -> tuple[Records, Samples]:
+    """The records come back with their notes, and with a reason for each that is not used."""
+    sampling = options.sampling
+    if response.task.has_background != (sampling.target_group is not None):
         raise InputError(
             "No layers were given. Name them after the records. If the table holds their values "
-            "already, pass --response, or for presences --background-table with the same columns."
+            f"already, pass {spelled('response')}, or for presences "
+            f"{by_interface('--background-table', 'target_group=')} with the same columns."
         )
-    names = [str(records.column(name).name) for name in split_names(use)]
-    classes = [str(records.column(name).name) for name in split_names(categorical)]
-    given = in_system_of(records, sampling.target_group or records)
+    names = [str(records.column(name).name) for name in split_names(options.columns.use)]
+    classes = [str(records.column(name).name) for name in split_names(options.columns.categorical)]
+    others = records
+    if sampling.target_group is not None:
+        others = in_system_of(records, as_records(sampling.target_group))
     if not names:
-        names, lacking = _predictor_columns(records, response, given, classes)
+        names, lacking = _predictor_columns(records, response, others, classes)
         if lacking:
-            records = records.note(f"Left out, since {given.name} lacks them: {listing(lacking)}.")
-    legends = {name: _legend(name, records, given) for name in classes}
-    sites = _located(records, names, legends)
-    records = records.drop(np.isnan(sites.values).any(axis=0), "no value for some predictor")
-    if not records.used.any():
+            text = f"Left out, since {others.name} lacks them: {listing(lacking)}."
+            records = records.note(Note("columns-lacking", text))
+    legends = {name: _legend(name, records, others) for name in classes}
+    at_records = _values(records, names, legends)
+    reason = Note("no-data", "no value for some predictor")
+    records = records.drop(np.isnan(at_records).any(axis=0), reason)
+    used = records.used
+    if not used.any():
         raise InputError(
-            f"No row of {records.name} has all of {listing(names)}. Choose with --use."
+            f"No row of {records.name} has all of {listing(names)}. Choose with {spelled('use')}."
         )
-    others = _located(given, names, legends)
-    is_kept = (
-        given.used & ~np.isnan(others.values).any(axis=0) & (sampling.target_group is not None)
-    )
-    kept = np.flatnonzero(is_kept)
-    if sampling.background != defaults.BACKGROUND:
-        kept = np.sort(
-            np.random.default_rng(sampling.seed).permutation(kept)[: sampling.background]
-        )
-    background = Located(*(part[..., kept] for part in vars(others).values()))
+    kept, at_background = np.empty(0, int), at_records[:, :0]
+    if sampling.target_group is not None:
+        at_others = _values(others, names, legends)
+        kept = np.flatnonzero(others.used & ~np.isnan(at_others).any(axis=0))
+        if sampling.background != SamplingOptions.background:
+            kept = np.random.default_rng(options.seed).permutation(kept)[: sampling.background]
+            kept.sort()
+        at_background = at_others[:, kept]
     if len(kept):
-        _check_units(names, classes, sites.values[:, records.used], background.values)
+        _check_units(names, classes, at_records[:, used], at_background)
 
-    x, y, values = (
-        np.concatenate([getattr(sites, part)[..., records.used], getattr(background, part)], -1)
-        for part in ("x", "y", "values")
+    x = np.append(records.x[used], others.x[kept])
+    y = np.append(records.y[used], others.y[kept])
+    places = Places(x, y, earth_of(_grid_around(x, y, records.known_crs)))
+    layers = _landscape(places, np.hstack([at_records[:, used], at_background]), names, legends)
+    area, _, _ = survey_area(layers, np.empty(0, int), options.seed, workers)
+    text = (
+        f"With no layers, the predictors are the columns {listing(names, 40)} (choose with "
+        f"{spelled('use')}), and the scores are for the box round the records."
     )
-    grid = _grid_around(x, y, records.known_crs)
-    earth = Earth(grid)
-    centres = earth.positions(*grid.centres(np.arange(grid.width * grid.height)))
-    nearest = KDTree(earth.positions(x, y)).query(centres)[1].reshape(grid.height, grid.width)
-    layers = Layers(
-        [
-            Layer(
-                name,
-                ArraySource(row[nearest]),
-                grid,
-                is_categorical=name in classes,
-                class_names=legends.get(name, {}),
-            )
-            for name, row in zip(names, values, strict=True)
-        ]
-    )
-    lattice = Lattice(layers.grid, len(layers))
-    _, (area,) = survey_layers(
-        layers, np.empty(0, int), [AREA_SAMPLE], sampling.seed, workers, lattice
-    )
-    records = records.note(
-        f"With no layers, the predictors are the columns {listing(names, 40)} (choose with --use), "
-        "and the scores are for the box round the records."
-    )
-    sites = replace(sites, x=grid.wrap(sites.x))
-    background = replace(background, x=grid.wrap(background.x))
-    return assemble(records, response, sites, background, area, layers, lattice, sampling, workers)
+    records = records.note(Note("columns-as-layers", text))
+    spots = pd.factorize(records.x + 1j * records.y)[0]
+    background = Places(layers.grid.wrap(others.x[kept]), others.y[kept], layers.earth)
+    values = np.hstack([at_records, at_background])
+    return assemble(records, response, spots, background, values, area, options)
+
+
+def _landscape(places: Places, values: np.ndarray, names: list[str], legends: Legends) -> Layers:
+    """Folds and the null need layers, so each cell is given the values of the nearest row."""
+    grid = places.earth.grid
+    centres = Places.of_cells(np.arange(grid.width * grid.height), places.earth)
+    nearest = KDTree(places.positions).query(centres.positions)[1].reshape(grid.height, grid.width)
+    layers = []
+    for name, row in zip(names, values, strict=True):
+        source, legend = ArraySource(row[nearest]), legends.get(name, {})
+        layers.append(Layer(name, source, grid, is_categorical=name in legends, class_names=legend))
+    return Layers(layers)
 
 
 def _predictor_columns(
@@ -142,7 +140,7 @@ def _check_units(
             raise InputError(
                 f"{name} runs from {own.min():.4g} to {own.max():.4g} at the presences, and from "
                 f"{others.min():.4g} to {others.max():.4g} in the background. Give both the same "
-                "units, or leave it out with --use."
+                f"units, or leave it out with {spelled('use')}."
             )
 
 
@@ -155,15 +153,12 @@ def _legend(name: str, *tables: Records) -> dict[int, str]:
     return dict(enumerate(sorted(spellings.values(), key=natural_order), 1))
 
 
-def _located(records: Records, names: list[str], legends: Mapping[str, dict[int, str]]) -> Located:
-    rows = [records.predictor(name, legends.get(name, {})) for name in names]
-    places = pd.factorize(records.x + 1j * records.y)[0]
-    return Located(records.x, records.y, np.array(rows, np.float32), places)
+def _values(records: Records, names: list[str], legends: Legends) -> np.ndarray:
+    return np.array([records.predictor(name, legends.get(name, {})) for name in names], np.float32)
 
 
-def _grid_around(x: np.ndarray, y: np.ndarray, crs: Any) -> Grid:
-    if getattr(crs, "is_geographic", False) and np.ptp(x % 360) < np.ptp(x) - 1:
-        x = x % 360  # they lie across the antimeridian
+def _grid_around(x: np.ndarray, y: np.ndarray, crs: CRS | None) -> Grid:
+    x = unbroken(x, crs)
     step = max(np.ptp(x), np.ptp(y), 1e-6) / SIDE
     corner = Affine(step, 0, x.min() - step / 2, 0, -step, y.max() + step / 2)
     return Grid(corner, int(np.ptp(x) / step) + 2, int(np.ptp(y) / step) + 2, crs)

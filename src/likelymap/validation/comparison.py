@@ -1,45 +1,43 @@
 """Several methods on the same folds."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from likelymap.folds.folds import Folds
+from likelymap.summary import Rival
 from likelymap.validation.procedure import Procedure
-from likelymap.validation.scores import pooled_scores
-from likelymap.validation.verdict import DECIDING, interval, jackknife
+from likelymap.validation.tasks import TASKS
+from likelymap.validation.validation import Validation
+from likelymap.validation.verdict import interval, jackknife
 
 
-def compare_methods(
-    procedures: Sequence[tuple[str, Procedure]], folds: Folds, predicted: np.ndarray
-) -> list[dict[str, Any]]:
-    """A row for each method. ``predicted`` is what the first held out, and the rest are set
-    against it.
+def compare_methods(validation: Validation, rivals: Sequence[Procedure]) -> list[Rival]:
+    """A row for the method that was validated, and for each rival, which is set against it.
 
     A difference is measured on the same neighbourhoods for both methods, so its interval is much
     narrower than the two scores' own intervals suggest.
     """
-    training, tested = procedures[0][1].training, np.concatenate(folds.splits.tests)
-    task, observed, first = training.context.task, training.observed[tested], predicted[tested]
-    score, measure, _ = DECIDING[task]
+    samples, folds = validation.samples, validation.folds
+    rules, tested = TASKS[samples.task], np.concatenate(folds.splits.tests)
+    observed, first = samples.observed[tested], validation.predicted[tested]
 
-    def row(name: str, own: np.ndarray) -> dict[str, Any]:
+    def row(name: str, predicted: np.ndarray) -> Rival:
         def score_and_lead(rows: np.ndarray) -> np.ndarray:
-            ours, theirs = (measure(observed[rows], scores[rows]) for scores in (own, first))
-            return np.array([ours, ours - theirs])
+            score = rules.measure(observed[rows], predicted[rows])
+            return np.array([score, score - rules.measure(observed[rows], first[rows])])
 
-        value, lead = score_and_lead(np.ones(len(tested), bool))
-        margin, lead_margin = jackknife(score_and_lead, folds.blocks[tested])[1]
+        score, lead = score_and_lead(np.ones(len(tested), bool))
+        _, (margin, lead_margin) = jackknife(score_and_lead, folds.blocks[tested])
         return {
             "method": name,
-            "scores": pooled_scores(task, observed, own),
-            "interval": interval(score, value, margin),
+            "scores": {**rules.scores(observed, predicted)},
+            "interval": interval(rules.deciding, score, margin),
             "difference": lead,
             "difference_interval": [lead - lead_margin, lead + lead_margin],
         }
 
-    rivals = (
-        (name, one.held_out(folds.splits, f"Comparing {name}")[1]) for name, one in procedures[1:]
-    )
-    return [row(name, scores) for name, scores in [(procedures[0][0], first), *rivals]]
+    rows = [row(validation.procedure.name, first)]
+    for rival in rivals:
+        _, predicted = rival.held_out(samples, folds.splits, f"Comparing {rival.name}")
+        rows.append(row(rival.name, predicted))
+    return rows

@@ -1,11 +1,10 @@
 """Intervals that should hold nine in ten measurements, wider where the errors are larger."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from scipy.optimize import nnls
 from scipy.stats import rankdata
+
+from likelymap.summary import PredictionInterval
 
 COVER = 0.9
 # The standard errors by which the errors' size must follow the prediction, for the width to do so.
@@ -18,7 +17,7 @@ def calibrate_intervals(
     observed: np.ndarray,
     places: np.ndarray,
     threshold: float,
-) -> dict[str, Any]:
+) -> PredictionInterval:
     """The terms of ``interval_end``, from held-out predictions.
 
     A plane through the errors' sizes gives the shape. It is then scaled, as in conformal
@@ -36,9 +35,8 @@ def calibrate_intervals(
     inside = index <= max(threshold, index.min())
     # Visits to one place err alike, so it is places that count.
     level = min(1, COVER * (1 + 1 / len(np.unique(places[inside]))))
-    base, slope, rise = fitted * np.quantile(
-        (sizes / (terms @ fitted))[inside], level, method="higher"
-    )
+    stretches = (sizes / (terms @ fitted))[inside]
+    base, slope, rise = fitted * np.quantile(stretches, level, method="higher")
     return {
         "cover": COVER,
         "base": base,
@@ -55,11 +53,11 @@ def _trend(predicted: np.ndarray, sizes: np.ndarray, place_count: int) -> int:
     if np.ptp(predicted) == 0 or np.ptp(sizes) == 0:
         return 0
     likeness = np.corrcoef(rankdata(predicted), rankdata(sizes))[0, 1]
-    return int(np.sign(likeness)) * int(abs(likeness) * np.sqrt(place_count - 1) > CLEAR_TREND)
+    return int(np.sign(likeness)) if abs(likeness) * np.sqrt(place_count - 1) > CLEAR_TREND else 0
 
 
 def interval_end(
-    terms: Mapping[str, Any], side: int, predicted: np.ndarray, dissimilarity: np.ndarray
+    terms: PredictionInterval, side: int, predicted: np.ndarray, dissimilarity: np.ndarray
 ) -> np.ndarray:
     """The lower end for ``side`` -1, and the upper for 1."""
     half = terms["base"] + (terms["slope"] * dissimilarity if terms["slope"] else 0)

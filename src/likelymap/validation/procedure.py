@@ -1,121 +1,109 @@
-"""A method on a training table with its folds: all that can be refitted to test it."""
+"""All that learns from samples, and so all that must be repeated to test it."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import ParameterGrid
 
-from likelymap.data.response import Task
-from likelymap.folds.folds import TARGETS, Folds, Rows, split_rows
-from likelymap.folds.schemes import Plan
+from likelymap.errors import InputError
+from likelymap.folds.folds import make_folds
 from likelymap.folds.splits import Splits
 from likelymap.mapping.workers import Workers
-from likelymap.methods.context import Context
-from likelymap.methods.settings import without_layers
-from likelymap.training.from_layers import Training
-from likelymap.validation.cross_validation import CrossValidation, cross_validate, fit_rows
-from likelymap.validation.selection import auxiliary_layers, helpful_layers, uncorrelated_layers
-from likelymap.validation.surrogates import Surrogates
-from likelymap.validation.tuning import Candidates, best_settings
-from likelymap.validation.verdict import DECIDING
+from likelymap.methods.predictor import Predictor
+from likelymap.methods.settings import with_settings, without_layers
+from likelymap.options import SEED, FoldOptions, LearningOptions
+from likelymap.samples import Samples
+from likelymap.validation.selection import auxiliary_layers, select_forward, uncorrelated_layers
+from likelymap.validation.tasks import TASKS
+from likelymap.validation.tuning import Candidates
 
-INNER_FOLDS = 3
-BEYOND_SHARE = 0.2
+INNER_FOLDS = FoldOptions(fold_count=3)
 
 
 @dataclass(frozen=True, eq=False)
 class Procedure:
-    estimator: Any
-    training: Training
-    select: bool
-    max_correlation: float | None
-    grid: Candidates  # the settings to tune
-    seed: int
-    workers: Workers
+    """Choose layers, choose settings, and fit. Each choice is made on the given rows alone."""
 
-    def folds(self, plan: Plan) -> Folds:
-        training = self.training
-        rows = Rows.of(training.observed, training.context, training.area_positions[:TARGETS])
-        return split_rows(plan, replace(rows, table=training.table, area=training.area), self.seed)
+    name: str
+    estimator: BaseEstimator
+    seed: int = SEED
+    workers: Workers = field(default_factory=Workers)
+    learning: LearningOptions = field(default_factory=LearningOptions)
+    candidates: Candidates = field(default_factory=dict)  # the settings to tune
+    is_given: bool = False  # the estimator came fitted, and is tested as it is
 
-    def _choose(
-        self, table: pd.DataFrame, observed: np.ndarray, context: Context
-    ) -> tuple[Any, list[str]]:
-        estimator, offered = self.estimator, set(table)
-        if self.max_correlation is not None:
-            kept = auxiliary_layers(estimator, table)
-            kept += uncorrelated_layers(table.drop(columns=kept), self.max_correlation)
-            table = table[[name for name in table if name in kept]]
-            estimator = without_layers(estimator, offered - set(table))
-        if self.select or self.grid:
-            rows = Rows.of(observed, context, self.training.area_positions[:TARGETS])
-            splits = split_rows(Plan(count=INNER_FOLDS), rows, self.seed).splits
-        if self.select:
-            table = table[helpful_layers(estimator, table, observed, context, splits)]
-            estimator = without_layers(estimator, offered - set(table))
-        if self.grid:
-            estimator = best_settings(estimator, self.grid, table, observed, context, splits)
-        return estimator, list(table.columns)
+    def fit(self, samples: Samples) -> Predictor:
+        if self.is_given:
+            return _predictor(self.estimator, samples)
+        estimator = self.estimator
+        if self.learning.max_correlation is not None:
+            kept = auxiliary_layers(estimator, samples.table)
+            others = samples.table.drop(columns=kept)
+            kept += uncorrelated_layers(others, self.learning.max_correlation)
+            estimator, samples = _narrowed(estimator, samples, kept)
+        if self.learning.select or self.candidates:
+            splits = make_folds(samples, INNER_FOLDS, self.seed).splits
+        if self.learning.select:
+            helpful = _helpful_layers(estimator, samples, splits)
+            estimator, samples = _narrowed(estimator, samples, helpful)
+        if self.candidates:
+            rivals = [with_settings(estimator, one) for one in ParameterGrid(self.candidates)]
+            estimator = min(rivals, key=lambda rival: _held_out_loss(rival, samples, splits))
+        return _fitted(estimator, samples)
 
-    @property
-    def _chooser(self) -> Any:
-        return self._choose if self.select or self.grid or self.max_correlation else None
-
-    def validate(self, splits: Splits) -> CrossValidation:
-        training = self.training
-        parts = training.table, training.observed, training.context
-        return cross_validate(
-            self.estimator, *parts, splits, self.seed, self.workers, self._chooser
-        )
-
-    def held_out(self, splits: Splits, task: str) -> tuple[np.ndarray, np.ndarray]:
-        """Only the observations and held-out predictions of the tested rows."""
-        table, observed, context = (
-            self.training.table,
-            self.training.observed,
-            self.training.context,
-        )
+    def held_out(
+        self, samples: Samples, splits: Splits, title: str = ""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The observations and the held-out predictions of the tested rows, fold by fold."""
 
         def work(fold: int) -> np.ndarray:
-            predictor = fit_rows(
-                self.estimator, table, observed, context, splits.train(fold), self._chooser
-            )
-            return predictor.scores(table.iloc[splits.tests[fold]])
+            predictor = self.fit(samples.take(splits.train(fold)))
+            return predictor.scores(samples.cells.take(splits.tests[fold]))
 
-        predicted = np.concatenate(list(self.workers.each(task, work, range(len(splits)))))
-        return observed[np.concatenate(splits.tests)], predicted
+        predicted = list(self.workers.each(title, work, range(len(splits))))
+        return samples.observed[np.concatenate(splits.tests)], np.concatenate(predicted)
 
-    def most_distant_split(self) -> Splits:
-        """Hold out a fifth of the records at one end of their main axis: the more remote end."""
-        context, observed = self.training.context, self.training.observed
-        is_record = (
-            observed == 1 if context.task == Task.PRESENCE_ONLY else np.ones(len(observed), bool)
-        )
-        positions = context.positions - context.positions[is_record].mean(axis=0)
-        along = positions @ np.linalg.eigh(positions[is_record].T @ positions[is_record])[1][:, -1]
-        cuts = [np.quantile(side * along[is_record], 1 - BEYOND_SHARE) for side in (1, -1)]
-        ends = [side * along >= cut for side, cut in zip((1, -1), cuts, strict=True)]
-        end = max(
-            ends, key=lambda rows: abs(along[rows & is_record].mean()) * np.any(is_record & ~rows)
-        )
-        return Splits.of_labels(np.where(end, 0, np.nan))
 
-    def noise_scores(self, splits: Splits, surrogates: Surrogates, count: int) -> list[float]:
-        """The deciding score of the whole procedure on each of so many surrogates."""
-        training, measure = self.training, DECIDING[self.training.context.task][1]
+def _fitted(estimator: BaseEstimator, samples: Samples) -> Predictor:
+    table, observed = samples.table, samples.observed
+    if samples.class_count and len(np.unique(observed)) == 1:
+        # A fold left with one class: few estimators accept that, and none could do better.
+        return _predictor(DummyClassifier().fit(table, observed), samples)
+    try:
+        return _predictor(clone(estimator).fit(table, observed, context=samples.context), samples)
+    except ValueError as error:
+        # scikit-learn's error for a bad setting is private, but the only one of both kinds.
+        if isinstance(error, TypeError):
+            raise InputError(str(error)) from None
+        raise
 
-        def work(random: np.random.Generator) -> float:
-            table = surrogates.table(random)[training.table.columns]
-            unrelated = replace(
-                training, table=table, context=training.context.for_table(table, training.observed)
-            )
-            return measure(
-                *replace(self, training=unrelated, workers=Workers(1)).held_out(splits, "")
-            )
 
-        return list(
-            self.workers.spread(
-                "Noise test", work, np.random.default_rng([self.seed, 1]).spawn(count)
-            )
-        )
+def _predictor(fitted: BaseEstimator, samples: Samples) -> Predictor:
+    earth = samples.places.earth if getattr(fitted, "needs_places", False) else None
+    return Predictor(fitted, samples.task, samples.class_count, list(samples.table), earth)
+
+
+def _narrowed(
+    estimator: BaseEstimator, samples: Samples, kept: list[str]
+) -> tuple[BaseEstimator, Samples]:
+    """For some of the layers, which keep their order."""
+    narrowed = samples.with_layers([name for name in samples.table if name in kept])
+    return without_layers(estimator, set(samples.table) - set(kept)), narrowed
+
+
+def _helpful_layers(estimator: BaseEstimator, samples: Samples, splits: Splits) -> list[str]:
+    kept = auxiliary_layers(estimator, samples.table)
+
+    def loss_of(names: list[str]) -> float:
+        narrowed = without_layers(estimator, set(samples.table) - {*names, *kept})
+        return _held_out_loss(narrowed, samples.with_layers(names + kept), splits)
+
+    best, _ = select_forward([name for name in samples.table if name not in kept], loss_of)
+    return best + kept
+
+
+def _held_out_loss(estimator: BaseEstimator, samples: Samples, splits: Splits) -> float:
+    plain = Procedure("", estimator, workers=Workers(1))
+    return TASKS[samples.task].loss(*plain.held_out(samples, splits))

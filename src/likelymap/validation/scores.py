@@ -2,52 +2,62 @@
 
 import numpy as np
 
-from likelymap.data.response import Task
-
 BOYCE_WINDOWS = 101
 BOYCE_WIDTH = 0.1
 # A forest can give a class no vote at all, and one such miss would swamp the log loss.
 LEAST_PROBABILITY = 1e-6
 
 
-def pooled_scores(task: Task, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    if task == Task.QUANTITY:
-        errors = predicted - observed
-        return {
-            "rmse": float(np.sqrt(np.mean(errors**2))),
-            "mae": float(np.mean(np.abs(errors))),
-            "r2": r2(observed, predicted),
-        }
-    if task == Task.CLASSES:
-        return {
-            "accuracy": float(np.mean(predicted.argmax(axis=1) == observed)),
-            "kappa": kappa(observed, predicted),
-            "log_loss": _log_loss(predicted[np.arange(len(observed)), observed]),
-        }
+def quantity_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    return {
+        "rmse": float(np.sqrt(squared_error(observed, predicted))),
+        "mae": float(np.mean(np.abs(predicted - observed))),
+        "r2": r2(observed, predicted),
+    }
+
+
+def class_scores(observed: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    of_the_truth = probabilities[np.arange(len(observed)), observed]
+    return {
+        "accuracy": float(np.mean(probabilities.argmax(axis=1) == observed)),
+        "kappa": kappa(observed, probabilities),
+        "log_loss": float(-np.mean(np.log(np.clip(of_the_truth, LEAST_PROBABILITY, 1)))),
+    }
+
+
+def background_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    return _ranking_scores(observed, predicted, available=predicted[observed == 0])
+
+
+def absence_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    as_classes = class_scores(observed, np.column_stack([1 - predicted, predicted]))
+    return _ranking_scores(observed, predicted, available=predicted) | as_classes
+
+
+def _ranking_scores(
+    observed: np.ndarray, predicted: np.ndarray, available: np.ndarray
+) -> dict[str, float]:
     cuts, false_alarms, hits = roc_curve(observed, predicted)
     best = 1 + np.argmax(np.nan_to_num(hits - false_alarms)[1:])
-    available = predicted[observed == 0] if task == Task.PRESENCE_ONLY else predicted
-    scores = {
+    return {
         "auc": auc(observed, predicted),
         "boyce": boyce(predicted[observed == 1], available),
         "tss": float(hits[best] - false_alarms[best]),
         "omission": float(1 - hits[best]),
         "threshold": float(cuts[best]),
     }
-    if task == Task.PRESENCE_ABSENCE:
-        both = np.column_stack([1 - predicted, predicted])
-        scores |= pooled_scores(Task.CLASSES, observed, both)
-    return scores
 
 
-def loss(task: Task, observed: np.ndarray, predicted: np.ndarray) -> float:
-    """What importance measures the rise of: squared error, 1 - AUC, or the Brier score."""
-    if task == Task.QUANTITY:
-        return float(np.mean((predicted - observed) ** 2))
-    if task == Task.CLASSES:
-        return float(
-            np.mean(np.sum((predicted - np.eye(predicted.shape[1])[observed]) ** 2, axis=1))
-        )
+def squared_error(observed: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean((predicted - observed) ** 2))
+
+
+def brier(observed: np.ndarray, probabilities: np.ndarray) -> float:
+    truth = np.eye(probabilities.shape[1])[observed]
+    return float(np.mean(np.sum((probabilities - truth) ** 2, axis=1)))
+
+
+def ranking_loss(observed: np.ndarray, predicted: np.ndarray) -> float:
     return 1 - auc(observed, predicted)
 
 
@@ -83,10 +93,6 @@ def kappa(observed: np.ndarray, probabilities: np.ndarray) -> float:
     ]
     chance = shares[0] @ shares[1]
     return float((np.mean(chosen == observed) - chance) / (1 - chance)) if chance < 1 else np.nan
-
-
-def _log_loss(of_the_truth: np.ndarray) -> float:
-    return float(-np.mean(np.log(np.clip(of_the_truth, LEAST_PROBABILITY, 1))))
 
 
 def boyce(presences: np.ndarray, available: np.ndarray) -> float:

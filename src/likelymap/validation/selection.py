@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from likelymap.data.names import plain
-from likelymap.folds.splits import Splits
-from likelymap.methods.context import Context
-from likelymap.methods.settings import without_layers
-from likelymap.validation.tuning import held_out_loss
 
 # With more pairs than this, the search starts from single layers.
 MOST_PAIRS = 200
@@ -41,7 +37,8 @@ def select_forward(
     """
     size = 2 if len(names) >= 2 and len(names) * (len(names) - 1) / 2 <= MOST_PAIRS else 1
     candidates = [list(start) for start in combinations(names, size)]
-    best, least, tried = candidates[0], np.inf, []
+    best, least = candidates[0], np.inf
+    tried = []
     while candidates:
         losses = list(map(loss_of, candidates))
         tried += list(zip(candidates, losses, strict=True))
@@ -52,26 +49,7 @@ def select_forward(
     return best, pd.DataFrame(tried, columns=["layers", "loss"])
 
 
-def auxiliary_layers(estimator: Any, table: pd.DataFrame) -> list[str]:
+def auxiliary_layers(estimator: BaseEstimator, table: pd.DataFrame) -> list[str]:
     """Those that are no predictors, such as bias maps, and so are never selected away."""
     wanted = set(map(plain, getattr(estimator, "auxiliary_layers", ())))
     return [name for name in table if plain(name) in wanted]
-
-
-def helpful_layers(
-    estimator: Any,
-    table: pd.DataFrame,
-    observed: np.ndarray,
-    context: Context,
-    splits: Splits,
-) -> list[str]:
-    """Forward selection by the pooled loss on folds of these rows alone."""
-
-    kept = auxiliary_layers(estimator, table)
-
-    def loss_of(names: list[str]) -> float:
-        narrowed = without_layers(estimator, set(table) - {*names, *kept})
-        return held_out_loss(narrowed, table[names + kept], observed, context, splits)
-
-    best = select_forward([name for name in table if name not in kept], loss_of)[0]
-    return [name for name in table if name in best + kept]

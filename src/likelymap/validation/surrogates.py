@@ -20,7 +20,8 @@ class Surrogates:
         land = np.argwhere(is_land)
         (top, left), (bottom, right) = land.min(axis=0), land.max(axis=0) + 1
         is_land, values = is_land[top:bottom, left:right], lattice.values[:, top:bottom, left:right]
-        self._layers, self._shape = layers, np.array(is_land.shape)[:, None]
+        self.layers = layers
+        self._shape = np.array(is_land.shape)[:, None]
         self._values = _filled(values, is_land, np.isin(layers.names, layers.categorical))
         cells = np.divmod(layers.grid.cells_at(x, y), layers.grid.width)
         self._places = np.array(cells) / lattice.step - [[top], [left]]
@@ -30,14 +31,13 @@ class Surrogates:
     ) -> np.ndarray:
         """Layers x rows."""
         period = 2 * self._shape
-        moved = (
-            np.floor(self._places[:, rows] + random.random((2, 1)) * period).astype(int) % period
-        )
+        shift = random.random((2, 1)) * period
+        moved = np.floor(self._places[:, rows] + shift).astype(int) % period
         down, across = np.minimum(moved, period - 1 - moved)
         return self._values.take(down * self._shape[1] + across, axis=0).T
 
     def table(self, random: np.random.Generator) -> pd.DataFrame:
-        return self._layers.table(self.draw(random))
+        return self.layers.table(self.draw(random))
 
 
 def _filled(values: np.ndarray, is_land: np.ndarray, is_class: np.ndarray) -> np.ndarray:
@@ -47,18 +47,14 @@ def _filled(values: np.ndarray, is_land: np.ndarray, is_class: np.ndarray) -> np
     too easy to beat, and a tenth of unrelated studies would pass for skilled.
     """
     if not is_land.all():
-        rows, columns = distance_transform_edt(
-            ~is_land, return_distances=False, return_indices=True
-        )
-        values = np.array(
-            [
-                layer[rows, columns]
-                if flag
-                else np.where(is_land, layer, _smoothed(np.nan_to_num(layer) * known, known))
-                for layer, flag in zip(values, is_class, strict=True)
-                for known in [(is_land & ~np.isnan(layer)).astype(np.float32)]
-            ]
-        )
+        coast = distance_transform_edt(~is_land, return_distances=False, return_indices=True)
+        values = values.copy()
+        for layer, holds_classes in zip(values, is_class, strict=True):
+            if holds_classes:
+                layer[...] = layer[*coast]
+            else:
+                known = (is_land & ~np.isnan(layer)).astype(np.float32)
+                np.copyto(layer, _smoothed(np.nan_to_num(layer) * known, known), where=~is_land)
     return np.ascontiguousarray(values.reshape(len(values), -1).T)
 
 

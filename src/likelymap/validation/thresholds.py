@@ -1,13 +1,13 @@
 """Where to cut a score into present and absent."""
 
-from typing import Any
-
 import numpy as np
 
 from likelymap.data.names import find_name
 from likelymap.data.numbers import looks_numeric
+from likelymap.summary import Binary, Figures, ThresholdRule
+from likelymap.validation.validation import Validation
 
-RULES = ("max-tss", "10th-percentile")
+RULES: dict[str, ThresholdRule] = {"max-tss": "max-tss", "10th-percentile": "10th-percentile"}
 
 
 def check_threshold(threshold: str | float) -> str | float:
@@ -16,17 +16,21 @@ def check_threshold(threshold: str | float) -> str | float:
     return find_name(threshold, RULES, "threshold (or number)", "likelymap")
 
 
-def thresholds(
-    rule: str | float, at_best_tss: float, scores: np.ndarray, observed: np.ndarray
-) -> dict[str, Any]:
+def choose_threshold(validation: Validation, wanted: str | float) -> Binary:
     """From held-out scores: a model scores its own training presences too high."""
-    presences, others = (scores[(observed == label) & ~np.isnan(scores)] for label in (1, 0))
-    usual = dict(zip(RULES, (at_best_tss, np.quantile(presences, 0.1)), strict=True))
-    cut = usual[rule] if isinstance(rule, str) else rule
+    scores, observed = validation.predicted, validation.samples.observed
+    presences = scores[(observed == 1) & ~np.isnan(scores)]
+    others = scores[(observed == 0) & ~np.isnan(scores)]
+    usual: Figures = {
+        "max-tss": validation.summary["scores"]["threshold"],
+        "10th-percentile": np.quantile(presences, 0.1),
+    }
+    cut = usual[wanted] if isinstance(wanted, str) else wanted
+    assert cut is not None
     return {
-        "rule": rule if isinstance(rule, str) else "given",
+        "rule": RULES[wanted] if isinstance(wanted, str) else "given",
         "threshold": cut,
         "thresholds": usual,
-        "omission": np.mean(presences < cut),
-        "flagged": np.mean(others >= cut),
+        "omission": float(np.mean(presences < cut)),
+        "flagged": float(np.mean(others >= cut)),
     }

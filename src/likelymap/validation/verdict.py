@@ -1,39 +1,22 @@
 """Does the held-out score beat chance, and beat unrelated layers too?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from likelymap.data.response import Task
-from likelymap.validation.scores import auc, kappa, r2
+from likelymap.summary import DecidingInterval, Range, VerdictWord
+from likelymap.validation.tasks import TaskRules
 
 SIGNIFICANT_P = 0.05
 # With fewer surrogates or permutations, p could never be that low.
 FEWEST_DRAWS = round(1 / SIGNIFICANT_P) - 1
-# For each task: the score that decides, and its value by chance.
-DECIDING = {
-    Task.PRESENCE_ONLY: ("auc", auc, 0.5),
-    Task.PRESENCE_ABSENCE: ("auc", auc, 0.5),
-    Task.CLASSES: ("kappa", kappa, 0.0),
-    Task.QUANTITY: ("r2", r2, 0.0),
+LIMITS = {
+    **dict.fromkeys(("auc", "omission", "accuracy"), (0.0, 1.0)),
+    **dict.fromkeys(("boyce", "tss", "kappa"), (-1.0, 1.0)),
+    **dict.fromkeys(("rmse", "mae", "log_loss"), (0.0, np.inf)),
+    "r2": (-np.inf, 1.0),
 }
-LIMITS = dict.fromkeys(("auc", "omission", "accuracy"), (0.0, 1.0)) | dict.fromkeys(
-    ("boyce", "tss", "kappa"), (-1.0, 1.0)
-)
-LIMITS |= dict.fromkeys(("rmse", "mae", "log_loss"), (0.0, np.inf)) | dict.fromkeys(
-    ("r2", "ce"), (-np.inf, 1.0)
-)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    word: str
-    score: str
-    chance: float
-    low: float  # the 95% interval
-    high: float
 
 
 def jackknife(
@@ -55,27 +38,20 @@ def jackknife(
     return error, stdtrit(len(masks) - 1, 0.975) * error
 
 
-def interval(name: str, score: float, margin: float) -> list[float]:
-    return np.clip([score - margin, score + margin], *LIMITS.get(name, (-np.inf, np.inf))).tolist()
+def interval(name: str, score: float, margin: float) -> Range:
+    return np.clip([score - margin, score + margin], *LIMITS[name]).tolist()
 
 
 def judge(
-    task: Task,
-    observed: np.ndarray,
-    predicted: np.ndarray,
-    blocks: np.ndarray,
-    null_p: float | None = None,
-) -> Verdict:
-    """ "no skill": the score is not one standard error above chance. "skill": it is, and unrelated
-    layers rarely do as well (``null_p``). Otherwise it is "unproven".
-
-    Without a null, the score's whole interval must lie above chance instead.
-    """
-    name, measure, chance = DECIDING[task]
-    score = measure(observed, predicted)
-    error, margin = jackknife(lambda rows: measure(observed[rows], predicted[rows]), blocks, chance)
-    word = "no skill"
-    if score - error > chance:
-        is_proven = score - margin > chance if null_p is None else null_p <= SIGNIFICANT_P
-        word = "skill" if is_proven else "unproven"
-    return Verdict(word, name, chance, *interval(name, score, float(margin)))
+    rules: TaskRules, observed: np.ndarray, predicted: np.ndarray, blocks: np.ndarray, null_p: float
+) -> tuple[VerdictWord, DecidingInterval]:
+    """Skill needs a score one standard error above chance, which unrelated layers rarely reach."""
+    score = rules.measure(observed, predicted)
+    error, margin = jackknife(
+        lambda rows: rules.measure(observed[rows], predicted[rows]), blocks, rules.chance
+    )
+    verdict: VerdictWord = "no skill"
+    if score - error > rules.chance:
+        verdict = "skill" if null_p <= SIGNIFICANT_P else "unproven"
+    low, high = interval(rules.deciding, score, float(margin))
+    return verdict, {"score": rules.deciding, "low": low, "high": high, "chance": rules.chance}

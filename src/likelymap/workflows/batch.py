@@ -1,7 +1,8 @@
-"""One run for each species, or for each value of any other column."""
+"""likelymap run --by: one run for each species, or for each value of any other column."""
 
 import re
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,134 +11,174 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from likelymap.data.layers import open_layers
-from likelymap.data.names import natural_order, plain, value_key
+from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.names import Names, natural_order, plain, value_key
 from likelymap.data.numbers import as_text
-from likelymap.data.records import Records, read_records
+from likelymap.data.records import Records, RecordsLike, as_records
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import block_cache
-from likelymap.mapping.staging import REPORT, SUMMARY, Destination
-from likelymap.mapping.workers import Progress, Workers
-from likelymap.report.page import write_page
-from likelymap.report.tables import as_plain_data, write_summary, write_table
-from likelymap.version import __version__
-from likelymap.workflows.run import run
+from likelymap.mapping.staging import SUMMARY, Destination
+from likelymap.mapping.workers import Progress, Scheduler, Workers
+from likelymap.model.fit import fit_model
+from likelymap.notes import Note
+from likelymap.options import FitOptions, from_keywords
+from likelymap.report.page import Page
+from likelymap.results.provenance import Command
+from likelymap.results.results import Results, check_folder
+from likelymap.summary import BaseSummary, with_notes
+from likelymap.workflows.run import RUN_FILES, run_recipe, run_results
 
-TABLE = "runs.csv"
 LONGEST_NAME = 60
 DEVICE_NAMES = r"con|prn|aux|nul|(com|lpt)\d"  # which Windows refuses as file names
+
+Row = dict[str, str | float | None]
+
+
+class BatchSummary(BaseSummary):
+    by: str
+    runs: list[Row]
 
 
 @dataclass(frozen=True)
 class Batch:
-    layers: Any
-    folder: Path
-    by: str
-    options: dict[str, Any]
+    """Runs one value. It may be sent to a cluster."""
 
-    def __call__(self, item: tuple[str, str, Records]) -> dict[str, Any]:
+    layers: Layers | None
+    folder: Path | None
+    options: FitOptions
+    outputs: Names
+    overwrite: bool
+    threads: int
+
+    def __call__(self, item: tuple[str, str, Records]) -> Row:
         value, name, records = item
+        workers, folder = Workers(self.threads), self.folder / name if self.folder else None
         try:
-            records = replace(
-                records,
-                recipe=records.recipe | {"where": [*records.recipe["where"], f"{self.by}={value}"]},
-            )
-            summary = run(records, self.layers, self.folder / name, **self.options).summary
+            check_folder(folder, self.overwrite, RUN_FILES)
+            model = fit_model(records, self.layers, self.options, workers)
+            results = run_results(model, self.options, self.outputs, workers)
+            summary = results.write(folder, overwrite=self.overwrite) if folder else results.summary
         except Exception as error:  # whatever went wrong with one, the rest go on
             return {"value": value, "error": str(error) or type(error).__name__}
         validation = summary["validation"]
         score = validation["interval"]["score"]
-        return {
+        row: Row = {
             "value": value,
-            "folder": name,
+            "folder": name if folder else "",
             "records": summary["records"]["used"],
             "verdict": validation["verdict"],
             score: validation["scores"][score],
             "share_inside": summary["applicability"]["share_inside"],
-            **({"km2": summary["binary"].get("km2")} if "binary" in summary else {}),
         }
+        if "binary" in summary:
+            row["km2"] = summary["binary"].get("km2")
+        return row
 
 
 def run_each(
-    records: Any,
-    layers: Any,
-    folder: str | Path,
-    by: str,
+    records: RecordsLike,
+    layers: LayersLike | None = None,
+    folder: str | Path | None = None,
+    by: str = "species",
     *,
-    threads: int | None = None,
+    outputs: Names = None,
     overwrite: bool = False,
+    threads: int | None = None,
     progress: Progress | None = None,
-    scheduler: Any = None,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """:func:`run` for each value of the column ``by``, each into a folder of its own.
+    """Do a :func:`run` for each value of a column, each into a folder of its own.
 
-    Returns a row for each, with its verdict or, in ``error``, why it failed. Notes on the whole
-    are in ``attrs["notes"]``.
+    Parameters
+    ----------
+    records, layers, outputs, overwrite, threads, progress, scheduler, **options
+        As for :func:`run`.
+    folder : str or Path, optional
+        For those folders and their index. Left out, nothing is written.
+    by : str, default="species"
+        The column.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each value, with its verdict or, in ``error``, why it failed. Notes on the whole
+        are in ``attrs["notes"]``.
+
+    Examples
+    --------
+    >>> table = pd.read_csv("samples.csv").assign(species=["ash", "elm"] * 30)
+    >>> lm.run_each(table, "layers", method="bioclim", background=100)[["value", "records"]]
+      value  records
+    0   ash       30
+    1   elm       30
     """
-    folder, records = (
-        Path(folder),
-        records if isinstance(records, Records) else read_records(records),
-    )
-    destination = Destination(folder, [TABLE, REPORT, SUMMARY], overwrite)
-    groups, used = _groups(records, by), records.used
-    # Values that --where leaves out keep their names, so that no other run lands in their folders.
-    names = zip(groups, folder_names(groups), groups.values(), strict=True)
-    items = [(value, name, records.take(rows)) for value, name, rows in names if used[rows].any()]
+    chosen, workers = from_keywords(FitOptions, options), Workers(threads, progress, scheduler)
+    check_folder(folder, overwrite, ["runs.csv"])
+    home = None if folder is None else Path(folder).resolve()
+    given, opened = as_records(records), None if layers is None else open_layers(layers)
+    items = _items(given, by)
+    threads_each = 1 if scheduler else max(1, workers.count // len(items))
+    batch = Batch(opened, home, chosen, outputs, overwrite, threads_each)
+    files = [*([home] if home else []), *(opened.files if opened else [])]
+    # Staging holds the folder against a second batch.
+    holding = Destination(home, [], overwrite).staged() if home else nullcontext()
+    # Both limits are the process's: set only inside each run, one would lift them on the others.
+    with holding, threadpool_limits(1), block_cache():
+        rows = list(workers.spread(f"Each {by}", batch, items, files))
+
+    table = _table(rows)
+    summary: BatchSummary = {"by": by, "runs": rows, **with_notes(_notes(given, by, home, rows))}
+    table.attrs["notes"] = summary["notes"]
+    if folder is not None:
+        mapped = sum("error" not in row for row in rows)
+        lead = f"{mapped:,} of {len(rows):,} were mapped. Each has a report in its folder."
+        page = Page(f"A map for each {by}", lead, template="batch.html", parts={"runs": table})
+        results = Results(
+            command=Command.of("run", [given, opened], run_recipe(chosen, outputs) | {"by": by}),
+            findings=summary,
+            page=lambda summary, views: page,
+            workers=workers,
+            tables={"runs": table},
+        )
+        results.write(folder, overwrite=overwrite)
+    return table
+
+
+def _items(records: Records, by: str) -> list[tuple[str, str, Records]]:
+    """Each value that has usable records, with its folder's name and those records."""
+    groups, used, items = _groups(records, by), records.used, []
+    # Values that a filter leaves out keep their names, so that no other run lands in their folders.
+    for (value, rows), name in zip(groups.items(), folder_names(groups), strict=True):
+        if used[rows].any():
+            recipe = records.recipe | {"where": [*records.recipe["where"], f"{by}={value}"]}
+            items.append((value, name, replace(records.take(rows), recipe=recipe)))
     if not items:
         raise InputError(f"The column {by} is empty for every usable record. Choose another.")
-    workers = Workers(threads, progress, scheduler)
-    options |= {
-        "overwrite": overwrite,
-        "threads": 1 if scheduler else max(1, workers.count // len(items)),
-    }
-    batch = Batch(None if layers is None else open_layers(layers), folder.resolve(), by, options)
-    # Both limits are the process's: set only inside each run, one would lift them on the others.
-    with destination.staged() as stage, threadpool_limits(1), block_cache():
-        files = [folder.resolve(), *(batch.layers.files if batch.layers else ())]
-        rows = list(workers.spread(f"Each {by}", batch, items, files))
-        return _write_index(stage, by, rows, _notes(records, by, folder, rows))
+    return items
 
 
-def _notes(records: Records, by: str, folder: Path, rows: list[dict[str, Any]]) -> list[str]:
+def _notes(records: Records, by: str, folder: Path | None, rows: list[Row]) -> list[Note]:
     notes = []
     if blank := int((as_text(records.column(by)[records.used]) == "").sum()):
-        notes.append(
+        text = (
             f"{blank:,} records have no value for {by}, and are in no run. If they are from merged "
             "cells, fill them in."
         )
-    found = {path.parent.name for path in folder.glob(f"*/{SUMMARY}")}
-    if earlier := sorted(found - {row.get("folder") for row in rows}):
-        notes.append(f"These folders are from earlier runs, and were left: {listing(earlier)}.")
+        notes.append(Note("in-no-run", text))
+    found = {path.parent.name for path in folder.glob(f"*/{SUMMARY}")} if folder else set()
+    if earlier := listing(sorted(found - {row.get("folder") for row in rows})):
+        text = f"These folders are from earlier runs, and were left: {earlier}."
+        notes.append(Note("earlier-runs", text))
     return notes
 
 
-def _write_index(
-    stage: Path, by: str, rows: list[dict[str, Any]], notes: list[str]
-) -> pd.DataFrame:
-    failed = [row for row in rows if "error" in row]
-    if len(failed) == len(rows):
-        raise InputError(f"Every run failed. For {failed[0]['value']}: {failed[0]['error']}")
+def _table(rows: list[Row]) -> pd.DataFrame:
+    if all("error" in row for row in rows):
+        raise InputError(f"Every run failed. For {rows[0]['value']}: {rows[0]['error']}")
     table = pd.DataFrame([{"value": "", "folder": "", "verdict": ""} | row for row in rows])
     table["error"] = [row.get("error", "") for row in rows]
-    table = table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
-    summary = {
-        "by": by,
-        "runs": as_plain_data(rows),
-        "version": __version__,
-        "notes": notes,
-    }
-    lead = (
-        f"{len(rows) - len(failed):,} of {len(rows):,} were mapped. Each has a report in its "
-        "folder."
-    )
-    write_table(table, stage / TABLE)
-    write_page(
-        stage / REPORT, f"A map for each {by}", lead, summary, template="batch.html", runs=table
-    )
-    write_summary(summary, stage / SUMMARY)
-    table.attrs["notes"] = notes
-    return table
+    return table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
 
 
 def _groups(records: Records, by: str) -> dict[str, np.ndarray]:
@@ -161,6 +202,7 @@ def folder_names(values: Iterable[str]) -> list[str]:
         name = stem = re.sub(r"[\W_]+", "_", value)[:LONGEST_NAME].strip("_") or "unnamed"
         number = 1
         while plain(name) in names or re.fullmatch(DEVICE_NAMES, plain(name)):
-            name = f"{stem}_{(number := number + 1)}"
+            number += 1
+            name = f"{stem}_{number}"
         names[plain(name)] = name
     return list(names.values())

@@ -1,4 +1,4 @@
-"""Folds for records, to use with any model."""
+"""likelymap folds: folds for records, to use with any model."""
 
 from pathlib import Path
 from typing import Any
@@ -6,102 +6,107 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import likelymap.defaults as defaults
-from likelymap.data.lattice import Lattice
-from likelymap.data.layers import open_layers
-from likelymap.data.names import plain
-from likelymap.data.records import Records, read_records
+from likelymap.data.bounds import unbroken
+from likelymap.data.layers import LayersLike, open_layers
+from likelymap.data.records import Records, RecordsLike, as_records
 from likelymap.data.response import Task
 from likelymap.exhibits import Exhibit
-from likelymap.folds.folds import Rows, split_rows
-from likelymap.folds.schemes import Plan
-from likelymap.folds.sites import unbroken
+from likelymap.folds.folds import Folds, make_folds
 from likelymap.folds.splits import Splits
-from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
+from likelymap.notes import Note
+from likelymap.options import SEED, ColumnOptions, FoldOptions, changed_options
 from likelymap.report.atlas import Atlas, backdrop, fold_dots, frame_around
 from likelymap.report.checks import distance_exhibit
-from likelymap.report.page import write_page
-from likelymap.report.tables import as_plain_data, write_summary, write_table
-from likelymap.training.from_records import record_counts, record_rows
-from likelymap.version import __version__
+from likelymap.report.page import Page
+from likelymap.report.tables import with_columns
+from likelymap.results.provenance import Command
+from likelymap.results.results import Results, check_folder, deliver
+from likelymap.samples import Samples
+from likelymap.summary import BaseSummary, RecordCounts, with_notes
+from likelymap.training.from_records import record_counts, samples_from_records
 
-FOLDS = "folds.csv"
 MOST_LISTED = 25
+NO_LAYERS = Note("bounding-box", "With no layers, the map is the records' bounding box.")
+
+
+class FoldsSummary(BaseSummary):
+    scheme: str
+    folds: int
+    tested: list[int]
+    left_out: list[int]
+    distances: dict[str, list[float]]
+    records: RecordCounts
+    seed: int
 
 
 def write_folds(
-    records: Any,
-    layers: Any,
-    folder: str | Path,
+    records: RecordsLike,
+    layers: LayersLike | None = None,
+    folder: str | Path | None = None,
     *,
     response: str | None = None,
     task: str | None = None,
-    folds: str = defaults.FOLD_SCHEME,
-    fold_count: int = defaults.FOLD_COUNT,
-    fold_size: float | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    seed: int = defaults.SEED,
-    threads: int | None = None,
+    seed: int = SEED,
     overwrite: bool = False,
+    threads: int | None = None,
     progress: Progress | None = None,
-) -> dict[str, Any]:
-    """Write the records with their folds, a report and a summary, and return the summary.
+    **folding: Any,
+) -> FoldsSummary | Results[FoldsSummary]:
+    """Split records into folds, and write them with their folds, a report and a summary.
 
-    The options are those of :func:`fit`. With ``None`` for the layers, the area to be mapped is
-    the records' bounding box.
+    Parameters
+    ----------
+    records, response, task, seed, threads, progress
+        As for :func:`fit`.
+    layers : Layers, or what :func:`open_layers` takes, optional
+        The area to be mapped; by default the records' bounding box.
+    folder, overwrite
+        As for :func:`run`.
+    **folding : dict
+        ``folds``, ``fold_count``, ``fold_size``, ``group`` and ``time``, as for :func:`fit`.
+
+    Returns
+    -------
+    dict or Results
+        The folder's summary; or with no folder, the results, ready to write.
+
+    Examples
+    --------
+    >>> results = lm.write_folds("samples.csv", "layers", folds="random", fold_count=3)
+    >>> results.summary["tested"], list(results.tables["folds"])
+    ([20, 20, 20], ['x', 'y', 'zinc', 'fold', 'left_out_of', 'dropped'])
     """
-    folder, plan = Path(folder), Plan.asked(folds, fold_count, fold_size, group, time)
-    given = records if isinstance(records, Records) else read_records(records)
-    layers = None if layers is None else open_layers(layers)
-    names, inputs = [FOLDS, REPORT, SUMMARY], [given.file] if given.file else []
-    destination = Destination(folder, names, overwrite, inputs)
-    lattice = None if layers is None else Lattice(layers.grid, len(layers))
-    records, rows, _ = record_rows(
-        given, layers, response, task, seed, Workers(threads, progress), lattice
+    options, columns = FoldOptions(**folding), ColumnOptions(response, task)
+    check_folder(folder, overwrite)
+    given, workers = as_records(records), Workers(threads, progress)
+    opened = None if layers is None else open_layers(layers)
+    placed, samples = samples_from_records(given, opened, columns, seed, workers)
+    folds = make_folds(samples, options, seed)
+    summary: FoldsSummary = {
+        "scheme": folds.scheme,
+        "folds": len(folds.splits),
+        "tested": list(map(len, folds.splits.tests)),
+        "left_out": list(map(len, folds.splits.left_out)),
+        "distances": folds.distances,
+        "records": record_counts(placed),
+        "seed": seed,
+        **with_notes([*placed.notes, *folds.notes, *(opened.notes if opened else [NO_LAYERS])]),
+    }
+    exhibits = [distance_exhibit(folds.distances), *_sizes(folds.splits, samples)]
+    page = Page("Folds", folds_sentence(summary), _atlas(samples, folds), exhibits)
+    recipe = changed_options(columns) | changed_options(options) | {"seed": seed}
+    results = Results(
+        command=Command.of("folds", [given, opened], recipe),
+        findings=summary,
+        page=lambda summary, views: page,
+        workers=workers,
+        tables={"folds": _table(given if given.groups is None else placed, placed, folds.splits)},
     )
-    made = split_rows(plan, rows, seed)
-    notes = [*records.notes, *made.notes]
-    notes += layers.notes if layers else ["With no layers, the map is the records' bounding box."]
-    summary = as_plain_data(
-        {
-            "scheme": made.scheme,
-            "folds": len(made.splits),
-            "tested": list(map(len, made.splits.tests)),
-            "left_out": list(map(len, made.splits.left_out)),
-            "distances": made.distances,
-            "records": record_counts(records),
-            "notes": notes,
-            "seed": seed,
-            "version": __version__,
-        }
-    )
-    points = pd.DataFrame({"x": rows.x, "y": rows.y, "fold": made.of_row + 1}).query("fold > 0")
-    if layers and lattice and (layers.grid.cells_at(rows.x, rows.y) >= 0).all():
-        grid, land = layers.grid, lattice.values.sum(axis=0)
-    else:  # the layers' own frame would hide some records
-        points = points.assign(x=unbroken(points["x"].to_numpy(), rows.earth.grid.crs))
-        grid, land = frame_around(points, rows.earth.grid.crs), None
-    caption = "The records on the map, coloured by the fold that tests them."
-    atlas = Atlas(grid, [backdrop("The records", caption, land)], [fold_dots(points, True)])
-    with destination.staged() as stage:
-        write_table(
-            _table(given if given.groups is None else records, records, made.splits), stage / FOLDS
-        )
-        write_page(
-            stage / REPORT,
-            "Folds",
-            folds_sentence(summary),
-            summary,
-            atlas,
-            [distance_exhibit(made.distances), *_sizes(made.splits, rows)],
-        )
-        write_summary(summary, stage / SUMMARY)
-    return summary
+    return deliver(results, folder, overwrite)
 
 
-def folds_sentence(summary: dict[str, Any]) -> str:
+def folds_sentence(summary: FoldsSummary) -> str:
     records = summary["records"]
     return (
         f"{records['used']:,} of {records['read']:,} records are in {summary['folds']:,} folds "
@@ -109,40 +114,37 @@ def folds_sentence(summary: dict[str, Any]) -> str:
     )
 
 
-def _sizes(splits: Splits, rows: Rows) -> list[Exhibit]:
+def _atlas(samples: Samples, folds: Folds) -> Atlas:
+    places, grid = samples.places, samples.places.earth.grid
+    points = pd.DataFrame({"x": places.x, "y": places.y, "fold": folds.of_row + 1}).query(
+        "fold > 0"
+    )
+    if samples.area and (grid.cells_at(places.x, places.y) >= 0).all():
+        land = samples.area.lattice.values.sum(axis=0)
+    else:  # the layers' own frame would hide some records
+        points = points.assign(x=unbroken(points["x"].to_numpy(), grid.crs))
+        grid, land = frame_around(points, grid.crs), None
+    caption = "The records on the map, coloured by the fold that tests them."
+    return Atlas(grid, [backdrop("The records", caption, land)], [fold_dots(points, True)])
+
+
+def _sizes(splits: Splits, samples: Samples) -> list[Exhibit]:
     if len(splits) > MOST_LISTED:
         return []
-    table = pd.DataFrame(
-        [(fold, len(test), len(train)) for fold, (train, test) in enumerate(splits, 1)],
-        columns=["fold", "tested", "trained on"],
-    )
-    if rows.task == Task.PRESENCE_ABSENCE:
-        table["presences tested"] = [int(rows.observed[test].sum()) for test in splits.tests]
+    rows = [(fold, len(test), len(train)) for fold, (train, test) in enumerate(splits, 1)]
+    table = pd.DataFrame(rows, columns=["fold", "tested", "trained on"])
+    if samples.task == Task.PRESENCE_ABSENCE:
+        table["presences tested"] = [int(samples.observed[test].sum()) for test in splits.tests]
     return [Exhibit("The folds", "How many records each has.", table)]
 
 
-def _table(given: Records, records: Records, splits: Splits) -> pd.DataFrame:
+def _table(given: Records, placed: Records, splits: Splits) -> pd.DataFrame:
     """Every row that was read, in its order, so that the file lines up with the user's own."""
-    used = np.flatnonzero(records.used)
-    fold, unused_in = np.full(len(records), "", object), np.full(len(records), "", object)
+    used = np.flatnonzero(placed.used)
+    fold, left_out_of = np.full((2, len(placed)), "", object)
     for number, (test, out) in enumerate(zip(splits.tests, splits.left_out, strict=True), 1):
         fold[used[test]] = str(number)
-        unused_in[used[out]] += f"{number} "
-    added: dict[str, Any] = {
-        "fold": fold,
-        "left_out_of": [text.strip() for text in unused_in],
-        "dropped": records.reasons,
-    }
-    table = given.table.copy()
-    if not any(
-        pd.to_numeric(column, errors="coerce").eq(given.x).any() for _, column in table.items()
-    ):
-        added = {"x": given.x, "y": given.y} | added  # a point file has no such columns
-    for name, column in added.items():
-        for old in [old for old in table if plain(old) == name]:
-            spare = f"{old}_given"
-            while spare in table:
-                spare += "_"
-            table = table.rename(columns={old: spare})
-        table[name] = column
-    return table
+        left_out_of[used[out]] += f"{number} "
+    listed = [text.strip() for text in left_out_of]
+    added = pd.DataFrame({"fold": fold, "left_out_of": listed, "dropped": placed.reasons})
+    return with_columns(given, added)

@@ -1,135 +1,108 @@
-"""The two whole jobs: from records to a results folder, and from a model to one."""
+"""likelymap run: from records to a model, its maps and its report."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import rasterio
+import pandas as pd
 
-from likelymap.data.earth import Earth
-from likelymap.data.layers import Layers, open_layers
-from likelymap.data.names import split_names
-from likelymap.errors import InputError
-from likelymap.mapping.staging import SUMMARY, Destination
-from likelymap.mapping.workers import Progress, Workers
-from likelymap.model.fit import fit
-from likelymap.model.model import Model, load
-from likelymap.model.outputs import BASELINE, MODEL_TAG
-from likelymap.results.provenance import file_of, how_to_repeat, recipe_of
-from likelymap.workflows.model_results import RUN_FILES, write_results
+from likelymap.data.layers import LayersLike
+from likelymap.data.names import Names, split_names
+from likelymap.data.records import Records, RecordsLike
+from likelymap.mapping.staging import MODEL
+from likelymap.mapping.workers import Progress, Scheduler, Workers
+from likelymap.model.fit import fit_model
+from likelymap.model.model import Model, matching_layers
+from likelymap.options import FitOptions, changed_options, from_keywords
+from likelymap.recipes import Recipe
+from likelymap.results.provenance import Command, file_of
+from likelymap.results.results import RECIPE, Results, check_folder
+from likelymap.summary import Summary
+from likelymap.workflows.model_results import model_results
+
+# What a run usually writes, and so what can be checked for before the work starts.
+RUN_FILES = ("prediction.tif", "dissimilarity.tif", "applicable.tif", MODEL, "held_out.csv", RECIPE)
+# Past this many cells, dropped records are listed by their row numbers alone.
+MOST_DROPPED_CELLS = 2_000_000
 
 
 def run(
-    records: Any,
-    layers: Any,
-    folder: str | Path,
+    records: RecordsLike,
+    layers: LayersLike | None = None,
+    folder: str | Path | None = None,
     response: str | None = None,
     *,
-    outputs: Iterable[str] | None = None,
+    outputs: Names = None,
     overwrite: bool = False,
-    **options: Any,
-) -> Model:
-    """Fit, validate and map, and write the maps, the report, the tables and the model.
-
-    ``options`` are those of :func:`fit`.
-    """
-    given = records, options.get("target_group"), options.get("effort")
-    inputs = _paths(map(file_of, given))
-    destination = Destination(folder, RUN_FILES, overwrite, inputs)
-    model = fit(records, layers, response, **options)
-    assert model.origin
-    read, opened = model.origin.records, model.origin.layers
-    workers = Workers(options.get("threads"), options.get("progress"), options.get("scheduler"))
-    recipe = recipe_of(fit, options) | read.recipe | (opened.recipe if opened else {})
-    recipe |= {"response": response, "outputs": split_names(outputs), "seed": model.summary["seed"]}
-    for key in recipe.keys() & {"target_group", "effort"}:
-        # A command has no way to filter a target group, and so could not repeat this run.
-        is_filtered = getattr(recipe[key], "recipe", {}).get("where")
-        recipe[key] = type(recipe[key]) if is_filtered else file_of(recipe[key])
-    files = [*inputs, *(opened.files if opened else ()), *_paths([recipe.get("area")])]
-    repeat = how_to_repeat("run", recipe, destination.folder, files, workers)
-    return write_results(
-        model.with_summary(repeat=repeat),
-        opened and model.match(opened),
-        destination,
-        workers,
-        outputs,
-    )
-
-
-def _paths(values: Iterable[Any]) -> list[Path]:
-    return [value for value in values if isinstance(value, Path)]
-
-
-def predict(
-    model: Model | str | Path,
-    layers: Any,
-    folder: str | Path,
-    *,
-    baseline: str | Path | None = None,
-    carry_over: Any = None,
-    ignore_ranges: bool = False,
-    outputs: Iterable[str] | None = None,
     threads: int | None = None,
-    overwrite: bool = False,
     progress: Progress | None = None,
-    scheduler: Any = None,
-) -> Model:
-    """Map a model onto new layers, and write the maps, the report and the summary.
+    scheduler: Scheduler = None,
+    **options: Any,
+) -> Model | Results[Summary]:
+    """Fit, validate and map, and write the maps, the report, the tables and the model.
 
     Parameters
     ----------
-    baseline
-        This model's earlier results, against which to measure gain, loss and stable range. By
-        default they are those beside the model file, if they overlap the new layers.
-    carry_over
-        Layers from which to take any that are missing, such as soil and slope for a future climate.
-    ignore_ranges
-        Go on although a layer's values barely overlap those in training.
+    records, layers, response, threads, progress, scheduler, **options
+        As for :func:`fit`.
+    folder : str or Path, optional
+        For the results.
+    outputs : str or list of str, default="usual"
+        The maps to make, or "all".
+    overwrite : bool, default=False
+        Replace likelymap's earlier results in the folder.
+
+    Returns
+    -------
+    Model or Results
+        The model, with the folder's summary; or with no folder, the results, ready to write.
+
+    Examples
+    --------
+    >>> model = lm.run("samples.csv", "layers", "out", "zinc", settings={"n_estimators": 20})
+    >>> model.summary["cells"], Path("out/report.html").exists()
+    (1200, True)
     """
-    path = None if isinstance(model, Model) else Path(model)
-    model = replace(model, origin=None) if isinstance(model, Model) else load(model)
-    workers, layers = Workers(threads, progress, scheduler), model.match(layers, carry_over)
-    if not ignore_ranges:
-        model.check_units(layers, workers)
-    if baseline is not None:
-        layers = _with_baseline(model, layers, Path(baseline))
-    elif path and outputs is None and path.parent.resolve() != Path(folder).resolve():
-        with suppress(InputError):
-            layers = _with_baseline(model, layers, path.parent)
-    destination = Destination(folder, [SUMMARY], overwrite, [path] if path else [])
-    recipe = {
-        "model": path.absolute() if path else Model,
-        **layers.recipe,
-        "use": None,
-        "categorical": None,
-    }
-    recipe |= {"baseline": baseline and file_of(baseline), "ignore_ranges": ignore_ranges or None}
-    recipe |= {
-        "carry_over": carry_over and open_layers(carry_over).recipe["layers"],
+    chosen = from_keywords(FitOptions, options | {"response": response})
+    check_folder(folder, overwrite, RUN_FILES)
+    workers = Workers(threads, progress, scheduler)
+    model = fit_model(records, layers, chosen, workers)
+    results = run_results(model, chosen, outputs, workers)
+    if folder is None:
+        return results
+    return replace(model, summary=results.write(folder, overwrite=overwrite))
+
+
+def run_results(
+    model: Model, options: FitOptions, outputs: Names, workers: Workers
+) -> Results[Summary]:
+    """Of a model that has just been fitted, with those options."""
+    assert model.origin
+    records, opened = model.origin.records, model.origin.layers
+    recipe = run_recipe(options, outputs)
+    layers = None
+    if opened is not None:
+        recipe |= opened.recipe  # which knows all that was said of the layers
+        layers = replace(matching_layers(model, opened), polygons=None, footprint=model.footprint)
+    command = Command.of("run", [records, opened], recipe)
+    results = model_results(model, command, layers, outputs, workers)
+    tables = {**results.tables, "held_out": model.held_out, "dropped": _dropped_rows(records)}
+    return replace(results, tables=tables, model=model)
+
+
+def run_recipe(options: FitOptions, outputs: Names) -> Recipe:
+    return changed_options(options) | {
+        "target_group": file_of(options.sampling.target_group),
+        "effort": file_of(options.sampling.effort),
         "outputs": split_names(outputs),
+        "seed": options.seed,
     }
-    repeat = how_to_repeat(
-        "predict", recipe, destination.folder, [*([path] if path else []), *layers.files], workers
-    )
-    return write_results(model.with_summary(repeat=repeat), layers, destination, workers, outputs)
 
 
-def _with_baseline(model: Model, layers: Layers, baseline: Path) -> Layers:
-    if "binary" not in model.summary:
-        raise InputError("A baseline is for the range of presences. Leave it out for this model.")
-    path = baseline / "prediction.tif" if baseline.is_dir() else baseline
-    earlier = open_layers(path).layers[0]
-    with rasterio.open(path) as dataset:
-        if dataset.tags().get(MODEL_TAG) != model.maps.fingerprint:
-            raise InputError(
-                f"{path} is not this model's prediction. Name the folder of one that is."
-            )
-    if not earlier.grid.matches(layers.grid):
-        # Interpolated scores would cross the threshold in other places than they did.
-        is_coarser = 2 * Earth(earlier.grid).largest_cell > layers.earth.largest_cell
-        note = "The earlier prediction is on another grid, which can itself look like change."
-        earlier = replace(earlier, has_few_values=is_coarser, notes=(note,))
-    return layers.beside(replace(earlier, name=BASELINE))
+def _dropped_rows(records: Records) -> pd.DataFrame:
+    rows = records.table[~records.used]
+    reasons = pd.DataFrame({"row": rows.index, "reason": records.reasons[~records.used]})
+    if rows.size > MOST_DROPPED_CELLS:
+        return reasons
+    own = rows.reset_index(drop=True).rename(columns={name: f"{name} (given)" for name in reasons})
+    return pd.concat([reasons, own], axis=1)

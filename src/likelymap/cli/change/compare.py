@@ -6,8 +6,8 @@ from typer import Argument, Option
 
 from likelymap.cli import options
 from likelymap.cli.console import say, working
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
+from likelymap.options import SEED
 
 
 def compare(

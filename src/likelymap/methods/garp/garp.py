@@ -8,7 +8,6 @@ import pandas as pd
 
 from likelymap.data.names import find_name, split_names
 from likelymap.data.response import Task
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
@@ -23,6 +22,7 @@ from likelymap.methods.garp.sampling import best_subset, draw_rows
 from likelymap.methods.garp.scaling import MOST_BINS, Scaling
 from likelymap.methods.garp.search import Found, Plan
 from likelymap.methods.settings import check_choice, check_number
+from likelymap.options import SEED
 
 # A rule's score is drawn towards the prior as if by this many further records.
 SHRINKING = 1.0

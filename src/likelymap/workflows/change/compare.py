@@ -14,10 +14,10 @@ from likelymap.change.baselines import baseline_map, distance_to, distance_to_ne
 from likelymap.change.memory import check_room
 from likelymap.data.grid import Grid
 from likelymap.data.layers import Layers, open_layers
-from likelymap.defaults import SEED
 from likelymap.errors import InputError, listing
 from likelymap.mapping.staging import Destination
 from likelymap.model.readings import check_same_legend
+from likelymap.options import SEED
 from likelymap.version import __version__
 from likelymap.workflows.change.comparison_page import FILES, write_comparison
 

@@ -1,0 +1,100 @@
+"""Predictions at points, from the layers under them or from their own columns."""
+
+import numpy as np
+import pandas as pd
+from affine import Affine
+
+from likelymap.data.cells import Cells, Places
+from likelymap.data.grid import Grid
+from likelymap.data.layer import Layer
+from likelymap.data.layers import Layers
+from likelymap.data.names import plain
+from likelymap.data.numbers import as_text, is_blank, looks_numeric
+from likelymap.data.placing import place_records
+from likelymap.data.records import NO_COORDINATES, UNREADABLE, Records, RecordsLike, read_records
+from likelymap.data.sources import ArraySource
+from likelymap.errors import InputError, listing
+from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.workers import Workers
+from likelymap.model.outputs import Maps
+from likelymap.notes import Note
+from likelymap.spelling import spelled
+from likelymap.summary import Reading
+
+
+def predict_points(
+    maps: Maps, given: RecordsLike, layers: Layers | None, workers: Workers
+) -> tuple[Records, pd.DataFrame]:
+    """The records, with a reason for each that gets no prediction, and a row for every one."""
+    earth = maps.predictor.earth
+    needs_places = layers is not None or earth is not None
+    records = (
+        given if isinstance(given, Records) else read_records(given, needs_places=needs_places)
+    )
+    if records.polygons is not None:
+        raise InputError(
+            f"{records.name} holds polygons, and predictions are for points. To map the ground "
+            f"inside them, give them as {spelled('area')}."
+        )
+    if layers is None:
+        if not needs_places:
+            records = records.restore(NO_COORDINATES, UNREADABLE)
+        layers, values = _own_columns(maps, records)
+    else:
+        records = place_records(records, layers.grid)
+        under = np.where(records.used, layers.grid.cells_at(records.x, records.y), -1)
+        values, _ = survey_layers(layers, under, [], 0, workers)
+    records = records.drop(
+        ~layers.in_study_area(values), Note("no-data", "no value for some layer")
+    )
+    used = np.flatnonzero(records.used)
+    if len(used) == 0:
+        raise InputError(f"No record of {records.name} has values for {listing(layers.names)}.")
+    places = None
+    if earth is not None:
+        places = Places.from_system(records.x[used], records.y[used], records.known_crs, earth)
+    cells = Cells.at(layers.table(values[:, used]), places)
+
+    names = ["prediction", "dissimilarity", "applicable"]
+    if "prediction_interval" in maps.summary:
+        names += ["interval_lower", "interval_upper"]
+    table = pd.DataFrame({one.name: one.at(cells) for one in maps.outputs(names)}, used)
+    table = table[names].reindex(range(len(records)))
+    table["applicable"] = table["applicable"].eq(True)
+    if classes := maps.summary["classes"]:
+        labels = table["prediction"].map({code: name for name, code in classes.items()})
+        table["prediction"] = pd.Categorical(labels, list(classes))
+    return records, table
+
+
+def _own_columns(maps: Maps, records: Records) -> tuple[Layers, np.ndarray]:
+    """The records' columns as layers of one row, and their values."""
+    summary = maps.summary
+    columns = set(map(plain, records.table.columns))
+    if missing := [name for name in summary["layers"] if plain(name) not in columns]:
+        raise InputError(
+            f"No layers were given, and {records.name} has no column for {listing(missing, 40)}. "
+            "Add the columns, or give the layers too."
+        )
+    grid = Grid(Affine.identity(), len(records), 1)
+    rows, layers = [], []
+    for name in summary["layers"]:
+        row = _column(records, name, summary["reading"].get(name, {})).astype(np.float32)
+        is_categorical = name in summary["categorical"]
+        layers.append(Layer(name, ArraySource(row[None]), grid, is_categorical=is_categorical))
+        rows.append(row)
+    return Layers(layers, grid).for_method(maps.predictor.estimator), np.array(rows)
+
+
+def _column(records: Records, name: str, reading: Reading) -> np.ndarray:
+    """As in training. A class with a new name gets a new code, and so is not applicable."""
+    legend = dict(reading.get("classes", ()))
+    if legend:
+        column = records.column(name)
+        known = set(map(plain, legend.values()))
+        labels = sorted(set(as_text(column[~is_blank(column)]).map(plain)) - known)
+        if not reading.get("were_words"):  # numbers are then the layer's own codes
+            labels = [label for label in labels if not looks_numeric(label)]
+        legend |= dict(enumerate(labels, max(legend) + 1))
+    values = records.predictor(name, legend)
+    return np.where(np.isin(values, reading.get("nodata", [])), np.nan, values)

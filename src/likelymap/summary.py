@@ -1,0 +1,236 @@
+"""What summary.json holds, as the manual lists it. Importing this costs next to nothing."""
+
+import copy
+import json
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
+
+import msgspec
+
+from likelymap.notes import Note
+from likelymap.version import __version__
+
+Checked = TypeVar("Checked")
+
+Whole = Annotated[int, msgspec.Meta(ge=-(1 << 53), le=1 << 53)]
+Figure = float | None  # None where it is undefined
+Figures = dict[str, Figure]
+Range = Annotated[list[Figure], msgspec.Meta(min_length=2, max_length=2)]
+Legend = list[tuple[Whole, str]]
+VerdictWord = Literal["skill", "unproven", "no skill"]
+ThresholdRule = Literal["max-tss", "10th-percentile", "given"]
+
+
+class Repeat(TypedDict):
+    command: str | None  # None if some input was never a file
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    sha256: dict[str, str]
+
+
+class Notes(TypedDict):
+    notes: list[str]
+    note_codes: list[str]
+    version: str
+
+
+Noted = TypeVar("Noted", bound=Notes)
+
+
+class BaseSummary(Notes):
+    """What every workflow's summary has."""
+
+    repeat: NotRequired[Repeat]
+
+
+class RecordCounts(TypedDict):
+    read: Whole
+    used: Whole
+    dropped: dict[str, Whole]
+    dropped_codes: dict[str, str]
+
+
+class Reading(TypedDict, total=False):
+    classes: Legend
+    were_words: bool  # in a table, so that their codes mean nothing
+    nodata: list[float]
+    overruled: list[float]
+
+
+class TrainingArea(TypedDict):
+    frame_km2: float
+    ranges: dict[str, Range]
+
+
+class LayersSummary(BaseSummary):
+    """What it takes to find a model's layers among others, and read them alike."""
+
+    method: str
+    layers: list[str]
+    categorical: list[str]
+    reading: dict[str, Reading]
+    training_area: TrainingArea
+    seed: Whole
+
+
+class DecidingInterval(TypedDict):
+    score: Literal["auc", "kappa", "r2"]
+    low: Figure
+    high: Figure
+    chance: float
+
+
+class VerdictSummary(TypedDict):
+    scheme: str
+    scores: Figures
+    verdict: VerdictWord
+    interval: DecidingInterval
+    null_p: float
+
+
+class ValidationSummary(VerdictSummary):
+    folds: Whole
+    intervals: dict[str, Range]
+    random_folds: Figures
+    beyond_range: Figures
+    distances: dict[str, list[float]]
+    residual_correlogram: dict[str, list[float]]
+
+
+class AreaSummary(TypedDict):
+    threshold: Figure
+    share_inside: Figure
+    mean_distance: Figure
+    quantiles: Figures
+
+
+class Binary(TypedDict):
+    rule: ThresholdRule
+    threshold: float
+    thresholds: Figures
+    omission: float
+    flagged: float
+    km2: NotRequired[Figure]
+
+
+class PredictionInterval(TypedDict):
+    cover: float
+    base: float
+    slope: float
+    rise: float
+    start: float
+    most: float
+    is_never_negative: bool
+
+
+class Rival(TypedDict):
+    method: str
+    scores: Figures
+    interval: Range
+    difference: Figure
+    difference_interval: Range
+
+
+class NoiseTest(TypedDict):
+    p: float
+    score: Literal["auc", "kappa", "r2"]
+    null: list[Figure]
+
+
+class Summary(LayersSummary):
+    """Of a model, and of the maps or points that were made with it."""
+
+    task: str
+    response: str | None
+    classes: dict[str, Whole]
+    records: RecordCounts
+    background: Whole
+    validation: ValidationSummary
+    importance: dict[str, float]
+    importance_by_chance: Figures
+    applicability: AreaSummary
+    tuned: dict[str, Any]
+    binary: NotRequired[Binary]
+    prediction_interval: NotRequired[PredictionInterval]
+    comparison: NotRequired[list[Rival]]
+    noise_test: NotRequired[NoiseTest]
+    demo: NotRequired[Figures]
+    cells: NotRequired[Whole]
+    points: NotRequired[RecordCounts]
+    range_change_km2: NotRequired[dict[str, float]]
+    resumed: NotRequired[bool]
+
+
+class TransitionValidation(TypedDict):
+    """As ``VerdictSummary``. The last two are missing if too few cells changed to validate."""
+
+    scheme: str
+    scores: Figures
+    verdict: VerdictWord
+    interval: NotRequired[DecidingInterval]
+    null_p: NotRequired[float]
+
+
+TransitionSummary = TypedDict(
+    "TransitionSummary",
+    {
+        "from": Whole,
+        "to": Whole,
+        "cells": Whole,
+        "changed": Whole,
+        "rate": float,
+        "validation": TransitionValidation,
+        "importance": dict[str, float],
+    },
+)
+
+
+class ChangeArea(TypedDict):
+    thresholds: Figures
+    share_inside: float
+
+
+class ChangeSummary(LayersSummary):
+    """Of a land-change model."""
+
+    task: str
+    before: str
+    after: str
+    land_classes: Legend
+    steps: Whole
+    non_events: str
+    transitions: list[TransitionSummary]
+    validation: TransitionValidation
+    applicability: NotRequired[ChangeArea]
+
+
+def with_notes(notes: Iterable[Note]) -> Notes:
+    """The keys that every summary ends with. A note that comes twice is kept once."""
+    codes = {str(note): note.code for note in notes}
+    return {"notes": list(codes), "note_codes": list(codes.values()), "version": __version__}
+
+
+def add_notes(summary: Noted, notes: Iterable[Note]) -> Noted:
+    merged = with_notes([*notes_of(summary), *notes])
+    result = copy.copy(summary)
+    result["notes"] = merged["notes"]
+    result["note_codes"] = merged["note_codes"]
+    return result
+
+
+def notes_of(summary: Notes) -> list[Note]:
+    return [Note(*pair) for pair in zip(summary["note_codes"], summary["notes"], strict=True)]
+
+
+def checked(data: object, kind: type[Checked], name: str) -> Checked:
+    """Plain data as that type. Raises ValueError, naming the part that does not fit."""
+    try:
+        json.dumps(data, allow_nan=False)
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        place = name + place.rstrip("`")
+        if missing := re.search(r"missing required field `(.+)`", problem):
+            raise ValueError(f"it lacks {place}.{missing[1]}") from None
+        raise ValueError(f"{place}: {problem}") from None

@@ -1,0 +1,279 @@
+"""likelymap aoa: the area of applicability of our model, of anyone's, or of records alone."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likelymap.applicability.error_profile import ErrorProfile
+from likelymap.applicability.estimator import Applicability
+from likelymap.applicability.outputs import AreaMaps
+from likelymap.data.cells import Cells
+from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.names import Names, split_names, value_key
+from likelymap.data.numbers import as_text, looks_numeric, parse_numbers
+from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.response import Task
+from likelymap.data.tables import read_table
+from likelymap.errors import InputError, listing
+from likelymap.folds.folds import column_of, make_folds
+from likelymap.mapping.outputs import choose_outputs
+from likelymap.mapping.painting import Tally
+from likelymap.mapping.study_area import survey_area
+from likelymap.mapping.workers import Progress, Workers
+from likelymap.model.loading import load
+from likelymap.model.model import Model, matching_layers, within_study_area
+from likelymap.notes import Note
+from likelymap.options import SEED, ColumnOptions, FoldOptions, changed_options, from_keywords
+from likelymap.report.area_report import AreaReport, AreaResult
+from likelymap.report.tables import write_points
+from likelymap.results.provenance import Command, file_of
+from likelymap.results.results import Results, check_folder, deliver
+from likelymap.samples import Samples
+from likelymap.spelling import spelled
+from likelymap.summary import RecordCounts, with_notes
+from likelymap.training.from_records import record_counts, samples_from_records
+from likelymap.validation.tasks import TASKS, misses
+
+
+@dataclass(frozen=True)
+class AreaOptions:
+    """For records. A model brings its own."""
+
+    weights: Any = None
+    distance: str = "euclidean"
+    rule: str = "current"
+    observed: str | None = None
+    predicted: str | None = None
+    task: str | None = None
+    folding: FoldOptions = FoldOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class _Area:
+    maps: AreaMaps
+    layers: Layers
+    sample: Cells  # random cells that stand for the map
+    counts: RecordCounts
+    folds: str
+    notes: list[Note]
+
+
+def is_model_file(source: object) -> bool:
+    return isinstance(source, str | Path) and Path(source).suffix.lower() == ".likelymap"
+
+
+def map_applicability(
+    source: Model | RecordsLike,
+    layers: LayersLike,
+    folder: str | Path | None = None,
+    *,
+    next_sites: int = 0,
+    outputs: Names = None,
+    everywhere: bool = False,
+    seed: int = SEED,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> AreaResult | Results[AreaResult]:
+    """Map where a model applies, and why not elsewhere, with a report and a summary.
+
+    Parameters
+    ----------
+    source : Model, its file, or records
+        A model brings its own weights and folds. Records with a column for every layer keep those
+        values, and otherwise the layers are read at them.
+    layers : Layers, or what :func:`open_layers` takes
+        The area to map.
+    next_sites : int, default=0
+        How many places to suggest for sampling.
+    folder, outputs, everywhere, seed, overwrite, threads, progress
+        As for :func:`run` and :func:`predict`.
+    **options : dict
+        For records: ``weights``, ``distance`` and ``rule`` as for :class:`Applicability`, where the
+        weights may also be a table's file; the options of folds, as for :func:`fit`; and for a map
+        of the expected error, the columns ``observed`` and ``predicted`` (while held out), and
+        their ``task``.
+
+    Returns
+    -------
+    dict or Results
+        The folder's summary; or with no folder, the results, ready to write.
+
+    References
+    ----------
+    Meyer and Pebesma (2021), on the area of applicability.
+
+    Examples
+    --------
+    >>> weights = {"heat": 2, "rain": 1, "rock": 0}
+    >>> summary = lm.map_applicability("samples.csv", "layers", "area", weights=weights)
+    >>> summary["applicability"]["weights"]
+    {'heat': 2.0, 'rain': 1.0, 'rock': 0.0}
+    """
+    chosen, workers = from_keywords(AreaOptions, options), Workers(threads, progress)
+    if next_sites < 0:
+        raise InputError(f"{spelled('next_sites')} must be 0 or more, not {next_sites}.")
+    check_folder(folder, overwrite)
+    opened, recipe = open_layers(layers), changed_options(chosen)
+    records = None
+    if isinstance(source, Model) or is_model_file(source):
+        if recipe:
+            raise InputError(
+                f"A model brings its own area of applicability. Leave out "
+                f"{listing(map(spelled, recipe))}, or give the records in place of the model."
+            )
+        model = source if isinstance(source, Model) else load(str(source))
+        found = _of_model(model, opened, everywhere, seed, workers)
+        recipe["model"] = file_of(source)
+    else:
+        records = as_records(source)
+        found = _of_records(records, opened, chosen, seed, workers)
+        if isinstance(chosen.weights, str | Path):
+            recipe["weights"] = file_of(chosen.weights)
+    recipe |= {"next_sites": next_sites or None, "everywhere": everywhere, "seed": seed}
+    command = Command.of("aoa", [records, found.layers], recipe | {"outputs": split_names(outputs)})
+    return deliver(_results(found, command, outputs, next_sites, seed, workers), folder, overwrite)
+
+
+def _of_model(model: Model, given: Layers, everywhere: bool, seed: int, workers: Workers) -> _Area:
+    layers, notes = within_study_area(model, matching_layers(model, given), everywhere)
+    area, _, _ = survey_area(layers, np.empty(0, int), seed, workers)
+    counts, folds = model.summary["records"], model.summary["validation"]["scheme"]
+    return _Area(model.maps.area_maps, layers, area.sample, counts, folds, layers.notes + notes)
+
+
+def _of_records(
+    records: Records, layers: Layers, options: AreaOptions, seed: int, workers: Workers
+) -> _Area:
+    if (options.observed is None) != (options.predicted is None):
+        raise InputError(
+            f"An error profile needs two columns. Give {spelled('observed')} and "
+            f"{spelled('predicted')}."
+        )
+    area = Applicability(
+        _read_weights(options.weights), distance=options.distance, rule=options.rule
+    )
+    columns = ColumnOptions(options.observed, options.task)
+    records, samples = samples_from_records(records, layers, columns, seed, workers)
+    folds = make_folds(samples, options.folding, seed)
+    area.fit(samples.table, folds=folds.splits)
+    notes, profile = [*records.notes, *layers.notes, *folds.notes], None
+    if options.predicted is not None:
+        errors, metric = _errors(samples, options), TASKS[samples.task].error or "rate"
+        profile = ErrorProfile.fit(
+            area.training_dissimilarity_, errors, area.threshold_, metric=metric
+        )
+        text = (
+            f"The expected error holds only if {options.predicted} was predicted while held out in "
+            f"these same folds ({folds.scheme})."
+        )
+        notes.append(Note("same-folds", text))
+    sample = samples.study_area.sample
+    return _Area(
+        AreaMaps(area, profile), layers, sample, record_counts(records), folds.scheme, notes
+    )
+
+
+def _read_weights(weights: Any) -> Any:
+    if not isinstance(weights, str | Path):
+        return weights
+    if not Path(weights).is_file():
+        raise InputError(f"There is no weights file {weights}. Give a table, or NAME=VALUE pairs.")
+    table = read_table(Path(weights), lambda _: False)[0]
+    if table.shape[1] == 2 and looks_numeric(table.columns[1]):  # there is no header
+        table.loc[0] = list(table.columns)
+    return table
+
+
+def _errors(samples: Samples, options: AreaOptions) -> np.ndarray:
+    column = column_of(samples, options.predicted, "predicted")
+    if samples.task == Task.CLASSES:
+        predicted = as_text(column).map(value_key)
+        observed = as_text(column_of(samples, options.observed, "observed")).map(value_key)
+        if predicted[predicted != ""].isin(observed).mean() < 0.5:
+            raise InputError(
+                f"{options.observed} was taken as classes, and most of {options.predicted} is none "
+                f"of them. Give the predicted classes, or pass {spelled('task', 'quantity')}."
+            )
+        errors = np.where(predicted == "", np.nan, predicted != observed)
+    else:
+        errors = misses(samples.task, samples.observed, parse_numbers(column, samples.attributes))
+    if np.isnan(errors).all():
+        raise InputError(
+            f"The column {options.predicted} holds no numbers. Give another to "
+            f"{spelled('predicted')}."
+        )
+    return errors
+
+
+def _results(
+    found: _Area, command: Command, outputs: Names, site_count: int, seed: int, workers: Workers
+) -> Results[AreaResult]:
+    maps, area, sample = found.maps, found.maps.area, found.sample
+    reasons = area.why_outside(sample.table)
+    notes = found.notes + _area_notes(area)
+    tables: dict[str, pd.DataFrame] = {}
+    if site_count:
+        gains = area.next_sites(sample.table, site_count)["gain"]
+        places = sample.places.take(gains.index.to_numpy(int))
+        ranks = 1 + np.arange(len(gains))
+        sites = pd.DataFrame(
+            {"rank": ranks, "x": places.x, "y": places.y, "gain": gains.to_numpy()}
+        )
+        tables["next_sites"] = sites
+        if len(sites) < site_count:
+            text = f"{len(sites)} new sites suffice, so no more are suggested."
+            notes.append(Note("enough-sites", text))
+    summary: AreaResult = {
+        "records": found.counts,
+        "folds": found.folds,
+        "cells": 0,
+        "applicability": {
+            **maps.summary((reasons["reason"] == "inside").mean()),
+            "weights": dict(area.weights_),
+            "distance": area.distance,
+            "rule": area.rule,
+        },
+        "seed": seed,
+        **with_notes(notes),
+    }
+    grid = found.layers.grid
+    return Results(
+        command=command,
+        findings=summary,
+        page=AreaReport(grid, reasons, maps.profile, tables.get("next_sites")).page,
+        workers=workers,
+        tables=tables,
+        layers=found.layers,
+        outputs=choose_outputs(maps.essentials() + maps.details(), outputs),
+        complete=_with_tally,
+        files={
+            f"{name}.gpkg": partial(write_points, one, grid.crs) for name, one in tables.items()
+        },
+    )
+
+
+def _area_notes(area: Applicability) -> list[Note]:
+    notes = []
+    if constant := listing(np.array(list(area.weights_))[np.ptp(area.cells_, axis=1) == 0]):
+        text = f"Constant at the records, so not part of the dissimilarity: {constant}."
+        notes.append(Note("constant-layers", text))
+    if area.threshold_ == 0:
+        text = (
+            "Most records have an exact copy in another fold, so the threshold is 0. Keep copies "
+            f"together, as with {spelled('folds', 'group')}."
+        )
+        notes.append(Note("zero-threshold", text))
+    return notes
+
+
+def _with_tally(summary: AreaResult, tally: Tally) -> AreaResult:
+    summary["cells"] = tally.cells
+    if "applicable" in tally.coded:
+        summary["applicability"]["share_inside"] = tally.share("applicable")
+    return summary
