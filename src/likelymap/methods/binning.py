@@ -1,5 +1,6 @@
 """Ranges of a layer's values, for every method that works on classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -8,6 +9,7 @@ import numpy as np
 from likelymap.errors import InputError
 
 MOST_BINS = 100_000
+Ranges = str | Sequence[float]  # the name of a way to cut a layer, or the breaks
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +51,8 @@ class Bins:
             raise InputError(
                 f"An increment of {step} does not suit values from {low:g} to {high:g}."
             )
-        edges = (step * np.arange(np.floor(low / step), np.floor(high / step) + 2)).astype(
-            np.float32
-        )
+        multiples = np.arange(np.floor(low / step), np.floor(high / step) + 2)
+        edges = (step * multiples).astype(np.float32)
         return cls.at(edges[(edges > low) & (edges <= high)])
 
     @classmethod
@@ -104,8 +105,6 @@ def range_words(low: float, high: float) -> str:
     """A range that includes ``low`` but not ``high``."""
     if np.isinf(low):
         return "any value" if np.isinf(high) else f"below {shortest(high)}"
-    return (
-        f"{shortest(low)} or more"
-        if np.isinf(high)
-        else f"from {shortest(low)} to under {shortest(high)}"
-    )
+    if np.isinf(high):
+        return f"{shortest(low)} or more"
+    return f"from {shortest(low)} to under {shortest(high)}"

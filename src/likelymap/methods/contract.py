@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
@@ -18,10 +19,12 @@ from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.methods.context import Context
-from likelymap.methods.schema import Schema
+from likelymap.methods.schema import Schema, Table
+from likelymap.methods.settings import check_choice, for_each_layer
 
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
 State = dict[str, Any]
+Bands = dict[str, np.ndarray | pd.DataFrame]  # maps by name: a value per row, or a column per band
 ROWS_AT_ONCE = 1 << 17  # few enough to stay in the CPU's cache
 
 
@@ -32,8 +35,7 @@ class Method(BaseEstimator):
     layers x cells, in which a class layer holds positions in ``schema_.classes`` (-1 if unseen).
     ``_state`` and ``_restore`` carry what was learnt to and from the model file.
 
-    A method with more to map than a prediction also defines ``predict_bands(X)``, which returns
-    for each map's name an array with a value per row, or a DataFrame with a column per band.
+    A method with more to map than a prediction also has ``predict_bands(X)``, which gives Bands.
     """
 
     classes_: np.ndarray
@@ -42,24 +44,22 @@ class Method(BaseEstimator):
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
     counts_areas: ClassVar[bool] = False  # it knows the classes of the whole study area
     needs_places: ClassVar[bool] = False  # it answers in ``_scores_at``
-    tuning_grid: ClassVar[dict[str, list[Any]]] = {}  # the settings that tuning tries
+    tuning_grid: ClassVar[dict[str, list]] = {}  # the settings that tuning tries
+    _captions: ClassVar[dict[str, str]] = {}
+    _labels_poorly: ClassVar[bool] = False  # its scores rank places, but a half is no threshold
 
-    @classmethod
-    def for_task(cls, task: Task) -> Self:
-        """The method with its defaults for a task."""
-        method = cls()
-        return method.set_params(task=task.value) if hasattr(method, "task") else method
+    @property
+    def _task(self) -> Task:
+        """Outside a run, a task that was left unset is presence-only."""
+        task = getattr(self, "task", None)
+        if task is None:
+            return Task.PRESENCE_ONLY
+        check_choice(self, task=list(Task))
+        return Task(task)
 
     @property
     def _predicts_quantity(self) -> bool:
         return getattr(self, "task", None) == Task.QUANTITY
-
-    def learn_as_member(self, owner: "Method", cells: np.ndarray, observed: np.ndarray) -> Self:
-        """Learn from what an ensemble was given."""
-        self._set_schema(owner.schema_)
-        self.classes_ = owner.classes_
-        self._learn(cells, observed, None)
-        return self
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         """``observed`` holds quantities, or positions in ``classes_``."""
@@ -87,25 +87,39 @@ class Method(BaseEstimator):
         """Raises ValueError, KeyError, IndexError or TypeError if the state is not sound."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, context: Context | None = None) -> Self:
-        """Learn from a table whose class layers are pandas categoricals."""
-        cells, observed = self.start(X, y, context)
+    def fit(self, X: Table, y: ArrayLike, context: Context | None = None) -> Self:
+        """Learn from a table.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, layers)
+            The layers' values. Class layers are pandas categoricals.
+        y : array of shape (rows,)
+            A quantity, a class, or 1 for a presence and 0 for background or absence.
+        context : Context, default=None
+            The rows' places and the study area. A run supplies it.
+
+        Returns
+        -------
+        self
+        """
+        cells, observed = self._prepare(X, y, context)
         self._learn(cells, observed, context)
         return self
 
-    def start(
-        self, X: Any, y: Any, context: Context | None = None
+    def _prepare(
+        self, X: Table, y: ArrayLike, context: Context | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Take note of the table's columns and classes, and return it as ``_learn`` takes it."""
         schema = Schema.of(X)
-        if self.counts_areas and context is not None and context.task == Task.PRESENCE_ONLY:
+        if self.counts_areas and context is not None and context.task.has_background:
             # Some classes are too small for any background row to fall in.
-            codes = {name: context.histograms[name].values for name in schema.classes}
-            schema = replace(
-                schema, classes={name: codes[name].astype(int).tolist() for name in codes}
-            )
+            areas = context.histograms
+            classes = {name: areas[name].values.astype(int).tolist() for name in schema.classes}
+            schema = replace(schema, classes=classes)
         self._set_schema(schema)
-        cells, observed = schema.cells(X), column_or_1d(y, warn=True)
+        cells = schema.cells(X)
+        observed = column_or_1d(y, warn=True)
         check_consistent_length(cells.T, observed)
         self._refuse_missing(cells)
         if observed.dtype.kind == "f" and not np.isfinite(observed).all():
@@ -124,15 +138,37 @@ class Method(BaseEstimator):
             )
         return cells, observed
 
-    def predict(self, X: Any, places: Places | None = None) -> np.ndarray:
+    def predict(self, X: Table, places: Places | None = None) -> np.ndarray:
+        """Predict the quantity, or the likeliest class.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, layers)
+        places : Places, default=None
+            Where the rows lie, for a method that needs to know.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         if self._predicts_quantity:
             return self._answer(self._cells(X), places)[:, 0]
         likeliest = self.predict_proba(X, places).argmax(axis=1)
         return self.classes_[likeliest]
 
     @available_if(lambda method: not method._predicts_quantity)
-    def predict_proba(self, X: Any, places: Places | None = None) -> np.ndarray:
-        """Rows x classes. With background in place of absences, these are relative scores."""
+    def predict_proba(self, X: Table, places: Places | None = None) -> np.ndarray:
+        """Predict each class's probability. With background for absences, it is a relative score.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, layers)
+        places : Places, default=None
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
         cells = self._cells(X)
         if len(self.classes_) != 2:
             return self._answer(cells, places)
@@ -144,24 +180,66 @@ class Method(BaseEstimator):
             np.subtract(1, both[1, rows], out=both[0, rows])
         return both.T
 
-    def presence_scores(self, X: Any, places: Places | None = None) -> np.ndarray:
-        """The second column of ``predict_proba``, without the cost of the first."""
+    def presence_scores(self, X: Table, places: Places | None = None) -> np.ndarray:
+        """The second column of ``predict_proba``, without the cost of the first.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, layers)
+        places : Places, default=None
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return self._answer(self._cells(X), places)[:, 0]
 
-    def score(self, X: Any, y: Any) -> float:
-        """R² for a quantity and otherwise accuracy, as scikit-learn expects."""
+    def score(self, X: Table, y: ArrayLike) -> float:
+        """Score predictions as scikit-learn expects.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, layers)
+        y : array of shape (rows,)
+
+        Returns
+        -------
+        float
+            R² for a quantity, and otherwise accuracy.
+        """
         measure = r2_score if self._predicts_quantity else accuracy_score
         return float(measure(y, self.predict(X)))
 
     def exhibits(self, classes: Sequence[str], held_out: pd.DataFrame) -> list[Exhibit]:
-        """Why the method says what it says. ``classes`` names the response's, if it has any."""
+        """Tables and charts for the report, on why the method says what it says.
+
+        Parameters
+        ----------
+        classes : sequence of str
+            The names of the response's classes, if it has any.
+        held_out : DataFrame
+            The columns ``observed`` and ``predicted``, from validation.
+
+        Returns
+        -------
+        list of Exhibit
+        """
         return []
 
     def map_captions(self) -> dict[str, str]:
-        """Which of the method's further maps the report shows, and what it says of each."""
-        return {}
+        """Which of the method's further maps the report shows, and what it says of each.
 
-    def _cells(self, X: Any) -> np.ndarray:
+        Returns
+        -------
+        dict of str to str
+        """
+        return self._captions
+
+    def _for_layer(self, setting: object, name: str, usual: object) -> Any:
+        """What the user gave for this layer, which is yet to be checked."""
+        return for_each_layer(setting, self.schema_.names, usual)[name]
+
+    def _cells(self, X: Table) -> np.ndarray:
         check_is_fitted(self)
         cells = self.schema_.cells(X, owner=type(self).__name__)
         self._refuse_missing(cells)
@@ -184,23 +262,26 @@ class Method(BaseEstimator):
         if schema.is_named:
             self.feature_names_in_ = np.array(schema.names, object)
 
-    def to_state(self) -> State:
+    def _dump(self) -> State:
         classes = None if self._predicts_quantity else self.classes_.tolist()
         return {"schema": self.schema_.to_state(), "classes": classes, **self._state()}
 
-    def restore(self, state: State) -> Self:
+    def _load(self, state: State) -> Self:
         self._set_schema(Schema.from_state(state["schema"]))
         if not self._predicts_quantity:
             self.classes_ = np.array(state["classes"])
         self._restore(state)
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required, tags.input_tags.allow_nan = True, self.allows_gaps
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = self.allows_gaps
         if self._predicts_quantity:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+            tags.estimator_type = "regressor"
+            tags.regressor_tags = RegressorTags()
         else:
             tags.estimator_type = "classifier"
-            tags.classifier_tags = ClassifierTags(multi_class=Task.CLASSES in self.tasks)
+            tags.classifier_tags = ClassifierTags(poor_score=self._labels_poorly)
+            tags.classifier_tags.multi_class = Task.CLASSES in self.tasks
         return tags

@@ -1,30 +1,29 @@
 """Anyone's scikit-learn estimator, made to follow our contract."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 
-from likelymap.data.response import Task
 from likelymap.methods.context import Context
-from likelymap.methods.contract import State
+from likelymap.methods.contract import Bands, State
 from likelymap.methods.foreign_trees import convert_trees
-from likelymap.methods.schema import Encoding
+from likelymap.methods.schema import Encoding, Table
 from likelymap.methods.state import unsavable
 from likelymap.methods.tree_ensembles import TreeMethod
 
 
+@dataclass(eq=False, repr=False)
 class Foreign(TreeMethod):
     """Gives an estimator a 0/1 column per class, and maps a tree ensemble with our kernel.
 
     The fitted estimator is ``estimator_``. A model loaded from a file has only its trees.
     """
 
-    def __init__(self, estimator: Any = None, task: str = Task.PRESENCE_ONLY.value) -> None:
-        self.estimator = estimator
-        self.task = task
+    estimator: BaseEstimator = None
+    task: str | None = None
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         self.encoding_ = Encoding.one_hot(self.schema_)
@@ -34,31 +33,30 @@ class Foreign(TreeMethod):
             return
         # A subclass, or a loss that we do not know, may predict something other than its leaves.
         probe = cells[:, :: max(1, cells.shape[1] // 200)]
-        ours, theirs = trees.predict(self.encoding_.columns(probe)), self._own_scores(probe)
+        ours = trees.predict(self.encoding_.columns(probe))
+        theirs = self._own_scores(probe)
         if ours.shape == theirs.shape and np.allclose(ours, theirs, 0, 1e-5 * np.abs(theirs).max()):
             self.trees_ = trees
 
     def _table(self, cells: np.ndarray) -> pd.DataFrame:
-        classes = self.schema_.classes
-        names = [
-            label
-            for name in self.schema_.names
-            for label in (
-                [f"{name}={level}" for level in classes[name]] if name in classes else [name]
-            )
-        ]
+        names = []
+        for name in self.schema_.names:
+            if name in self.schema_.classes:
+                names += [f"{name}={level}" for level in self.schema_.classes[name]]
+            else:
+                names.append(name)
         return pd.DataFrame(self.encoding_.columns(cells).T, columns=names, copy=False)
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         return super()._scores(cells) if hasattr(self, "trees_") else self._own_scores(cells)
 
     def _own_scores(self, cells: np.ndarray) -> np.ndarray:
-        estimator, table = self.estimator_, self._table(cells)
-        if not is_classifier(estimator) and (
-            self._predicts_quantity or not hasattr(estimator, "predict_proba")
-        ):
+        estimator = self.estimator_
+        table = self._table(cells)
+        has_chances = hasattr(estimator, "predict_proba")
+        if not is_classifier(estimator) and (self._predicts_quantity or not has_chances):
             return np.reshape(estimator.predict(table), (-1, 1))
-        if hasattr(estimator, "predict_proba"):
+        if has_chances:
             scores = estimator.predict_proba(table)
         elif hasattr(estimator, "decision_function"):
             margins = estimator.decision_function(table)
@@ -67,7 +65,7 @@ class Foreign(TreeMethod):
             scores = np.eye(len(self.classes_))[estimator.predict(table)]
         return np.asarray(scores)[:, -1:] if len(self.classes_) == 2 else np.asarray(scores)
 
-    def predict_bands(self, X: Any) -> dict[str, Any]:
+    def predict_bands(self, X: Table) -> Bands:
         offer = getattr(getattr(self, "estimator_", None), "predict_bands", None)
         return offer(self._table(self._cells(X))) if offer else {}
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.tree import BaseDecisionTree
 
 from likelymap.methods.tree_ensembles import Tree, TreeEnsemble, round_down
@@ -19,7 +19,7 @@ LINK_OF = {
 STRICTLY_LESS = 2  # Treelite's code for a split by <
 
 
-def convert_trees(estimator: Any) -> TreeEnsemble | None:
+def convert_trees(estimator: BaseEstimator) -> TreeEnsemble | None:
     """The fitted estimator's trees, or None if it is not an ensemble that we can read."""
     members = getattr(estimator, "estimators_", [estimator])
     if isinstance(members, list) and all(isinstance(tree, BaseDecisionTree) for tree in members):
@@ -35,7 +35,7 @@ def convert_trees(estimator: Any) -> TreeEnsemble | None:
     return None
 
 
-def _convert_boosted(estimator: Any, library: str) -> TreeEnsemble | None:
+def _convert_boosted(estimator: BaseEstimator, library: str) -> TreeEnsemble | None:
     import treelite
 
     try:
@@ -61,9 +61,8 @@ def _convert_boosted(estimator: Any, library: str) -> TreeEnsemble | None:
         )
         below = round_down(np.nextafter(threshold.astype(float), -np.inf))
         threshold = np.where(comparison == STRICTLY_LESS, below, threshold)
-        trees.append(
-            Tree(left, right, column, threshold, np.outer(leaf, np.eye(len(offset))[output]))
-        )
+        values = np.outer(leaf, np.eye(len(offset))[output])
+        trees.append(Tree(left, right, column, threshold, values))
     try:
         return TreeEnsemble.of(trees, 1, offset, link)
     except ValueError:  # pruning can leave nodes that belong to no tree

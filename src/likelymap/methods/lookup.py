@@ -4,18 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from likelymap.kernels import looking_up
 from likelymap.kernels.compiling import plain_array
-from likelymap.kernels.looking_up import (
-    LEAST,
-    OUTPUT_LANES,
-    PRODUCT,
-    PRODUCT_LANES,
-    SUM,
-    Slots,
-    combine_rows,
-    count_cells,
-    sum_products,
-)
+from likelymap.kernels.looking_up import Slots, combine_rows, count_cells, sum_products
 from likelymap.kernels.ranking import search_tree
 from likelymap.kernels.vectors import aligned_copy
 from likelymap.methods.binning import Bins
@@ -28,13 +19,13 @@ class Lookup:
     def __init__(self, bins: Sequence[Bins]) -> None:
         # The search counts keys below a value, and a value on an edge belongs above it.
         trees = [search_tree(np.nextafter(one.edges, np.float32(-np.inf))) for one in bins]
-        first_keys = np.cumsum([0] + [len(keys) for keys, _ in trees])
+        keys, starts = zip(*trees, strict=True)
+        first_keys = np.cumsum([0, *map(len, keys)])
+        shifted = [part + first for part, first in zip(starts, first_keys[:-1], strict=True)]
         self._slots = Slots(
-            aligned_copy(np.concatenate([keys for keys, _ in trees])),
-            np.concatenate(
-                [starts + first for (_, starts), first in zip(trees, first_keys, strict=False)]
-            ),
-            np.cumsum([0] + [len(starts) for _, starts in trees]),
+            aligned_copy(np.concatenate(keys)),
+            np.concatenate(shifted),
+            np.cumsum([0, *map(len, starts)]),
             np.cumsum([0] + [len(one) + 1 for one in bins]),
         )
 
@@ -51,19 +42,20 @@ class Lookup:
 
     def sum(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
         """Per cell, or cells x outputs for tables with columns: the sum over layers."""
-        return self._combine(cells, tables, SUM)
+        return self._combine(cells, tables, looking_up.SUM)
 
     def product(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
-        return self._combine(cells, tables, PRODUCT)
+        return self._combine(cells, tables, looking_up.PRODUCT)
 
     def least(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
-        return self._combine(cells, tables, LEAST)
+        return self._combine(cells, tables, looking_up.LEAST)
 
     def _combine(self, cells: np.ndarray, tables: Sequence[np.ndarray], how: int) -> np.ndarray:
         table = self._joined(tables).astype(float)
         columns = table.reshape(len(table), -1)
         width = columns.shape[1]
-        padded = np.pad(columns, ((0, 0), (0, 0 if width == 1 else -width % OUTPUT_LANES)))
+        spare = 0 if width == 1 else -width % looking_up.OUTPUT_LANES
+        padded = np.pad(columns, ((0, 0), (0, spare)))
         results = np.empty((cells.shape[1], padded.shape[1]))
         combine_rows(self._slots, plain_array(padded), how, self._checked(cells), results)
         return results[:, 0] if table.ndim == 1 else results[:, :width]
@@ -71,7 +63,8 @@ class Lookup:
     def summed_products(self, cells: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
         """Per cell: the product over layers, summed over the tables' columns, of which up to 64."""
         table = self._joined(tables)
-        padded = np.pad(table.astype(np.float32), ((0, 0), (0, PRODUCT_LANES - table.shape[1])))
+        spare = looking_up.PRODUCT_LANES - table.shape[1]
+        padded = np.pad(table.astype(np.float32), ((0, 0), (0, spare)))
         results = np.empty(cells.shape[1])
         sum_products(self._slots, aligned_copy(padded), self._checked(cells), results)
         return results
@@ -94,7 +87,8 @@ class LookupMethod(Method):
     tables_: list[np.ndarray]
 
     def _set_bins(self, bins: list[Bins]) -> None:
-        self.bins_, self._lookup = bins, Lookup(bins)
+        self.bins_ = bins
+        self._lookup = Lookup(bins)
 
     def _state(self) -> State:
         return {"edges": [bins.edges for bins in self.bins_], "tables": self.tables_}

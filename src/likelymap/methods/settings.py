@@ -1,19 +1,22 @@
 """Checks on a method's settings, with messages that name the setting and what it takes."""
 
+import inspect
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from likelymap.data.names import find_name, plain
 from likelymap.errors import InputError, listing
 
-OTHERS = "*"
+OTHERS = "*"  # in a setting by layer, all the layers that are not named
 
 
-def check_number(method: Any, name: str, least: float, most: float, whole: bool = False) -> None:
-    value: Any = getattr(method, name)
+def check_number(
+    method: BaseEstimator, name: str, least: float, most: float, whole: bool = False
+) -> None:
+    value = getattr(method, name)
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (is_number and least <= value <= most):
         kind = "a whole number" if whole else "a number"
@@ -22,13 +25,14 @@ def check_number(method: Any, name: str, least: float, most: float, whole: bool 
         )
 
 
-def check_choice(method: Any, **choices: Sequence[Any]) -> None:
+def check_choice(method: BaseEstimator, **choices: Sequence[object]) -> None:
     for name, allowed in choices.items():
-        if (value := getattr(method, name)) not in allowed:
+        value = getattr(method, name)
+        if value not in allowed:
             raise InputError(f"The setting {name} takes one of {listing(allowed)}, not {value!r}.")
 
 
-def for_each_layer(setting: Any, names: Sequence[str], default: Any) -> dict[str, Any]:
+def for_each_layer(setting: Any, names: Sequence[str], default: object) -> dict[str, Any]:
     """A setting given for all layers alike, or as a dict for some, with "*" for the rest."""
     if not isinstance(setting, Mapping):
         return dict.fromkeys(names, setting)
@@ -40,18 +44,26 @@ def for_each_layer(setting: Any, names: Sequence[str], default: Any) -> dict[str
     return dict.fromkeys(names, setting.get(OTHERS, default)) | given
 
 
-def with_settings(method: Any, settings: Mapping[str, Any]) -> Any:
+def with_layer(method: BaseEstimator, setting: str, layer: str, value: object) -> dict[str, object]:
+    """A setting with a new value for a layer, or for the OTHERS. The rest keep what they had."""
+    earlier = method.get_params()[setting]
+    if not isinstance(earlier, dict):
+        usual = inspect.signature(type(method)).parameters.get(setting)
+        earlier = {} if usual is None or earlier == usual.default else {OTHERS: earlier}
+    return earlier | {layer: value}
+
+
+def with_settings(method: BaseEstimator, settings: Mapping[str, object]) -> BaseEstimator:
     """An unfitted copy. A setting for all layers leaves those that were given their own."""
     earlier = method.get_params()
-    merged = {
-        key: earlier[key] | {OTHERS: value}
-        for key, value in settings.items()
-        if "__" not in key and isinstance(earlier[key], dict) and not isinstance(value, Mapping)
-    }
-    return clone(method).set_params(**{**settings, **merged})
+    merged = dict(settings)
+    for key, value in settings.items():
+        if "__" not in key and isinstance(earlier[key], dict) and not isinstance(value, Mapping):
+            merged[key] = with_layer(method, key, OTHERS, value)
+    return clone(method).set_params(**merged)
 
 
-def without_layers(method: Any, dropped: Collection[str]) -> Any:
+def without_layers(method: BaseEstimator, dropped: Collection[str]) -> BaseEstimator:
     """An unfitted copy that has no settings for layers that it will not see."""
     gone = set(map(plain, dropped))
     narrowed = {

@@ -1,6 +1,7 @@
 """Logistic regressions on smooth bumps: the steady members of the ensemble."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy.special import expit
@@ -10,6 +11,7 @@ from likelymap.methods.binning import Bins
 from likelymap.methods.context import Context
 from likelymap.methods.contract import State
 from likelymap.methods.lookup import LookupMethod
+from likelymap.methods.tallies import balancing_weights
 
 STEPS = 128
 MOST_ROWS_PER_CLASS = 5000
@@ -31,39 +33,36 @@ class Axis:
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray, classes: list | None) -> "Axis":
         """The scale is halfway between the values and their ranks, so outliers cannot squash it."""
-        bins = (
-            Bins.by_quantile(values, weights, STEPS)
-            if classes is None
-            else Bins.of_classes(len(classes))
-        )
-        slots = bins.assign(values)
         if classes is not None:
-            return cls(bins, slots, None)
+            bins = Bins.of_classes(len(classes))
+            return cls(bins, bins.assign(values), None)
+        bins = Bins.by_quantile(values, weights, STEPS)
+        slots = bins.assign(values)
         shares = np.bincount(slots, weights, len(bins))
         filled = np.flatnonzero(shares)
         means = np.bincount(slots, weights * values)[filled] / shares[filled]
         means = np.interp(np.arange(len(bins)), filled, means)
         ranks = (np.cumsum(shares) - shares / 2) / shares.sum()
         low, high = np.interp([0.01, 0.99], ranks, means)
-        return cls(bins, slots, (ranks + np.clip((means - low) / (high - low or 1), 0, 1)) / 2)
+        span = 1 if high == low else high - low
+        return cls(bins, slots, (ranks + np.clip((means - low) / span, 0, 1)) / 2)
 
 
+@dataclass(eq=False, repr=False)
 class Smooth(LookupMethod):
     """Presences and background weigh the same in all.
 
     The ``ridge`` is fixed while the evidence grows, so rare species are shrunk hardest.
     """
 
+    ridge: float = 1.0
     tasks = (Task.PRESENCE_ONLY,)
-
-    def __init__(self, ridge: float = 1.0) -> None:
-        self.ridge = ridge
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         groups = [np.flatnonzero(observed == label) for label in (0, 1)]
-        rows = np.concatenate([group[:: -(-len(group) // MOST_ROWS_PER_CLASS)] for group in groups])
+        rows = np.concatenate([one[:: ceil(len(one) / MOST_ROWS_PER_CLASS)] for one in groups])
         observed = observed[rows]
-        weights = (np.bincount(observed).min() / np.bincount(observed))[observed]
+        weights = balancing_weights(observed)
         axes = [
             Axis.of(values, weights, self.schema_.classes.get(name))
             for name, values in zip(self.schema_.names, cells[:, rows], strict=True)
@@ -85,15 +84,12 @@ class AdditiveLogistic(Smooth):
             if axis.places is not None:
                 away = (axis.places[:, None] - np.linspace(0, 1, BUMPS)) * (BUMPS - 1)
                 basis = np.column_stack([2 * axis.places, np.exp(-0.5 * away**2)])
-            bases.append(
-                basis - np.bincount(axis.slots, weights, len(basis)) @ basis / weights.sum()
-            )
-            parts.append(bases[-1].astype(np.float32)[axis.slots])
+            basis = basis - np.bincount(axis.slots, weights, len(basis)) @ basis / weights.sum()
+            bases.append(basis)
+            parts.append(basis.astype(np.float32)[axis.slots])
         intercept, terms = ridge_logistic(np.hstack(parts), observed, weights, self.ridge)
         split = np.split(terms, np.cumsum([basis.shape[1] for basis in bases])[:-1])
-        self.tables_ = [
-            np.append(basis @ part, 0) for basis, part in zip(bases, split, strict=True)
-        ]
+        self.tables_ = [np.append(one @ part, 0) for one, part in zip(bases, split, strict=True)]
         self.tables_[0] += intercept
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
@@ -110,12 +106,14 @@ class KernelLogistic(Smooth):
         shuffled = np.random.default_rng(0).permutation(len(observed))
         presences, others = (shuffled[observed[shuffled] == label] for label in (1, 0))
         centres = np.append(presences[: CENTRES // 2], others)[:CENTRES]
-        self.tables_, likeness = [], np.ones((len(observed), len(centres)))
+        self.tables_ = []
+        likeness = np.ones((len(observed), len(centres)))
         for axis in axes:
             if axis.places is None:
                 squares = CLASS_GAP * (np.arange(len(axis.bins))[:, None] != axis.slots[centres])
             else:
-                places = axis.places / (axis.places[axis.slots].std() or 1)
+                spread = axis.places[axis.slots].std()
+                places = axis.places / spread if spread else axis.places
                 squares = (places[:, None] - places[axis.slots[centres]]) ** 2
             self.tables_.append(np.exp(-SHARPNESS / len(axes) * np.pad(squares, ((0, 1), (0, 0)))))
             likeness *= self.tables_[-1][axis.slots]
@@ -141,7 +139,8 @@ def ridge_logistic(
 ) -> tuple[float, np.ndarray]:
     """The intercept, which is not shrunk, and the terms, by Newton's method."""
     design = np.column_stack([np.ones(len(features), np.float32), features.astype(np.float32)])
-    terms, penalties = np.zeros(design.shape[1]), np.append(1e-6, np.full(features.shape[1], ridge))
+    terms = np.zeros(design.shape[1])
+    penalties = np.append(1e-6, np.full(features.shape[1], ridge))
     for _ in range(NEWTON_STEPS):
         chances = expit(design @ terms.astype(np.float32))
         rooted = design * np.sqrt(weights * chances * (1 - chances), dtype=np.float32)[:, None]

@@ -1,38 +1,37 @@
 """Methods and tables in the model file."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from likelymap.errors import InputError
 from likelymap.methods.contract import Method, State
 from likelymap.methods.registry import PACKAGE, STORED, method_class
 
 
-def unsavable(estimator: Any) -> InputError:
+def unsavable(estimator: BaseEstimator) -> InputError:
     return InputError(
         f"A {type(estimator).__name__} cannot be saved: a model file holds only data, so it takes "
         "likelymap's own methods and tree ensembles. The model still maps; refit it when needed."
     )
 
 
-def stored_name(estimator: Any) -> str | None:
+def stored_name(estimator: BaseEstimator) -> str | None:
     home = f"{type(estimator).__module__}.{type(estimator).__name__}"
     return next((name for name, place in STORED.items() if PACKAGE + place == home), None)
 
 
-def method_to_state(estimator: Any) -> State:
+def method_to_state(estimator: BaseEstimator) -> State:
     name = stored_name(estimator)
     if name is None:
         raise unsavable(estimator)
     settings = estimator.get_params(deep=False)
     settings.pop("estimator", None)
-    return {"name": name, "settings": settings, "fitted": estimator.to_state()}
+    return {"name": name, "settings": settings, "fitted": estimator._dump()}
 
 
 def method_from_state(state: State) -> Method:
-    return method_class(state["name"])(**state["settings"]).restore(state["fitted"])
+    return method_class(state["name"])(**state["settings"])._load(state["fitted"])
 
 
 def table_to_state(table: pd.DataFrame) -> list[State]:
@@ -43,14 +42,8 @@ def table_to_state(table: pd.DataFrame) -> list[State]:
             columns.append({"name": name, "values": column.to_numpy()})
         else:
             labels = column.astype("category").array
-            columns.append(
-                {
-                    "name": name,
-                    "values": labels.codes,
-                    "labels": labels.categories.tolist(),
-                    "is_categorical": column.dtype == "category",
-                }
-            )
+            stored = {"name": name, "values": labels.codes, "labels": labels.categories.tolist()}
+            columns.append(stored | {"is_categorical": column.dtype == "category"})
     return columns
 
 

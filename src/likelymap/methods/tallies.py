@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
 from likelymap.methods.context import Context
 from likelymap.methods.lookup import Lookup
@@ -31,56 +30,69 @@ class Tally:
         return Tally(Bins(self.bins.edges[firsts[1:-1] - 1]), areas, events)
 
 
-def counts_every_cell(context: Context | None) -> bool:
-    """Whether areas come from the rasters. With real absences, the rows are the sample."""
-    return context is not None and context.task == Task.PRESENCE_ONLY
+def shares_of(counts: np.ndarray) -> np.ndarray:
+    """Each count over their sum, or zeros if there are none."""
+    return counts / counts.sum() if counts.any() else np.zeros(counts.shape)
 
 
-def spread_of(
-    schema: Schema, cells: np.ndarray, observed: np.ndarray, context: Context | None, layer: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A numeric layer's values over the study area, and the area that each stands for."""
-    if context is not None and counts_every_cell(context):
-        histogram = context.histograms[schema.names[layer]]
-        return histogram.values, histogram.areas
-    rows = slice(None, None, max(1, len(observed) // SAMPLED_ROWS))
-    values = cells[layer, rows]
-    values = values[~np.isnan(values)]
-    return values, np.ones(len(values))
+def stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The layers' tables as one, with the layer's name in its first column."""
+    return pd.concat(tables, names=["layer"]).reset_index("layer").reset_index(drop=True)
 
 
-def tally_layers(
-    schema: Schema,
-    bins: Sequence[Bins],
-    cells: np.ndarray,
-    observed: np.ndarray,
-    context: Context | None,
-) -> list[Tally]:
-    """Count the rows where ``observed`` is 1 as events, and areas in square metres or in rows.
+def balancing_weights(observed: np.ndarray) -> np.ndarray:
+    """A weight for each row, such that every class weighs as much as the rarest."""
+    sizes = np.bincount(observed)
+    return (sizes.min() / sizes)[observed]
 
-    In a training fold, each bin's area is cut by the share of its background that was held out:
-    otherwise the held-out land would count as land without events.
-    """
-    lookup = Lookup(bins)
-    counts = lookup.count(cells, observed)
-    if context is None or not counts_every_cell(context):
-        return [
-            Tally(one, rows[:, 0] * 1.0, rows[:, 1] * 1.0)
-            for one, rows in zip(bins, counts, strict=True)
-        ]
-    background = schema.cells(context.background)
-    everywhere = lookup.count(background, np.zeros(background.shape[1]))
-    share = np.sum(observed == 0) / background.shape[1]
-    tallies = []
-    for name, one, rows, all_rows in zip(schema.names, bins, counts, everywhere, strict=True):
-        histogram = context.histograms[name]
-        values = histogram.values
-        if name in schema.classes:
-            values = pd.Index(schema.classes[name]).get_indexer(values)
-        areas = np.append(
-            np.bincount(one.assign(values), histogram.areas, len(one)), histogram.missing
-        )
-        tallies.append(
-            Tally(one, areas * (rows[:, 0] + share) / (all_rows[:, 0] + 1), rows[:, 1] * 1.0)
-        )
-    return tallies
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """Rows to count, of which those where ``observed`` is 1 are events."""
+
+    schema: Schema
+    cells: np.ndarray
+    observed: np.ndarray
+    context: Context | None
+
+    @property
+    def rasters(self) -> Context | None:
+        """The context, if areas come from the rasters. With real absences, rows are the sample."""
+        return self.context if self.context and self.context.task.has_background else None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.context is None or self.context.is_whole
+
+    def spread(self, layer: int) -> tuple[np.ndarray, np.ndarray]:
+        """A numeric layer's values over the study area, and the area that each stands for."""
+        if self.rasters:
+            histogram = self.rasters.histograms[self.schema.names[layer]]
+            return histogram.values, histogram.areas
+        values = self.cells[layer, :: max(1, len(self.observed) // SAMPLED_ROWS)]
+        values = values[~np.isnan(values)]
+        return values, np.ones(len(values))
+
+    def tallies(self, bins: Sequence[Bins]) -> list[Tally]:
+        """Events, and areas in square metres or in rows.
+
+        In a training fold, each bin's area is cut by the share of its background that was held out:
+        otherwise the held-out land would count as land without events.
+        """
+        lookup = Lookup(bins)
+        counts = lookup.count(self.cells, self.observed)
+        areas = [rows[:, 0] * 1.0 for rows in counts]
+        if self.rasters:
+            background = self.schema.cells(self.rasters.background)
+            everywhere = lookup.count(background, np.zeros(background.shape[1]))
+            share = np.sum(self.observed == 0) / background.shape[1]
+            for layer, name in enumerate(self.schema.names):
+                histogram = self.rasters.histograms[name]
+                values = histogram.values
+                if name in self.schema.classes:
+                    values = pd.Index(self.schema.classes[name]).get_indexer(values)
+                known = np.bincount(bins[layer].assign(values), histogram.areas, len(bins[layer]))
+                whole = np.append(known, histogram.missing)
+                areas[layer] = whole * (areas[layer] + share) / (everywhere[layer][:, 0] + 1)
+        events = [rows[:, 1] * 1.0 for rows in counts]
+        return list(map(Tally, bins, areas, events))

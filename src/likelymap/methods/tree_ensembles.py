@@ -1,17 +1,18 @@
 """Tree ensembles as plain arrays, whichever library grew them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
+from sklearn.tree import BaseDecisionTree
 
-from likelymap.kernels.trees import PackedTrees, pack_trees, sum_leaves
+from likelymap.kernels.trees import pack_trees, sum_leaves
 from likelymap.methods.contract import Method, State
 from likelymap.methods.schema import Encoding
 
-LINKS: dict[str, Any] = {
+LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda sums: sums,
     "logistic": expit,
     "exponential": np.exp,
@@ -29,7 +30,7 @@ class Tree(NamedTuple):
     values: np.ndarray  # nodes x outputs
 
     @classmethod
-    def from_scikit_learn(cls, estimator: Any) -> "Tree":
+    def from_scikit_learn(cls, estimator: BaseDecisionTree) -> "Tree":
         tree = estimator.tree_
         values = tree.value.reshape(tree.node_count, -1)
         return cls(tree.children_left, tree.children_right, tree.feature, tree.threshold, values)
@@ -47,7 +48,6 @@ class TreeEnsemble:
     offset: np.ndarray
     divisor: float
     link: str
-    _packed: PackedTrees = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         count = len(self.children)
@@ -120,10 +120,15 @@ class TreeMethod(Method):
     encoding_: Encoding
     trees_: TreeEnsemble
 
+    @property
+    def _has_many_classes(self) -> bool:
+        return not self._predicts_quantity and len(self.classes_) != 2
+
     def _encode(self, cells: np.ndarray, observed: np.ndarray) -> np.ndarray:
         """Learn the classes' mean responses, and return the rows x columns to grow trees on."""
-        is_many = not self._predicts_quantity and len(self.classes_) != 2
-        targets = np.eye(len(self.classes_))[observed] if is_many else observed[:, None] * 1.0
+        targets = observed[:, None] * 1.0
+        if self._has_many_classes:
+            targets = np.eye(len(self.classes_))[observed]
         self.encoding_ = Encoding.by_response(self.schema_, cells, targets)
         return np.ascontiguousarray(self.encoding_.columns(cells).T)
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from likelymap.errors import InputError, listing
-from likelymap.methods.binning import Bins, range_words, shortest
+from likelymap.methods.binning import Bins, Ranges, range_words, shortest
+from likelymap.spelling import by_interface
 
 KINDS = ("auto", "quantile", "count", "width", "circular")
 COMPASS_POINTS = 8
@@ -20,44 +20,44 @@ class Classes:
     names: list[str]
 
     @classmethod
-    def of_layer(cls, labels: list[Any]) -> "Classes":
-        return cls(
-            Bins.of_classes(len(labels)), np.arange(len(labels) + 1), ["unseen", *map(str, labels)]
-        )
+    def of_layer(cls, labels: list) -> "Classes":
+        names = ["unseen", *map(str, labels)]
+        return cls(Bins.of_classes(len(labels)), np.arange(len(names)), names)
 
     @classmethod
     def cut(
         cls,
         name: str,
-        values: np.ndarray,
-        areas: np.ndarray,
-        kind: Any,
-        count: int,
+        spread: tuple[np.ndarray, np.ndarray],
+        kind: Ranges,
+        count: int | np.integer | None,
         width: float | None,
         sites: int,
     ) -> "Classes":
-        low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-        if isinstance(kind, str) and kind not in KINDS:
-            raise InputError(f"The ranges of {name} take breaks or one of {listing(KINDS)}.")
-        if isinstance(kind, str) and kind == "auto":
-            is_aspect = "aspect" in name.lower() and low >= -1 and 180 < high <= 360
-            kind = "width" if width else "circular" if is_aspect else "quantile"
-        usual = int(np.clip(round(1.2 * sites ** (1 / 3)), 2, 10))
+        """A numeric layer's classes. Its ``spread`` is its values, and the area under each."""
         if not isinstance(kind, str):
-            bins = Bins.at(kind)
-        elif kind == "circular":
-            return cls._round_the_compass(name, low, high, count or COMPASS_POINTS)
-        elif kind == "count":
-            bins = Bins.by_count(low, high, count or usual)
-        elif kind == "quantile":
-            bins = Bins.by_quantile(values, areas, count or usual) if len(values) else Bins.at([])
-        elif isinstance(width, int | float):
-            bins = Bins.by_width(low, high, width)
-        else:
-            raise InputError(f"Classes by width need one: --set width.{name}=NUMBER.")
-        return cls(
-            bins, np.arange(len(bins)), [range_words(*pair) for pair in pairwise(bins.limits)]
-        )
+            return cls._of_ranges(Bins.at(kind))
+        if kind not in KINDS:
+            raise InputError(f"The ranges of {name} take breaks or one of {listing(KINDS)}.")
+        values, areas = spread
+        low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+        if kind == "width" or (kind == "auto" and width):
+            if not isinstance(width, int | float):
+                advice = by_interface(f"--set width.{name}=NUMBER", f"width={{{name!r}: NUMBER}}")
+                raise InputError(f"Classes by width need one: {advice}.")
+            return cls._of_ranges(Bins.by_width(low, high, width))
+        is_aspect = "aspect" in name.lower() and low >= -1 and 180 < high <= 360
+        if kind == "circular" or (kind == "auto" and is_aspect):
+            return cls._round_the_compass(name, low, high, int(count) if count else COMPASS_POINTS)
+        count = int(count if count else np.clip(round(1.2 * sites ** (1 / 3)), 2, 10))
+        if kind == "count" or len(values) == 0:
+            return cls._of_ranges(Bins.by_count(low, high, count))
+        return cls._of_ranges(Bins.by_quantile(values, areas, count))
+
+    @classmethod
+    def _of_ranges(cls, bins: Bins) -> "Classes":
+        names = [range_words(low, high) for low, high in pairwise(bins.limits)]
+        return cls(bins, np.arange(len(bins)), names)
 
     @classmethod
     def _round_the_compass(cls, name: str, low: float, high: float, count: int) -> "Classes":
@@ -68,7 +68,6 @@ class Classes:
                 "to 360."
             )
         edges = (np.arange(count) + 0.5) * 360 / count
-        names = [
-            f"{shortest(edges[index - 1])}° to {shortest(edges[index])}°" for index in range(count)
-        ]
+        sectors = pairwise([edges[-1], *edges])
+        names = [f"{shortest(start)}° to {shortest(end)}°" for start, end in sectors]
         return cls(Bins.at([0, *edges]), np.array([count, *range(count), 0]), [*names, "flat"])

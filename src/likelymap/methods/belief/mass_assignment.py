@@ -30,7 +30,8 @@ def manual_masses(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Masses as r.dst.bpn computes them, and p-values. ``trust`` scales SITE and NO SITE."""
     count = sites.sum()
-    excess, spread = sites / count - shares, np.sqrt(shares * (1 - shares) / count)
+    excess = sites / count - shares
+    spread = np.sqrt(shares * (1 - shares) / count)
     z = np.divide(np.abs(excess), spread, out=np.zeros(len(shares)), where=spread > 0)
     p = 2 * (special.ndtr(-z) if count >= NORMAL_FROM else special.stdtr(max(1, count - 1), -z))
     support = np.minimum(1 - _penalty(p, alpha), MOST_SUPPORT)
@@ -40,20 +41,14 @@ def manual_masses(
     tested = expected > 0
     chi_squared = np.sum((sites - expected)[tested] ** 2 / expected[tested])
     half = (tested.sum() - 1) / 2
-    # The original takes the density where it means the tail, and this reproduces that.
-    with np.errstate(over="ignore"):
-        density = (
-            np.exp(
-                special.xlogy(half - 1, chi_squared / 2) - chi_squared / 2 - special.gammaln(half)
-            )
-            / 2
-            if half > 0
-            else 1.0
-        )
-    doubt = np.minimum(density, 1)
+    doubt = np.float64(1)
+    if half > 0:  # The original takes the density where it means the tail, and so does this.
+        logged = special.xlogy(half - 1, chi_squared / 2) - chi_squared / 2 - special.gammaln(half)
+        with np.errstate(over="ignore"):
+            doubt = np.minimum(np.exp(logged) / 2, 1)
     site, no_site = np.maximum(masses - [[_penalty(doubt, alpha)], [doubt]], LEAST_MASS)
     return np.array([site, no_site, 1 - site - no_site]), p
 
 
-def _penalty(p: np.ndarray, alpha: float) -> np.ndarray:
+def _penalty(p: np.ndarray | np.float64, alpha: float) -> np.ndarray:
     return np.where(p <= alpha, p, p ** (1 - 2 * p))

@@ -6,6 +6,8 @@ import pandas as pd
 from likelymap.exhibits import Chart, Exhibit
 
 MOST_SHOWN = 25
+MASSES = ["site", "no_site", "either"]
+BIASES = ["site_bias", "no_site_bias", "moved_by_bias"]
 ZONES = {"best 10%": 0.1, "best 25%": 0.25, "best 50%": 0.5, "best 75%": 0.75}
 MAP_CAPTIONS = {
     "belief": "Belief: the support that the evidence commits to a site.",
@@ -37,15 +39,14 @@ def exhibits(masses: pd.DataFrame, held_out: pd.DataFrame) -> list[Exhibit]:
 
 
 def gain_by_zone(held_out: pd.DataFrame) -> pd.DataFrame:
-    sites, land = (
-        held_out["predicted"][held_out["observed"] == label].to_numpy() for label in (1, 0)
-    )
+    sites = held_out["predicted"][held_out["observed"] == 1].to_numpy()
+    land = held_out["predicted"][held_out["observed"] == 0].to_numpy()
     cuts = np.quantile(land, 1 - np.array(list(ZONES.values())), method="higher")
-    area, found = ((scores[:, None] >= cuts).mean(axis=0) for scores in (land, sites))
-    table = pd.DataFrame(
-        {"zone": list(ZONES), "score_from": cuts, "area_share": area, "site_share": found}
-    )
-    return table[found > 0].assign(gain=lambda zones: 1 - zones["area_share"] / zones["site_share"])
+    table = pd.DataFrame({"zone": list(ZONES), "score_from": cuts})
+    table["area_share"] = (land[:, None] >= cuts).mean(axis=0)
+    table["site_share"] = (sites[:, None] >= cuts).mean(axis=0)
+    table["gain"] = 1 - table["area_share"] / table["site_share"]
+    return table[table["site_share"] > 0]
 
 
 def _layer(name: str, table: pd.DataFrame) -> Exhibit:
@@ -59,15 +60,7 @@ def _layer(name: str, table: pd.DataFrame) -> Exhibit:
     if len(table) > MOST_SHOWN:
         text += f" These are the {MOST_SHOWN} most telling classes of {len(table)}."
         table = table.nsmallest(MOST_SHOWN, "either")
-    biases = [
-        column
-        for column in ("site_bias", "no_site_bias", "moved_by_bias")
-        if table[column].abs().max() > 1e-9
-    ]
-    chart = Chart(table.set_index("class")[["site", "no_site", "either"]], "Mass", "bars")
-    return Exhibit(
-        f"Masses of {name}",
-        text,
-        table[["class", "area_share", "sites", "p", *biases, "site", "no_site", "either"]],
-        chart=None if is_silent else chart,
-    )
+    biases = [column for column in BIASES if table[column].abs().max() > 1e-9]
+    shown = table[["class", "area_share", "sites", "p", *biases, *MASSES]]
+    chart = None if is_silent else Chart(table.set_index("class")[MASSES], "Mass", "bars")
+    return Exhibit(f"Masses of {name}", text, shown, chart=chart)

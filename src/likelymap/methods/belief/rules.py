@@ -1,10 +1,11 @@
 """Combine the layers' masses, and derive the maps."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
@@ -37,16 +38,28 @@ class Combined(NamedTuple):
         return self.site + self.either / 2
 
 
-def combine_masses(masses: Any, rule: str = "dempster") -> Combined:
-    """Combine masses given as layers x (site, no site, either) x cells, each three summing to 1.
+def combine_masses(masses: ArrayLike, rule: str = "dempster") -> Combined:
+    """Combine several layers' masses for a site, for no site and for either.
 
-    A layer with NaN at a cell counts as ignorance there. The conflict is that of all layers
-    together. Where it is total, Dempster's rule and the cautious rule give NaN.
+    Parameters
+    ----------
+    masses : array of shape (layers, 3, cells)
+        Site, no site and either, which sum to 1. A layer with NaN at a cell is ignorant there.
+    rule : {"dempster", "yager", "cautious", "pcr6"}, default="dempster"
+        Where the conflict is total, Dempster's rule and the cautious rule give NaN.
 
+    Returns
+    -------
+    site, no_site, either, conflict : ndarray of shape (cells,)
+        A named tuple. The conflict is that of all layers together.
+
+    Examples
+    --------
     >>> [round(mass.item(), 3) for mass in combine_masses([[[0.6], [0], [0.4]]] * 3)]
     [0.936, 0.0, 0.064, 0.0]
     """
-    rule, masses = find_name(rule, RULES, "rule", "likelymap"), np.asarray(masses)
+    rule = find_name(rule, RULES, "rule", "likelymap")
+    masses = np.asarray(masses)
     if masses.ndim != 3 or masses.shape[1] != 3:
         raise InputError(f"Masses must be layers x 3 x cells, and these are {masses.shape}.")
     masses = plain_array(masses, np.float32 if masses.dtype == np.float32 else np.float64)
@@ -88,19 +101,15 @@ def _conflict_shares(masses: np.ndarray) -> np.ndarray:
     times = np.exp(nodes - np.exp(-nodes)) / len(masses)
     shares = np.zeros(masses.shape[1:])
     for time, width in zip(times, step * times * (1 + np.exp(-nodes)), strict=True):
-        site, no_site, either = (faded := masses * np.exp(-time * masses)).transpose(1, 0, 2)
+        faded = masses * np.exp(-time * masses)
+        site, no_site, either = faded.transpose(1, 0, 2)
         # For each layer, the others' choices: any, none of NO SITE, none of SITE, and neither.
-        anything, unopposed, unsupported, blank = map(
-            _product_of_others, (site + no_site + either, site + either, no_site + either, either)
-        )
-        conflicting = np.stack(
-            [
-                anything - unopposed,
-                anything - unsupported,
-                anything - unopposed - unsupported + blank,
-            ],
-            axis=1,
-        )
+        anything = _product_of_others(site + no_site + either)
+        unopposed = _product_of_others(site + either)
+        unsupported = _product_of_others(no_site + either)
+        blank = _product_of_others(either)
+        opposed = anything - unopposed
+        conflicting = np.stack([opposed, anything - unsupported, opposed - unsupported + blank], 1)
         shares += width * np.sum(masses * faded * conflicting, axis=0)
     return shares
 
@@ -111,7 +120,7 @@ def _product_of_others(factors: np.ndarray) -> np.ndarray:
     return before * np.cumprod(np.concatenate([ones, factors[:0:-1]]), axis=0)[::-1]
 
 
-def discounted(masses: np.ndarray, reliability: Any) -> np.ndarray:
+def discounted(masses: np.ndarray, reliability: float | np.ndarray) -> np.ndarray:
     """Move the unreliable share of site and no site (the first axis) to either."""
     kept = masses[:2] * reliability
     return np.concatenate([kept, masses[2:] + (masses[:2] - kept).sum(axis=0, keepdims=True)])
@@ -122,43 +131,34 @@ def belief_maps(
     by_layer: Callable[[], np.ndarray],
     layers: Sequence[str],
     names: Collection[str],
-) -> dict[str, Any]:
+) -> dict[str, np.ndarray | pd.DataFrame]:
     """The named maps. ``by_layer`` gives the masses that were combined, should a map need them."""
+    site, no_site, either, conflict = combined
 
     def extreme(pick: Callable[..., np.ndarray]) -> pd.DataFrame:
         support = _filled(by_layer())[:, 0]
         source = pick(support, axis=0)
-        return pd.DataFrame(
-            {"mass for site": support[source, np.arange(len(source))], "source layer": source + 1}
-        )
+        mass = support[source, np.arange(len(source))]
+        return pd.DataFrame({"mass for site": mass, "source layer": source + 1})
 
-    def weight_of_conflict() -> np.ndarray:
-        return -np.log(np.where(combined.conflict < 1, 1 - combined.conflict, np.nan))
+    def by_hypothesis(*columns: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(np.column_stack(columns), columns=HYPOTHESES)
 
-    makers: dict[str, Callable[[], Any]] = {
+    makers = {
         "prediction": lambda: combined.pignistic,
-        "belief": lambda: combined.site,
-        "plausibility": lambda: np.minimum(combined.site + combined.either, 1),
-        "ignorance": lambda: combined.either,
-        "conflict": lambda: combined.conflict,
-        "doubt": lambda: combined.no_site,
-        "commonality": lambda: pd.DataFrame(
-            np.column_stack(
-                [
-                    combined.site + combined.either,
-                    combined.no_site + combined.either,
-                    combined.either,
-                ]
-            ),
-            columns=HYPOTHESES,
-        ),
-        "weight_of_conflict": weight_of_conflict,
+        "belief": lambda: site,
+        "plausibility": lambda: np.minimum(site + either, 1),
+        "ignorance": lambda: either,
+        "conflict": lambda: conflict,
+        "doubt": lambda: no_site,
+        "commonality": lambda: by_hypothesis(site + either, no_site + either, either),
+        "weight_of_conflict": lambda: -np.log(np.where(conflict < 1, 1 - conflict, np.nan)),
         "strongest": lambda: extreme(np.argmax),
         "weakest": lambda: extreme(np.argmin),
         "masses": lambda: pd.DataFrame(
             _filled(by_layer()).reshape(3 * len(layers), -1).T,
             columns=[f"{layer}: {side}" for layer in layers for side in HYPOTHESES],
         ),
-        "combined_masses": lambda: pd.DataFrame(np.column_stack(combined[:3]), columns=HYPOTHESES),
+        "combined_masses": lambda: by_hypothesis(site, no_site, either),
     }
     return {name: make() for name, make in makers.items() if name in names}

@@ -6,16 +6,8 @@ import numpy as np
 
 from likelymap.kernels.compiling import inlined
 from likelymap.kernels.vectors import broadcast, count_bits, less, load, multiply_add, store
-from likelymap.methods.garp.genes import (
-    CONCLUSION,
-    CUT,
-    HEAD,
-    INTERCEPT,
-    KIND,
-    LOGIT,
-    NEGATED,
-    UNUSED,
-)
+from likelymap.methods.garp import genes
+from likelymap.methods.garp.genes import CONCLUSION, HEAD, KIND, LOGIT, NEGATED, UNUSED
 
 WORDS = 8
 # Fitness lost for each condition, so that a rule keeps only those that earn their place.
@@ -69,7 +61,7 @@ def match(sample: Sample, rule: np.ndarray, terms: np.ndarray) -> None:
     if rule[KIND] == LOGIT:
         for word in range(words):
             if sample.remaining[word]:
-                total = broadcast(np.float32(terms[INTERCEPT] - terms[CUT]), 64)
+                total = broadcast(np.float32(terms[genes.INTERCEPT] - terms[genes.CUT]), 64)
                 for layer in range(len(below)):
                     if rule[HEAD + 2 * layer] != UNUSED:
                         values = load(sample.standard, (layer * words + word) * 64, 64)

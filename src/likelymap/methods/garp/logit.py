@@ -27,10 +27,8 @@ def fit_logit(sample: Sample, rule: np.ndarray, terms: np.ndarray) -> None:
     outcomes, weights = np.empty(room, np.float32), np.empty(room, np.float32)
     count = width = 0
     for label in range(len(sample.weights)):
-        first, size = (
-            sample.open_starts[label],
-            sample.open_starts[label + 1] - sample.open_starts[label],
-        )
+        first = sample.open_starts[label]
+        size = sample.open_starts[label + 1] - first
         taken = min(size, ROWS_PER_CLASS)  # rows are in random order, so the first are a sample
         for index in range(count, count + taken):
             design[0, index], outcomes[index] = 1, label == rule[CONCLUSION]
@@ -90,7 +88,7 @@ def ridge_logistic(
 
 
 @_vectorised
-def _logistic(logit: Any) -> np.float32:
+def _logistic(logit: np.float32) -> np.float32:
     """Good to 1e-5. Unlike a call to exp, this is compiled into vector instructions."""
     small: Any = min(max(-logit, np.float32(-16)), np.float32(16)) * np.float32(1 / 64)
     odds = np.float32(1)

@@ -37,10 +37,8 @@ class PackedRules(NamedTuple):
 @kernel
 def match_rules(rules: PackedRules, cells: np.ndarray, matches: np.ndarray) -> None:
     """Set ``matches`` (rules x words) to the cells that meet each rule, whatever its order."""
-    block, classes = (
-        np.empty((2, len(cells), LANES), np.float32),
-        np.empty((len(cells), 65), np.uint64),
-    )
+    block = np.empty((2, len(cells), LANES), np.float32)
+    classes = np.empty((len(cells), 65), np.uint64)
     for word in range(matches.shape[1]):
         present = _take_block(rules, cells, word * LANES, block, classes)
         for rule in range(len(matches)):
@@ -56,10 +54,8 @@ def sum_first_matches(
     sums: np.ndarray,
 ) -> None:
     """Add to ``sums`` (outputs x padded cells) the values of each list's first matching rule."""
-    block, classes = (
-        np.empty((2, len(cells), LANES), np.float32),
-        np.empty((len(cells), 65), np.uint64),
-    )
+    block = np.empty((2, len(cells), LANES), np.float32)
+    classes = np.empty((len(cells), 65), np.uint64)
     for start in range(0, cells.shape[1], LANES):
         present = _take_block(rules, cells, start, block, classes)
         for number in range(len(list_starts) - 1):
@@ -106,16 +102,16 @@ def _meeting(rules: PackedRules, rule: int, block: np.ndarray, classes: np.ndarr
         total = broadcast(np.float32(terms[INTERCEPT] - terms[CUT]), LANES)
         for condition in conditions:
             layer = rules.layers[np.uint64(condition)]
-            total = add_terms(
-                total, load(block, (len(classes) + layer) * LANES, LANES), terms, layer
-            )
+            standard = load(block, (len(classes) + layer) * LANES, LANES)
+            total = add_terms(total, standard, terms, layer)
         return less(broadcast(np.float32(0), LANES), total)
     inside = ALL
     for condition in conditions:
         index = np.uint64(condition)
         layer = rules.layers[index]
         if rules.is_set[layer]:
-            members, found = rules.members[index], np.uint64(0)
+            members = rules.members[index]
+            found = np.uint64(0)
             while members:
                 found |= classes[layer, lowest_bit(members)]
                 members &= members - np.uint64(1)

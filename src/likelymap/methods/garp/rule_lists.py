@@ -79,19 +79,19 @@ class RuleLists:
             firsts[start + 1 : end] &= ~np.bitwise_or.accumulate(matches[start:end])[:-1]
         padded = np.pad(chosen, ((0, 0), (0, -cells.shape[1] % LANES)))
         groups = np.packbits(padded, axis=1, bitorder="little").view(np.uint64)
-        matched, decided = (
-            np.column_stack(
-                [np.bitwise_count(bits & group).sum(axis=1, dtype=int) for group in groups]
-            )
-            for bits in (matches, firsts)
-        )
-        return matched, decided
+
+        def by_group(bits: np.ndarray) -> np.ndarray:
+            counts = [np.bitwise_count(bits & group).sum(axis=1, dtype=int) for group in groups]
+            return np.column_stack(counts)
+
+        return by_group(matches), by_group(firsts)
 
     def sum_first(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Outputs x cells: the sum over lists of the first matching rule's values, or of 0."""
         count = cells.shape[1]
         sums = np.zeros((values.shape[1], count + -count % LANES), np.float32)
-        starts, values = plain_array(self.starts, np.int64), plain_array(values, np.float32)
+        starts = plain_array(self.starts, np.int64)
+        values = plain_array(values, np.float32)
         sum_first_matches(self.packed, starts, values, self._prepared(cells), sums)
         return sums[:, :count]
 

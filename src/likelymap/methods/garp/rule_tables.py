@@ -1,23 +1,15 @@
 """Rules in real units and plain words."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from likelymap.exhibits import Exhibit
 from likelymap.methods.binning import range_words, shortest
-from likelymap.methods.garp.genes import (
-    CONCLUSION,
-    CUT,
-    HEAD,
-    INTERCEPT,
-    KIND,
-    KINDS,
-    LOGIT,
-    NEGATED,
-    UNUSED,
-)
+from likelymap.methods.garp import genes
+from likelymap.methods.garp.genes import CONCLUSION, CUT, HEAD, INTERCEPT, KIND, UNUSED
 from likelymap.methods.garp.rule_lists import RuleLists
 from likelymap.methods.garp.scaling import Scaling
 
@@ -37,56 +29,51 @@ def rule_table(
     scores: np.ndarray,
 ) -> pd.DataFrame:
     """A row per rule. Its statistics count distinct records, as if it stood first in its list."""
-    labels, rules = lists.rules[:, CONCLUSION], np.arange(len(lists.rules))
-    covered, hits, prior = matched.sum(axis=1), matched[rules, labels], sizes[labels] / sizes.sum()
-    words = [
-        _describe(lists.scaling, rule, terms)
-        for rule, terms in zip(lists.rules, lists.terms, strict=True)
-    ]
+    labels = lists.rules[:, CONCLUSION]
+    rules = np.arange(len(lists.rules))
+    covered = matched.sum(axis=1)
+    hits = matched[rules, labels]
+    prior = sizes[labels] / sizes.sum()
+    spread = np.sqrt(np.maximum(covered, 1) * prior * (1 - prior))
+    sentences, formulas = [], []
+    for rule, terms in zip(lists.rules, lists.terms, strict=True):
+        conditions, formula = _describe(lists.scaling, rule, terms)
+        sentences.append(f"IF {conditions} THEN {conclusions[rule[CONCLUSION]]}")
+        formulas.append(formula)
     return pd.DataFrame(
         {
             "list": lists.list_of_rule + 1,
             "order": rules - lists.starts[lists.list_of_rule] + 1,
-            "type": [KINDS[kind] for kind in lists.rules[:, KIND]],
-            "rule": [
-                f"IF {text} THEN {conclusions[label]}"
-                for (text, _), label in zip(words, labels, strict=True)
-            ],
+            "type": [genes.KINDS[kind] for kind in lists.rules[:, KIND]],
+            "rule": sentences,
             "conclusion": [conclusions[label] for label in labels],
             "matched": covered,
             "correct": hits,
             "coverage": covered / sizes.sum(),
             "prior": prior,
             "posterior": hits / np.maximum(covered, 1),
-            "significance": (hits - covered * prior)
-            / np.sqrt(np.maximum(covered, 1) * prior * (1 - prior)),
+            "significance": (hits - covered * prior) / spread,
             "score": scores[:, 0] if scores.shape[1] == 1 else scores[rules, labels],
-            "formula": [formula for _, formula in words],
+            "formula": formulas,
         }
     )
 
 
 def exhibits(table: pd.DataFrame, rarest: int) -> list[Exhibit]:
     shown = ["rule", "coverage", "prior", "posterior", "significance"]
-    ranked = table.sort_values("significance", ascending=False, kind="stable").drop_duplicates(
-        "rule"
+    ranked = table.sort_values("significance", ascending=False, kind="stable")
+    per_conclusion = max(1, STRONGEST // max(1, table["conclusion"].nunique()))
+    strongest = ranked.drop_duplicates("rule").groupby("conclusion").head(per_conclusion)
+    text = (
+        "Coverage is the share of training rows that a rule matches. Prior and posterior are "
+        "its conclusion's share of all rows, and of those matched. Significance (z) "
+        "allows for neither clustering nor the search, so use it only to rank rules. A logit "
+        "is a fitted score that is greater where its conditions hold better."
     )
-    strongest = ranked.groupby("conclusion").head(
-        max(1, STRONGEST // max(1, table["conclusion"].nunique()))
-    )
-    caution = " So few records make these rules a description of them, not evidence." * (
-        rarest < FEW_RECORDS
-    )
+    if rarest < FEW_RECORDS:
+        text += " So few records make these rules a description of them, not evidence."
     return [
-        Exhibit(
-            "The strongest rules",
-            "Coverage is the share of training rows that a rule matches. Prior and posterior are "
-            "its conclusion's share of all rows, and of those matched. Significance (z) "
-            "allows for neither clustering nor the search, so use it only to rank rules. A logit "
-            "is a fitted score that is greater where its conditions hold better." + caution,
-            strongest[shown],
-            files={"rules": table},
-        ),
+        Exhibit("The strongest rules", text, strongest[shown], files={"rules": table}),
         Exhibit(
             "The most typical rule list",
             "The map averages all the lists, and this one agrees with it best. The first rule that "
@@ -99,36 +86,32 @@ def exhibits(table: pd.DataFrame, rarest: int) -> list[Exhibit]:
 def _describe(scaling: Scaling, rule: np.ndarray, terms: np.ndarray) -> tuple[str, str]:
     """The conditions in words, and for a logit its formula."""
     layers = np.flatnonzero(rule[HEAD::2] != UNUSED)
-    if rule[KIND] == LOGIT:
+    if rule[KIND] == genes.LOGIT:
         return _describe_logit(scaling, layers, terms)
-    conditions = [
-        _condition(scaling, layer, *rule[HEAD + 2 * layer :][:2]) for layer in layers.tolist()
-    ]
-    text = " AND ".join(conditions)
-    return (f"NOT ({text})" if rule[KIND] == NEGATED else text), ""
+    text = " AND ".join(_condition(scaling, rule, layer) for layer in layers.tolist())
+    return (f"NOT ({text})" if rule[KIND] == genes.NEGATED else text), ""
 
 
-def _condition(scaling: Scaling, layer: int, low: int, high: int) -> str:
-    name, bins = scaling.schema.names[layer], scaling.bins[layer]
+def _condition(scaling: Scaling, rule: np.ndarray, layer: int) -> str:
+    low, high = rule[HEAD + 2 * layer :][:2]
+    name = scaling.schema.names[layer]
+    bins = scaling.bins[layer]
     classes = scaling.schema.classes.get(name)
     if classes is None:
         return f"{name} is {range_words(bins.limits[low], bins.limits[high + 1])}"
     if scaling.is_set[layer]:
-        members = [
-            str(label)
-            for label, slot in zip(classes, scaling.merged[layer], strict=True)
-            if high >> slot & 1
-        ]
-        return f"{name} is {'one of ' * (len(members) > 1)}{', '.join(members) or 'no known class'}"
+        members = list(map(str, compress(classes, high >> scaling.merged[layer] & 1)))
+        if len(members) > 1:
+            return f"{name} is one of {', '.join(members)}"
+        return f"{name} is {members[0] if members else 'no known class'}"
     slots = bins.assign(np.arange(len(classes)))
-    members = [
-        str(label) for label, slot in zip(classes, slots, strict=True) if low <= slot <= high
-    ]
+    members = list(map(str, compress(classes, (low <= slots) & (slots <= high))))
     return f"{name} is {members[0]}" + (f" to {members[-1]}" if len(members) > 1 else "")
 
 
 def _describe_logit(scaling: Scaling, layers: np.ndarray, terms: np.ndarray) -> tuple[str, str]:
-    words, formula = [], f"{terms[INTERCEPT]:.5g}"
+    words = []
+    formula = f"{terms[INTERCEPT]:.5g}"
     for layer in layers:
         name = scaling.schema.names[layer]
         least, greatest, factor, shift = scaling.scales[layer].astype(float)
@@ -137,16 +120,13 @@ def _describe_logit(scaling: Scaling, layers: np.ndarray, terms: np.ndarray) -> 
         margin = (greatest - least) / 10
         if least + margin < turn < greatest - margin:
             digits = int(np.ceil(-np.log10(margin / 2)))
-            words.append(
-                f"{name} {'near' if squared < 0 else 'far from'} {shortest(round(turn, digits))}"
-            )
+            relation = "near" if squared < 0 else "far from"
+            words.append(f"{name} {relation} {shortest(round(turn, digits))}")
         else:
             is_rising = linear + squared * ((least + greatest) * factor + 2 * shift) > 0
             words.append(f"{'high' if is_rising else 'low'} {name}")
         centred = f"({name} {shift / factor:+.7g})"
         formula += f" {linear * factor:+.5g} * {centred} {squared * factor**2:+.5g} * {centred}^2"
     text = words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
-    return (
-        f"the logit for {text} is above {terms[CUT]:.2g}",
-        f"logit = {formula} > {terms[CUT]:.5g}",
-    )
+    cut = terms[CUT]
+    return f"the logit for {text} is above {cut:.2g}", f"logit = {formula} > {cut:.5g}"

@@ -51,11 +51,8 @@ class Runs:
             count = min(len(seeds[0]), self.population)
             rules[:count], terms[:count] = (part[:count, columns] for part in seeds)
             archive.fitness[:count] = 1  # taken, and scored as the search begins
-        found = Found(
-            *_blank(self.most_rules, len(columns)),
-            np.zeros(self.most_rules),
-            np.zeros(self.most_rules, int),
-        )
+        rules, terms = _blank(self.most_rules, len(columns))
+        found = Found(rules, terms, np.zeros(len(rules)), np.zeros(len(rules), int))
         counter = np.array([random.integers(1 << 62), 0])
         sample = self._sample(drawn, totals, layers, random)
         length = search(sample, self.plan, archive, counter, found)
@@ -71,26 +68,25 @@ class Runs:
         Rules are bred to part the remaining rows, so the class that is left last gets none.
         """
         is_open = np.unpackbits(sample.remaining.view(np.uint8), bitorder="little")
-        rows = [
-            first + np.flatnonzero(is_open[first:last])
-            for first, last in pairwise(64 * sample.class_words)
-        ]
-        left, prior = sample.weights * list(map(len, rows)), totals / totals.sum()
-        z = (left - left.sum() * prior) / np.sqrt(
-            np.maximum(left.sum() * prior * (1 - prior), 1e-9)
-        )
+        bounds = pairwise(64 * sample.class_words)
+        rows = [first + np.flatnonzero(is_open[first:last]) for first, last in bounds]
+        left = sample.weights * list(map(len, rows))
+        prior = totals / totals.sum()
+        expected = left.sum() * prior
+        z = (left - expected) / np.sqrt(np.maximum(expected * (1 - prior), 1e-9))
         label = int(z.argmax())
         if RANGE not in self.plan.kinds or z[label] <= self.plan.significance:
             return False
         rule[KIND], rule[CONCLUSION] = RANGE, label
         for layer, bins in enumerate(sample.bins[:, rows[label]].astype(np.int64)):
-            ends = (
-                (0, np.bitwise_or.reduce(1 << bins))
-                if sample.is_set[layer]
-                else (bins.min(), bins.max())
-            )
             count = int(sample.bin_counts[layer])
-            if ends != (0, (1 << count) - 1 if sample.is_set[layer] else count - 1):
+            if sample.is_set[layer]:
+                ends = 0, np.bitwise_or.reduce(1 << bins)
+                everything = 0, (1 << count) - 1
+            else:
+                ends = bins.min(), bins.max()
+                everything = 0, count - 1
+            if ends != everything:
                 rule[HEAD + 2 * layer :][:2] = ends
         return bool(np.any(rule[HEAD::2] != UNUSED))
 
@@ -101,11 +97,10 @@ class Runs:
         layers: np.ndarray,
         random: np.random.Generator,
     ) -> Sample:
-        is_blurred = self.blurs.max(axis=1) > 0
-        drawn = [
-            np.resize(rows, max(len(rows), BLURRED_ROWS * blurred))
-            for rows, blurred in zip(drawn, is_blurred, strict=True)
-        ]
+        blurred = np.flatnonzero(self.blurs.max(axis=1) > 0)
+        drawn = list(drawn)
+        for label in blurred:
+            drawn[label] = np.resize(drawn[label], max(len(drawn[label]), BLURRED_ROWS))
         sizes = np.array([len(rows) for rows in drawn])
         class_words = np.concatenate([[0], np.cumsum(-(-sizes // 64))])
         words = class_words[-1] + -class_words[-1] % WORDS
@@ -114,16 +109,14 @@ class Runs:
             rows[first : first + len(members)] = members
         counts = np.array([len(self.scaling.bins[layer]) for layer in layers])
         shape = len(layers), counts.max() + 1, words
-        bins, standard = (
-            table.take(rows, axis=1)[layers] for table in (self.binned, self.standardised)
-        )
-        for label in np.flatnonzero(is_blurred):
+        bins = self.binned.take(rows, axis=1)[layers]
+        standard = self.standardised.take(rows, axis=1)[layers]
+        ends = counts[:, None]
+        for label in blurred:
             own = bins[:, 64 * class_words[label] :][:, : sizes[label]]
             moved = own + 0.5 + self.blurs[label, layers, None] * random.standard_normal(own.shape)
             # What falls off either end is reflected back, so that the end bins do not swell.
-            own[:] = np.clip(
-                counts[:, None] - abs(counts[:, None] - abs(moved)), 0, counts[:, None] - 1
-            )
+            own[:] = np.clip(ends - abs(ends - abs(moved)), 0, ends - 1)
             own[:] = np.take_along_axis(self._nearest_filled[layers], own, axis=1)
         return Sample(
             bins,

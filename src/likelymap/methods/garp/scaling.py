@@ -43,7 +43,7 @@ class Scaling:
         cells: np.ndarray,
         weights: np.ndarray,
         count: int | None,
-        ranges: Mapping[str, tuple[float, float]],
+        ranges: Mapping[str, tuple[float, float]] | None,
     ) -> "Scaling":
         """``count`` quantile bins, or without it the manual's bytes, over ``ranges`` if given."""
         bins, merged, scales = [], [], []
@@ -53,31 +53,26 @@ class Scaling:
                 table = _merge_rarest(np.bincount(values.astype(int), weights))
                 bins.append(Bins.at(np.arange(table.max()) + 0.5))
             elif count is None and name not in schema.classes:
-                low, high = ranges.get(name, (values.min(), values.max()))
-                bins.append(
-                    Bins.at(np.linspace(low, high, BYTE_STEPS + 1)[1:] if high > low else [])
-                )
+                low, high = values.min(), values.max()
+                if ranges and name in ranges:
+                    low, high = ranges[name]
+                edges = np.linspace(low, high, BYTE_STEPS + 1)[1:]
+                bins.append(Bins.at(edges if high > low else []))
             else:
-                bins.append(Bins.by_quantile(values, weights, count or MOST_BINS))
+                bins.append(Bins.by_quantile(values, weights, count if count else MOST_BINS))
             merged.append(table)
             mean = np.average(values, weights=weights)
-            spread = (
-                np.sqrt(np.average((values - mean) ** 2, weights=weights)) if np.ptp(values) else 1
-            )
-            least, greatest = np.clip(
-                [values.min(), values.max()],
-                mean - MOST_DEVIATIONS * spread,
-                mean + MOST_DEVIATIONS * spread,
-            )
+            variance = np.average((values - mean) ** 2, weights=weights)
+            spread = np.sqrt(variance) if np.ptp(values) else 1
+            reach = MOST_DEVIATIONS * spread
+            least, greatest = np.clip([values.min(), values.max()], mean - reach, mean + reach)
             scales.append((least, greatest, 1 / spread, -mean / spread))
         return cls(schema, bins, merged, np.array(scales, np.float32))
 
     @property
     def is_set(self) -> np.ndarray:
-        schema = self.schema
-        return np.array(
-            [name in schema.classes and name not in schema.ordered for name in schema.names]
-        )
+        unordered = set(self.schema.classes) - set(self.schema.ordered)
+        return np.array([name in unordered for name in self.schema.names])
 
     def with_merged_classes(self, cells: np.ndarray) -> np.ndarray:
         for layer, table in enumerate(self.merged):
@@ -95,21 +90,14 @@ class Scaling:
         return np.clip(cells, least, greatest) * factor + shift
 
     def to_state(self) -> State:
-        return {
-            "edges": [bins.edges for bins in self.bins],
-            "merged": self.merged,
-            "scales": self.scales,
-        }
+        edges = [bins.edges for bins in self.bins]
+        return {"edges": edges, "merged": self.merged, "scales": self.scales}
 
     @classmethod
     def from_state(cls, schema: Schema, state: State) -> "Scaling":
         merged = [np.asarray(table, int) for table in state["merged"]]
-        return cls(
-            schema,
-            list(map(Bins.at, state["edges"])),
-            merged,
-            np.asarray(state["scales"], np.float32),
-        )
+        bins = list(map(Bins.at, state["edges"]))
+        return cls(schema, bins, merged, np.asarray(state["scales"], np.float32))
 
 
 def _merge_rarest(weights: np.ndarray) -> np.ndarray:

@@ -73,9 +73,8 @@ def search(sample: Sample, plan: Plan, archive: Archive, counter: np.ndarray, fo
             generation += 1
             stalled = 0 if archive.fitness[best] > before * (1 + PROGRESS) else stalled + 1
         # The first rule is kept whatever its significance: one presence can offer no more.
-        if archive.fitness[best] == 0 or (
-            length and archive.significance[best] < plan.significance
-        ):
+        is_weak = length > 0 and archive.significance[best] < plan.significance
+        if archive.fitness[best] == 0 or is_weak:
             return length
         _copy(archive.rules[best], found.rules[length])
         _copy(archive.terms[best], found.terms[length])
@@ -128,7 +127,8 @@ def _breed(
         _copy(archive.terms[parent], terms)
         terms[CUT] += 16 * (uniform(counter) - 0.5) ** 3
         return False
-    partner, roll = _select(archive, parent, counter), uniform(counter)
+    partner = _select(archive, parent, counter)
+    roll = uniform(counter)
     is_paired = partner >= 0 and partner != parent and archive.rules[partner, KIND] == rule[KIND]
     if is_paired and roll < 2 * CROSSOVER:  # only about half the partners are of the same kind
         cross(rule, archive.rules[partner], counter)

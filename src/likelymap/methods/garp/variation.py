@@ -45,14 +45,13 @@ def seed(sample: Sample, rule: np.ndarray, kind: int, counter: np.ndarray) -> No
 def _enclose(
     sample: Sample, rule: np.ndarray, layer: int, label: int, first: int, size: int
 ) -> None:
-    start, count = (
-        sample.open_starts[label],
-        sample.open_starts[label + 1] - sample.open_starts[label],
-    )
+    start = sample.open_starts[label]
+    count = sample.open_starts[label + 1] - start
     low, high, members = 255, 0, 0
     for _ in range(min(size, count)):
         value = sample.bins[layer, sample.open_rows[start + first]] + 0
-        low, high, members = min(low, value), max(high, value), members | 1 << (value & 63)
+        low, high = min(low, value), max(high, value)
+        members |= 1 << (value & 63)
         first = first + 1 if first + 1 < count else 0
     place = HEAD + 2 * layer
     rule[place], rule[place + 1] = (0, members) if sample.is_set[layer] else (low, high)
@@ -77,7 +76,8 @@ def join(rule: np.ndarray, partner: np.ndarray) -> None:
 @inlined
 def mutate(sample: Sample, rule: np.ndarray, counter: np.ndarray) -> None:
     """Add a condition, drop one, or move one of its ends: usually a little, sometimes far."""
-    layer, roll = pick(counter, len(sample.bins)), uniform(counter)
+    layer = pick(counter, len(sample.bins))
+    roll = uniform(counter)
     if roll > 0.25:
         layer = _used_layer(rule, counter)
     place, bins = HEAD + 2 * layer, sample.bin_counts[layer]
@@ -95,10 +95,8 @@ def mutate(sample: Sample, rule: np.ndarray, counter: np.ndarray) -> None:
         step = (1 + int(bins * uniform(counter) ** 3)) * (2 * pick(counter, 2) - 1)
         end = place + pick(counter, 2)
         rule[end] = min(max(rule[end] + step, 0), bins - 1)
-        rule[place], rule[place + 1] = (
-            min(rule[place], rule[place + 1]),
-            max(rule[place], rule[place + 1]),
-        )
+        low, high = rule[place], rule[place + 1]
+        rule[place], rule[place + 1] = min(low, high), max(low, high)
 
 
 @inlined
@@ -115,8 +113,9 @@ def tidy(sample: Sample, rule: np.ndarray, counter: np.ndarray) -> bool:
         if is_idle:
             rule[place] = UNUSED
         used += rule[place] != UNUSED
-    for _ in range(used - MOST_LAYERS if rule[KIND] == LOGIT else 0):
-        rule[HEAD + 2 * _used_layer(rule, counter)] = UNUSED
+    if rule[KIND] == LOGIT:
+        for _ in range(used - MOST_LAYERS):
+            rule[HEAD + 2 * _used_layer(rule, counter)] = UNUSED
     return used > 0
 
 

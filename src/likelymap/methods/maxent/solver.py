@@ -18,16 +18,16 @@ def solve(
     The problem is convex, every feature has a penalty, and no step is taken that does not lower
     the objective, so it always converges.
     """
-    moments, terms = Moments(features, background), np.zeros(len(targets))
-    sums, count = np.zeros(background.shape[1]), background.shape[1]
-    objective, weights = np.log(count), np.full(count, 1 / count)
+    moments = Moments(features, background)
+    terms = np.zeros(len(targets))
+    sums = np.zeros(moments.count)
+    weights = np.full(moments.count, 1 / moments.count)
+    objective = np.log(moments.count)
     for _ in range(MOST_STEPS):
         means = moments.means(weights)
         slopes = means - targets
-        playing = np.union1d(
-            np.flatnonzero(terms),
-            _newcomers(features, (np.abs(slopes) / penalties - 1) * (terms == 0)),
-        )
+        excess = (np.abs(slopes) / penalties - 1) * (terms == 0)
+        playing = np.union1d(np.flatnonzero(terms), _newcomers(features, excess))
         if len(playing) == 0:
             break
         columns = features.columns(background, playing)
@@ -39,25 +39,20 @@ def solve(
         step = proposal - terms[playing]
         change = step.astype(np.float32) @ columns + step @ means[playing]
         for share in 0.5 ** np.arange(30):
-            trial, moved = terms.copy(), sums + share * change
+            trial = terms.copy()
             trial[playing] += share * step
+            moved = sums + share * change
             relative = np.exp(moved - moved.max())
-            reached = (
-                moved.max() + np.log(relative.sum()) - trial @ targets + penalties @ np.abs(trial)
-            )
+            normaliser = moved.max() + np.log(relative.sum())
+            reached = normaliser - trial @ targets + penalties @ np.abs(trial)
             if reached < objective:
                 break
         else:
             break
-        terms, sums, weights, gain, objective = (
-            trial,
-            moved,
-            relative / relative.sum(),
-            objective - reached,
-            reached,
-        )
-        if gain < SETTLED:
-            break
+        if objective - reached < SETTLED:
+            return trial
+        terms, sums, objective = trial, moved, reached
+        weights = relative / relative.sum()
     return terms
 
 

@@ -18,7 +18,8 @@ def fit_factors(
     """
 
     def misfit(terms: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, strayed = prior + terms[0] + terms[1:] @ weights, terms[1:] - USUAL_FACTOR
+        logits = prior + terms[0] + terms[1:] @ weights
+        strayed = terms[1:] - USUAL_FACTOR
         slopes = units * (expit(logits) - observed)
         total = units @ (np.logaddexp(0, logits) - observed * logits) + strayed @ strayed / 2
         return total, np.append(slopes.sum(), weights @ slopes + strayed)
@@ -35,6 +36,8 @@ def fit_intercept(
 
     Unless the rows ``are_units``, the others are background, which alone covers the whole area.
     """
-    reach, events, others = 50 + np.abs(logits).max(), units @ observed, observed == 0
+    reach = 50 + np.abs(logits).max()
+    events = units @ observed
+    others = observed == 0
     areas = units if are_units else others * units.sum() / others.sum()
     return float(brentq(lambda shift: areas @ expit(logits + shift) - events, -reach, reach))

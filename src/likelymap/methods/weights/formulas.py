@@ -22,30 +22,30 @@ def weights_table(
     """
     a, b = events, areas - events
     c, d = total_events - a, total_area - areas - (total_events - a)
-    inside, outside = (a > 0) & (b > 1e-9 * areas), (c > 1e-9) & (d > 1e-9 * total_area)
+    has_plus = (a > 0) & (b > 1e-9 * areas)
+    has_both = has_plus & (c > 1e-9) & (d > 1e-9 * total_area)
     with np.errstate(divide="ignore", invalid="ignore"):
         prior = np.log(np.divide(total_events, total_area - total_events))
-        plus, minus = (
-            np.where(inside, np.log(a / b) - prior, 0),
-            np.where(outside & inside, np.log(c / d) - prior, 0),
-        )
-        variances = np.where(inside, 1 / a + 1 / b, 0), np.where(outside & inside, 1 / c + 1 / d, 0)
-        contrast = np.where(inside & outside, plus - minus, 0)
-        spread = np.where(inside & outside, np.sqrt(sum(variances)), 0)
+        plus = np.where(has_plus, np.log(a / b) - prior, 0)
+        minus = np.where(has_both, np.log(c / d) - prior, 0)
+        plus_variance = np.where(has_plus, 1 / a + 1 / b, 0)
+        minus_variance = np.where(has_both, 1 / c + 1 / d, 0)
+        contrast = np.where(has_both, plus - minus, 0)
+        spread = np.where(has_both, np.sqrt(plus_variance + minus_variance), 0)
         studentised = np.where(spread > 0, contrast / spread, 0)
     return pd.DataFrame(
         {
             "area": areas,
             "events": events,
             "w_plus": plus,
-            "sd_w_plus": np.sqrt(variances[0]),
+            "sd_w_plus": np.sqrt(plus_variance),
             "w_minus": minus,
-            "sd_w_minus": np.sqrt(variances[1]),
+            "sd_w_minus": np.sqrt(minus_variance),
             "contrast": contrast,
             "sd_contrast": spread,
             "studentised_contrast": studentised,
             "significant": np.abs(studentised) > SIGNIFICANT_T,
-            "abnormal": ~(inside & outside),
+            "abnormal": ~has_both,
         }
     )
 
@@ -58,12 +58,14 @@ def class_weights(
     "zero" leaves a class with an empty count neutral, as the textbook programs do. "fix" is
     Dinamica EGO's Fix Abnormal Weights. "shrink" draws every class towards the prior.
     """
-    others, total_others = np.maximum(areas - events, 0), total_area - total_events
+    others = np.maximum(areas - events, 0)
+    total_others = total_area - total_events
     if min(total_events, total_others) <= 0:
         return np.zeros(len(areas)), np.zeros(len(areas))
     if rule == "shrink":
         rarer = min(total_events, total_others)
-        a, b = events + SHRINKING * total_events / rarer, others + SHRINKING * total_others / rarer
+        a = events + SHRINKING * total_events / rarer
+        b = others + SHRINKING * total_others / rarer
         return np.log(a / b * total_others / total_events), 1 / a + 1 / b
     table = weights_table(areas, events, total_area, total_events)
     weights = table["w_plus"].to_numpy()

@@ -10,6 +10,7 @@ from likelymap.mapping.histograms import Histogram
 
 SHUFFLES = 999
 MOST_SHUFFLED_EVENTS = 2000
+MEASURES = ("cramer", "contingency", "joint_uncertainty")
 
 
 def association(crosstab: np.ndarray, shape: tuple[int, int] | None = None) -> dict[str, float]:
@@ -18,13 +19,14 @@ def association(crosstab: np.ndarray, shape: tuple[int, int] | None = None) -> d
     Cramer's V counts the classes that occur, unless ``shape`` gives their numbers.
     """
     crosstab = crosstab[crosstab.any(axis=1)][:, crosstab.any(axis=0)]
-    total = crosstab.sum() or 1
+    total = crosstab.sum() if crosstab.size else 1
     shares = crosstab / total
     rows, columns = shares.sum(axis=1), shares.sum(axis=0)
     expected = np.outer(rows, columns)
     chi_squared = total * np.sum((shares - expected) ** 2 / expected)
-    freedom = min(shape or crosstab.shape) - 1
-    apart, joint = entr(rows).sum() + entr(columns).sum(), entr(shares).sum()
+    freedom = min(crosstab.shape if shape is None else shape) - 1
+    apart = entr(rows).sum() + entr(columns).sum()
+    joint = entr(shares).sum()
     return {
         "chi_squared": float(chi_squared),
         "cramer": float(np.sqrt(chi_squared / total / freedom)) if freedom > 0 else 0.0,
@@ -39,35 +41,12 @@ def pairwise_tests(names: list[str], classes: np.ndarray, observed: np.ndarray) 
     over the area, and a chi-squared test of independence at the events."""
     rows = []
     for first, second in combinations(range(len(names)), 2):
-        known = (classes[first] >= 0) & (classes[second] >= 0)
-        over_area, at_events = (
-            classes[[first, second]][:, known & (observed == label)] for label in (0, 1)
-        )
-        measures = association(_crosstab(over_area))
-        chi_squared, freedom, p = _test(at_events)
-        rows.append(
-            (
-                names[first],
-                names[second],
-                chi_squared,
-                freedom,
-                p,
-                measures["cramer"],
-                measures["contingency"],
-                measures["joint_uncertainty"],
-            )
-        )
-    columns = [
-        "first",
-        "second",
-        "chi_squared",
-        "freedom",
-        "p",
-        "cramer",
-        "contingency",
-        "joint_uncertainty",
-    ]
-    return pd.DataFrame(rows, columns=columns)
+        pair = classes[[first, second]]
+        known = (pair >= 0).all(axis=0)
+        measures = association(_crosstab(pair[:, known & (observed == 0)]))
+        test = _test(pair[:, known & (observed == 1)])
+        rows.append((names[first], names[second], *test, *map(measures.get, MEASURES)))
+    return pd.DataFrame(rows, columns=["first", "second", "chi_squared", "freedom", "p", *MEASURES])
 
 
 def _crosstab(pairs: np.ndarray) -> np.ndarray:
@@ -87,9 +66,8 @@ def _test(pairs: np.ndarray) -> tuple[float, int, float]:
     if expected.min() >= 5 or max(len(first), crosstab.size) > MOST_SHUFFLED_EVENTS:
         return chi_squared, freedom, float(chdtrc(freedom, chi_squared))
     shuffled = np.random.default_rng(0).permuted(np.tile(np.sort(second), (SHUFFLES, 1)), axis=1)
-    places = (
-        np.sort(first) * crosstab.shape[1] + shuffled + crosstab.size * np.arange(SHUFFLES)[:, None]
-    )
+    table_starts = crosstab.size * np.arange(SHUFFLES)[:, None]
+    places = table_starts + np.sort(first) * crosstab.shape[1] + shuffled
     tables = np.bincount(places.ravel(), minlength=SHUFFLES * crosstab.size).reshape(SHUFFLES, -1)
     by_chance = np.sum((tables - expected.ravel()) ** 2 / expected.ravel(), axis=1)
     return chi_squared, freedom, (1 + np.sum(by_chance >= chi_squared - 1e-9)) / (SHUFFLES + 1)
@@ -102,15 +80,8 @@ def overall_test(
 
     As in ArcSDM, cells with the same standard deviation are one unique condition.
     """
-    expected = posterior.values @ posterior.areas / unit
-    spread = np.sqrt(np.sum((deviation.values * deviation.areas / unit) ** 2))
+    expected = float(posterior.values @ posterior.areas / unit)
+    spread = float(np.sqrt(np.sum((deviation.values * deviation.areas / unit) ** 2)))
     z = (expected - events) / spread if spread else 0.0
-    figures = {
-        "observed": events,
-        "expected": expected,
-        "sd_expected": spread,
-        "ratio": events / expected,
-        "z": z,
-        "p": ndtr(-z),
-    }
-    return {name: float(value) for name, value in figures.items()}
+    figures = {"observed": events, "expected": expected, "sd_expected": spread}
+    return figures | {"ratio": float(np.divide(events, expected)), "z": z, "p": float(ndtr(-z))}

@@ -1,13 +1,13 @@
 """From one layer's counts to its classes and their weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from likelymap.methods.binning import range_words, shortest
+from likelymap.methods.lookup import look_up
 from likelymap.methods.tallies import Tally
 from likelymap.methods.weights.formulas import class_weights, weights_table
 
@@ -24,18 +24,21 @@ class Evidence:
     def weights(self, without: tuple[int, int] = (0, 0)) -> tuple[np.ndarray, np.ndarray]:
         """Per bin and then for no data, the weight and its variance; optionally ``without`` one
         unit of area, or an event too, in each class."""
-        areas, events = (
-            np.bincount(self.groups, counts[:-1])
-            for counts in (self.tally.areas, self.tally.events)
-        )
+        areas = np.bincount(self.groups, self.tally.areas[:-1])
+        events = np.bincount(self.groups, self.tally.events[:-1])
         remaining = np.maximum(areas - without[0], 0), np.maximum(events - without[1], 0)
         weights, variances = class_weights(*remaining, areas.sum(), events.sum(), self.rule)
         return np.append(weights[self.groups], 0), np.append(variances[self.groups], 0)
 
+    def leaving_out(self, values: np.ndarray, observed: np.ndarray, is_unit: bool) -> np.ndarray:
+        """Each row's weight, as it would be had that row not been counted."""
+        for_others, _ = self.weights(without=(int(is_unit), 0))
+        for_events, _ = self.weights(without=(1, 1))
+        both = look_up(self.tally.bins, np.column_stack([for_others, for_events]), values)
+        return both[np.arange(len(values)), observed]
 
-def class_evidence(
-    tally: Tally, classes: list[Any] | None, rule: str, pooled_below: float
-) -> Evidence:
+
+def class_evidence(tally: Tally, classes: list | None, rule: str, pooled_below: float) -> Evidence:
     """Each class or range against all others. Those with |t| below ``pooled_below`` become one."""
     areas, events = tally.areas[:-1], tally.events[:-1]
     table = weights_table(areas, events, areas.sum(), events.sum())
@@ -46,16 +49,16 @@ def class_evidence(
         names = [range_words(*pair) for pair in pairwise(limits)]
         table = table.assign(low=limits[:-1], high=limits[1:])
     else:
-        names, groups[0] = ["unseen", *map(str, classes)], 0
+        names = ["unseen", *map(str, classes)]
+        groups[0] = 0
     table.insert(0, "class", names)
-    evidence = Evidence(tally, groups, rule, table)
-    weights, variances = evidence.weights()
+    weights, variances = Evidence(tally, groups, rule, table).weights()
     table = table.assign(pooled=is_pooled, weight=weights[:-1], sd_weight=np.sqrt(variances[:-1]))
     return Evidence(tally, groups, rule, table if classes is None else table[1:])
 
 
 def cumulative_evidence(
-    tally: Tally, values: np.ndarray, is_ascending: bool, rule: str, cut: str, least_t: float
+    tally: Tally, is_ascending: bool, rule: str, cut: str, least_t: float
 ) -> Evidence:
     """Test "at most v" (or "at least v") for each bin's value v, and cut in two at the best.
 
@@ -64,18 +67,19 @@ def cumulative_evidence(
     """
     order = np.arange(len(tally.bins))[:: 1 if is_ascending else -1]
     order = order[tally.areas[order] > 0]
+    values = np.append(tally.bins.edges[:1] - 1, tally.bins.edges)[order]
     areas, events = np.cumsum(tally.areas[order]), np.cumsum(tally.events[order])
     table = weights_table(areas, events, areas[-1], events[-1])
     side = "at most" if is_ascending else "at least"
-    table.insert(0, "class", [f"{side} {shortest(value)}" for value in values[order]])
+    table.insert(0, "class", [f"{side} {shortest(value)}" for value in values])
     merit = table[cut].where((table["studentised_contrast"] >= least_t) & ~table["abnormal"])
     inside = len(order) if merit.isna().all() else int(merit.idxmax()) + 1
-    starts = [] if inside == len(order) else [order[inside if is_ascending else inside - 1]]
+    starts = []
+    if inside < len(order):
+        starts.append(order[inside if is_ascending else inside - 1])
     halves = tally.merged(np.array(starts, int))
     evidence = Evidence(halves, np.arange(len(halves.bins)), rule, table)
     weights, variances = evidence.weights()
-    half = halves.bins.assign(values[order])
-    table = table.assign(
-        value=values[order], weight=weights[half], sd_weight=np.sqrt(variances[half])
-    )
-    return Evidence(halves, evidence.groups, rule, table)
+    half = halves.bins.assign(values)
+    table = table.assign(value=values, weight=weights[half], sd_weight=np.sqrt(variances[half]))
+    return replace(evidence, table=table)

@@ -46,7 +46,8 @@ class Posterior:
         slopes = chances if self.is_textbook else chances * (1 - chances)
         variances = slopes**2 * (self._lookup.sum(cells, self.variances) + self.prior_variance)
         for values, weights, shares in zip(cells, self.weights, self.shares, strict=True):
-            if len(gaps := np.flatnonzero(np.isnan(values))):
+            gaps = np.flatnonzero(np.isnan(values))
+            if len(gaps):
                 logits = self.logits(cells[:, gaps])
                 for weight, share in zip(weights[shares > 0], shares[shares > 0], strict=True):
                     variances[gaps] += share * (expit(logits + weight) - chances[gaps]) ** 2
@@ -54,10 +55,8 @@ class Posterior:
 
     def contributions(self, cells: np.ndarray) -> np.ndarray:
         """Layers x cells: what each layer adds to the logit."""
-        return np.array(
-            [look_up(*parts) for parts in zip(self.bins, self.weights, cells, strict=True)],
-            np.float32,
-        )
+        layers = zip(self.bins, self.weights, cells, strict=True)
+        return np.array([look_up(*layer) for layer in layers], np.float32)
 
     def to_state(self) -> State:
         plain = {name: getattr(self, name) for name in self.__dataclass_fields__}
