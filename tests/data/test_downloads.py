@@ -57,7 +57,7 @@ def test_a_zipped_workbook(tmp_path):
 
 def test_zips_that_need_a_choice_or_are_damaged(tmp_path):
     path = pack(tmp_path / "two.zip", {"a.csv": "x,y\n1,2\n", "b.csv": "x,y\n3,4\n"})
-    with pytest.raises(InputError, match=r"a\.csv, b\.csv.*--sheet"):
+    with pytest.raises(InputError, match=r"a\.csv, b\.csv.*sheet="):
         lm.read_records(path)
     assert list(lm.read_records(path, sheet="b.csv").x) == [3]
     whole = pack(path, {"a.csv": GBIF}).read_bytes()

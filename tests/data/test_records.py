@@ -84,7 +84,7 @@ def test_encodings(save, encoding):
 def test_a_named_encoding_is_obeyed(save):
     path = save("site,lon,lat\nŁódź,19.5,51.8\n", "cp1250")
     assert list(lm.read_records(path, encoding="cp1250").column("site")) == ["Łódź"]
-    with pytest.raises(InputError, match="Check --encoding"):
+    with pytest.raises(InputError, match="Check encoding="):
         lm.read_records(path, encoding="polish")
 
 
@@ -122,7 +122,7 @@ def test_shapefile_in_a_zipped_folder(tmp_path):
 def test_several_layers_need_a_choice(tmp_path):
     for layer in ("spring", "autumn"):
         POINTS.to_file(tmp_path / "sites.gpkg", layer=layer)
-    with pytest.raises(InputError, match=r"spring, autumn.*--sheet"):
+    with pytest.raises(InputError, match=r"spring, autumn.*sheet="):
         placed(tmp_path / "sites.gpkg")
     assert_at(placed(tmp_path / "sites.gpkg", sheet="autumn"))
 

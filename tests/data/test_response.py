@@ -27,7 +27,7 @@ def test_no_response_means_presences(read):
 @pytest.mark.parametrize(
     ("column", "values", "message"),
     [
-        ("species", ["Lynx lynx", "Canis lupus"], "Lynx lynx, Canis lupus.*--where"),
+        ("species", ["Lynx lynx", "Canis lupus"], "Lynx lynx, Canis lupus.*where="),
         ("occurrenceStatus", ["PRESENT", "ABSENT"], "absences too"),
     ],
 )

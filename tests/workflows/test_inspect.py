@@ -84,7 +84,7 @@ def test_an_alpha_band_that_gdal_ignores_is_noted(tmp_path):
     path = write_raster(tmp_path / "heat.tif", np.ones((2, 3, 3), "float32"))
     with rasterio.open(path, "r+") as dataset:
         dataset.colorinterp = [ColorInterp.gray, ColorInterp.alpha]
-    assert "--nodata heat=0" in lm.inspect(path).notes[0]
+    assert "nodata={'heat': 0}" in lm.inspect(path).notes[0]
 
 
 def test_a_column_of_lists_is_text():

@@ -1,4 +1,4 @@
-"""Files inside zips, which are read in place."""
+"""Opening files, also those inside zips, which are read in place."""
 
 import zipfile
 import zlib
@@ -9,9 +9,16 @@ from typing import IO
 
 from likelymap.data.limits import LARGEST_ZIP, check_bytes
 from likelymap.errors import InputError
+from likelymap.spelling import spelled
 
 # RuntimeError is for a password, or a kind of compression that Python lacks.
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+
+def unreadable(path: Path, error: Exception, fix: str = "") -> InputError:
+    """With no other ``fix``, the encoding is to blame."""
+    fix = fix or f"Check {spelled('encoding')}."
+    return InputError(f"{path} cannot be read ({error}). {fix}")
 
 
 def is_zip(path: Path) -> bool:

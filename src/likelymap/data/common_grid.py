@@ -5,31 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 from affine import Affine
-from rasterio.warp import transform_bounds
 
-from likelymap.data.grid import Grid, same_crs
+from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
 from likelymap.data.names import natural_order
 from likelymap.errors import InputError
+from likelymap.spelling import spelled
 
 
 def common_grid(layers: Sequence[Layer]) -> Grid:
     """The grid that most layers are on; among equals, the finest."""
     groups: list[list[Layer]] = []
     for layer in sorted(layers, key=lambda each: natural_order(each.name)):
-        group = next((group for group in groups if group[0].grid.matches(layer.grid)), None)
-        if group is None:
-            groups.append(group := [])
-        group.append(layer)
-    known = [layer.grid.crs for layer in layers if layer.grid.crs is not None]
+        for group in groups:
+            if group[0].grid.matches(layer.grid):
+                group.append(layer)
+                break
+        else:
+            groups.append([layer])
     chosen = min(groups, key=lambda group: (-len(group), _cell_size(group[0].grid)))
-    crs = next((layer.grid.crs for layer in chosen if layer.grid.crs), known[0] if known else None)
+    crs = next((layer.grid.crs for layer in (*chosen, *layers) if layer.grid.crs), None)
     grid = _north_up(replace(chosen[0].grid, crs=crs))
     for group in groups:
         if not overlaps(group[0].grid, grid):
             raise InputError(
                 f"The layer {group[0].name} does not overlap {chosen[0].name}. Check that both "
-                "have the right coordinate system, or leave one out with --use."
+                f"have the right coordinate system, or leave one out with {spelled('use')}."
             )
     return grid
 
@@ -42,20 +43,17 @@ def _cell_size(grid: Grid) -> float:
 def _north_up(grid: Grid) -> Grid:
     if grid.is_north_up:
         return grid
-    step, (west, south, east, north) = grid.transform, grid.bounds
+    step = grid.transform
+    west, south, east, north = grid.bounds
     across, down = np.hypot(step.a, step.d), np.hypot(step.b, step.e)
     shape = round((east - west) / across), round((north - south) / down)
     return Grid(Affine(across, 0, west, 0, -down, north), *shape, grid.crs)
 
 
 def overlaps(other: Grid, grid: Grid) -> bool:
-    west, south, east, north = grid.bounds
-    if not same_crs(other.crs, grid.crs):
-        west, south, east, north = transform_bounds(grid.crs, other.crs, *grid.bounds)
-        if not np.isfinite([west, south, east, north]).all() or west > east:
-            return True  # no box describes it there, so only reading will tell
+    west, south, east, north = grid.bounds_in(other.crs)
+    if not np.isfinite([west, south, east, north]).all() or west > east:
+        return True  # no box describes it there, so only reading will tell
     left, bottom, right, top = other.bounds
-    turns = (0, -360, 360) if other.is_lon_lat else (0,)
-    return (
-        bottom < north and top > south and any(left < east + t and right > west + t for t in turns)
-    )
+    meets_in_x = any(left < east + turn and right > west + turn for turn in other.turns)
+    return meets_in_x and bottom < north and top > south

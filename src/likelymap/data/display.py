@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ import pandas as pd
 from likelymap.data.grid import Grid
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from likelymap.data.layers import Layers
 
 ACROSS = 3
@@ -17,20 +19,16 @@ ACROSS = 3
 
 def describe_layers(layers: "Layers") -> str:
     grid = layers.grid
-    table = pd.DataFrame(
-        {
-            "kind": ["classes" if layer.is_categorical else "quantity" for layer in layers.layers],
-            "file": [layer.files[0].name if layer.files else "" for layer in layers.layers],
-            "resampled": [not layer.grid.matches(grid) for layer in layers.layers],
-        },
-        layers.names,
-    )
+    table = pd.DataFrame(index=layers.names)
+    table["kind"] = ["classes" if layer.is_categorical else "quantity" for layer in layers.layers]
+    table["file"] = [layer.files[0].name if layer.files else "" for layer in layers.layers]
+    table["resampled"] = [not layer.grid.matches(grid) for layer in layers.layers]
     system = grid.crs.name if grid.crs else "no coordinate system"
     lead = f"{len(layers)} layers of {grid.width:,} x {grid.height:,} cells, {system}"
     return f"<p>{escape(lead)}</p>{table.to_html(max_rows=30)}"
 
 
-def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> Any:
+def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> "Figure":
     from matplotlib import pyplot
 
     west, south, east, north = grid.bounds
@@ -38,9 +36,8 @@ def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> Any:
     figure = pyplot.figure(figsize=(4.5 * columns, 3.6 * rows), layout="constrained")
     for number, (name, values) in enumerate(maps.items(), 1):
         axes = figure.add_subplot(rows, columns, number)
-        figure.colorbar(
-            axes.imshow(values, extent=(west, east, south, north), aspect=grid.stretch), shrink=0.8
-        )
+        image = axes.imshow(values, extent=(west, east, south, north), aspect=grid.stretch)
+        figure.colorbar(image, shrink=0.8)
         axes.set_title(name, parse_math=False)
         axes.locator_params(nbins=4)
     return figure

@@ -93,7 +93,7 @@ class Earth:
         """Square metres, as an array that broadcasts to the window's rows x columns."""
         rows = window.row_off + np.arange(window.height + 1)
         if self.grid.is_lon_lat:
-            latitudes = np.clip(self.grid.coordinates(rows, 0 * rows)[1], -90, 90)
+            latitudes = np.clip(self.grid.coordinates(rows, np.zeros_like(rows))[1], -90, 90)
             return -np.diff(self._area_below(latitudes))[:, None] * self.grid.transform.a
         if self._lattice is None:
             return np.full((1, 1), self._cell_area)
@@ -128,8 +128,8 @@ def _unit_vectors(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
 
 def _interpolate(lattice: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Rows of the lattice at the given shares of the way down it."""
-    before, onward = np.divmod(shares * (LATTICE - 1), 1)
-    index, onward = before.astype(int), onward[:, None]
+    before, onward = np.divmod(shares[:, None] * (LATTICE - 1), 1)
+    index = before[:, 0].astype(int)
     return lattice[index] * (1 - onward) + lattice[index + 1] * onward
 
 

@@ -2,7 +2,6 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -21,7 +20,7 @@ class Kind(StrEnum):
     MODEL = "model"
 
 
-def kind_of(source: Any) -> Kind:
+def kind_of(source: object) -> Kind:
     """Whatever is nothing else is left to GDAL, as layers."""
     if isinstance(source, Records | pd.DataFrame):
         shapes = getattr(source, "geom_type", ())
@@ -34,9 +33,8 @@ def kind_of(source: Any) -> Kind:
     if is_zip(path):
         members = zip_members(path)
         tables = tables_among(members)
-        if any(suffix_of(name) in RASTER_SUFFIXES for name in members) or any(
-            is_text_grid(gdal_name(path.resolve(), name)) for name in tables
-        ):
+        has_rasters = any(suffix_of(name) in RASTER_SUFFIXES for name in members)
+        if has_rasters or any(is_text_grid(gdal_name(path.resolve(), name)) for name in tables):
             return Kind.LAYERS
         is_table = bool(tables)
     else:

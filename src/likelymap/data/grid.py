@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import rasterio.crs
 from affine import Affine
-from pyproj import CRS
-from pyproj.exceptions import CRSError
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError, ProjError
+from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from likelymap.errors import InputError
@@ -21,6 +22,7 @@ EDGE_TOLERANCE = 1e-9
 LON_LAT = CRS.from_epsg(4326)
 
 CrsLike: TypeAlias = str | int | CRS | rasterio.crs.CRS
+Coordinates = tuple[np.ndarray, np.ndarray]
 
 
 def read_crs(spelling: CrsLike | None) -> CRS | None:
@@ -54,10 +56,22 @@ class Grid:
     @property
     def bounds(self) -> tuple[float, float, float, float]:
         """West, south, east, north."""
-        x, y = self.coordinates(
-            np.array([0, 0, self.height, self.height]), np.array([0, self.width, 0, self.width])
-        )
+        x, y = self.coordinates(*np.meshgrid([0, self.height], [0, self.width]))
         return float(x.min()), float(y.min()), float(x.max()), float(y.max())
+
+    def bounds_in(self, crs: CRS | None) -> tuple[float, float, float, float]:
+        if same_crs(crs, self.crs):
+            return self.bounds
+        return transform_bounds(self.crs, crs, *self.bounds)
+
+    @property
+    def whole(self) -> Window:
+        return Window(0, 0, self.width, self.height)
+
+    @property
+    def turns(self) -> tuple[int, ...]:
+        """Shifts of x that lead to the same place, as longitudes count from -180 or from 0."""
+        return (0, -360, 360) if self.is_lon_lat else (0,)
 
     @property
     def is_north_up(self) -> bool:
@@ -79,12 +93,12 @@ class Grid:
         _, south, _, north = self.bounds
         return 1 / max(0.2, np.cos(np.radians((south + north) / 2))) if self.is_lon_lat else 1
 
-    def coordinates(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def coordinates(self, rows: np.ndarray, columns: np.ndarray) -> Coordinates:
         """x and y at (fractional) rows and columns; whole numbers are cells' top left corners."""
         step = self.transform
         return step.c + step.a * columns + step.b * rows, step.f + step.d * columns + step.e * rows
 
-    def centres(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def centres(self, cells: np.ndarray) -> Coordinates:
         """x and y of cells, which are numbered row by row from the top left."""
         return self.coordinates(cells // self.width + 0.5, cells % self.width + 0.5)
 
@@ -97,6 +111,15 @@ class Grid:
         rows = window.row_off + np.arange(window.height)
         columns = window.col_off + np.arange(window.width)
         return (rows[:, None] * self.width + columns).ravel()
+
+    def project(self, x: np.ndarray, y: np.ndarray, crs: CRS | None) -> Coordinates:
+        """Points of another system in this grid's."""
+        if same_crs(crs, self.crs):
+            return x, y
+        try:
+            return Transformer.from_crs(crs, self.crs, always_xy=True).transform(x, y)
+        except ProjError:  # a site grid has no place on the globe
+            return np.full(len(x), np.nan), np.full(len(y), np.nan)
 
     def wrap(self, x: np.ndarray) -> np.ndarray:
         """Longitudes as this grid counts them, be that from -180 or from 0."""
@@ -129,7 +152,6 @@ class Grid:
 
     def windows(self, height: int, width: int) -> Iterator[Window]:
         for top in range(0, self.height, height):
+            rows = min(height, self.height - top)
             for left in range(0, self.width, width):
-                yield Window(
-                    left, top, min(width, self.width - left), min(height, self.height - top)
-                )
+                yield Window(left, top, min(width, self.width - left), rows)

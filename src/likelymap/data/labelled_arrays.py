@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +14,14 @@ from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 
+if TYPE_CHECKING:
+    from xarray import DataArray, Dataset
+
 AXIS_NAMES = (("x", "y"), ("lon", "lat"), ("longitude", "latitude"))
 PER_BAND = {"long_name": "long_name", "scales": "scale_factor", "offsets": "add_offset"}
 
 
-def require_xarray() -> Any:
+def require_xarray() -> ModuleType:
     try:
         import rioxarray  # noqa: F401  (it adds the .rio accessor)
         import xarray
@@ -26,14 +30,17 @@ def require_xarray() -> Any:
     return xarray
 
 
-def describe_arrays(stack: Any) -> list[Layer]:
+def describe_arrays(stack: "Dataset | DataArray") -> list[Layer]:
     """One layer per variable of a Dataset, or per band of a DataArray. Only a sample is loaded."""
     require_xarray()
+    from xarray import DataArray
+
     x, y = next((pair for pair in AXIS_NAMES if set(pair) <= set(stack.dims)), ("", ""))
     if not x or x not in stack.coords or y not in stack.coords:
         raise InputError("The xarray object needs coordinates called x and y, or lon and lat.")
     crs = read_crs(stack.rio.crs or ("EPSG:4326" if x != "x" else None))
-    stack = stack.rename({x: "x", y: "y"}) if x != "x" else stack
+    if x != "x":
+        stack = stack.rename({x: "x", y: "y"})
     for axis, direction in (("x", 1), ("y", -1)):
         steps = stack[axis].diff(axis).to_numpy()
         if len(steps) and abs(steps - steps.mean()).max() > 0.01 * abs(steps.mean()):
@@ -41,7 +48,7 @@ def describe_arrays(stack: Any) -> list[Layer]:
         if len(steps) and steps[0] * direction < 0:
             stack = stack.isel({axis: slice(None, None, -1)})
     grid = Grid(stack.rio.transform(recalc=True), stack.sizes["x"], stack.sizes["y"], crs)
-    variables = stack.data_vars.values() if hasattr(stack, "data_vars") else [stack]
+    variables = [stack] if isinstance(stack, DataArray) else stack.data_vars.values()
     layers = [
         replace(_describe(name, array.transpose("y", "x"), grid), axes=(x, y))
         for variable in variables
@@ -58,7 +65,7 @@ def describe_arrays(stack: Any) -> list[Layer]:
     return layers
 
 
-def _describe(name: str, array: Any, grid: Grid) -> Layer:
+def _describe(name: str, array: "DataArray", grid: Grid) -> Layer:
     patches = [array[window.toslices()] for window in glance_windows(*array.shape)]
     with np.errstate(over="ignore"):
         glance = np.concatenate([np.asarray(patch, np.float32).ravel() for patch in patches])
@@ -70,13 +77,13 @@ def _describe(name: str, array: Any, grid: Grid) -> Layer:
         done = "applied" if is_packed else "not applied, since its values are not whole numbers"
         text = f"The scale {scale:g} and offset {offset:g} in the attributes of {name} were {done}."
         notes += (Note("scale", text),)
-        scale, offset = (scale, offset) if is_packed else (1.0, 0.0)
-    return Layer(
-        name, ArraySource(array), grid, nodata=nodata, scale=scale, offset=offset, notes=notes
-    )
+        if not is_packed:
+            scale, offset = 1.0, 0.0
+    source = ArraySource(array)
+    return Layer(name, source, grid, nodata=nodata, scale=scale, offset=offset, notes=notes)
 
 
-def _bands(variable: Any) -> list[tuple[str, Any]]:
+def _bands(variable: "DataArray") -> list[tuple[str, "DataArray"]]:
     others = [axis for axis in variable.dims if axis not in ("x", "y")]
     variable = variable.squeeze([axis for axis in others if variable.sizes[axis] == 1])
     others = [axis for axis in others if axis in variable.dims]
@@ -88,23 +95,26 @@ def _bands(variable: Any) -> list[tuple[str, Any]]:
         return [(str(name or described or "layer"), variable)]
     if len(others) > 1 or others[0] == "time":
         raise InputError(f"Choose one {others[0]} of the xarray object first, with .sel().")
-    labels, bands = variable[others[0]].to_numpy(), []
+    labels = variable[others[0]].to_numpy()
+    bands = []
     is_described = isinstance(variable.attrs.get("long_name"), tuple | list)
     for index, label in enumerate(labels):
         band = _own_attributes(variable.isel({others[0]: index}), variable, index)
         if labels.dtype.kind not in "OU":
-            described = is_described and band.attrs.get("long_name")
+            described = band.attrs.get("long_name") if is_described else None
             label = described or f"{variable.name or 'band'}_{label}"
         bands.append((str(label), band))
     return bands
 
 
-def _own_attributes(band: Any, stack: Any, index: int) -> Any:
+def _own_attributes(band: "DataArray", stack: "DataArray", index: int) -> "DataArray":
     """rioxarray lists them for all of a file's bands, even once some are selected or reordered."""
     numbers = np.ravel(stack.coords["band"]) if "band" in stack.coords else np.zeros(0)
-    count, own = stack.size // band.size, {}
+    count = stack.size // band.size
+    own = {}
     for key, single in PER_BAND.items():
-        if isinstance(listed := band.attrs.get(key), tuple | list):
+        listed = band.attrs.get(key)
+        if isinstance(listed, tuple | list):
             if len(numbers) == count and set(numbers.tolist()) <= set(range(1, len(listed) + 1)):
                 own[single] = listed[int(numbers[index]) - 1]
             elif len(listed) == count:

@@ -18,10 +18,9 @@ class Lattice:
         self.values = np.full(shape, np.nan, np.float32)
 
     def add(self, window: Window, values: np.ndarray) -> None:
-        thinned = values[
-            :, -window.row_off % self.step :: self.step, -window.col_off % self.step :: self.step
-        ]
-        top, left = -(-window.row_off // self.step), -(-window.col_off // self.step)
+        step = self.step
+        thinned = values[:, -window.row_off % step :: step, -window.col_off % step :: step]
+        top, left = -(-window.row_off // step), -(-window.col_off // step)
         self.values[:, top : top + thinned.shape[1], left : left + thinned.shape[2]] = thinned
 
     def with_cells(self, cells: np.ndarray, values: np.ndarray) -> "Lattice":

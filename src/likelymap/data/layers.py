@@ -25,16 +25,19 @@ from likelymap.data.names import Names, find_name, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.sources import ArraySource
-from likelymap.data.vector_files import area_on_grid, read_area
+from likelymap.data.vector_files import AreaLike, area_on_grid, read_area
 from likelymap.data.windows import covering_windows
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
 from likelymap.kernels.compiling import plain_array
 from likelymap.notes import Note
 from likelymap.recipes import Recipe
+from likelymap.spelling import spelled
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
+    from matplotlib.figure import Figure
+    from sklearn.base import BaseEstimator
     from xarray import DataArray, Dataset
 
 
@@ -43,6 +46,12 @@ class Layers:
     """Raster layers on one north-up grid, as float32 with NaN for no data.
 
     Make them with :func:`open_layers`. Nothing is read until a window is asked for.
+
+    Examples
+    --------
+    >>> layers = lm.open_layers("layers")
+    >>> layers.names, layers.read().shape
+    (['heat', 'rain', 'rock'], (3, 30, 40))
     """
 
     layers: Sequence[Layer]
@@ -56,10 +65,12 @@ class Layers:
 
     @property
     def names(self) -> list[str]:
+        """The layers' names, in order."""
         return [layer.name for layer in self.layers]
 
     @property
     def categorical(self) -> list[str]:
+        """The names of the class layers."""
         return [layer.name for layer in self.layers if layer.is_categorical]
 
     def __len__(self) -> int:
@@ -71,8 +82,13 @@ class Layers:
     def _repr_html_(self) -> str:
         return describe_layers(self)
 
-    def plot(self) -> Any:
-        """A small map of each layer, as a matplotlib Figure."""
+    def plot(self) -> "Figure":
+        """Draw a small map of each layer.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         return draw_maps(self.grid, dict(zip(self.names, self.thinned(), strict=True)))
 
     def thinned(self, size: int = 500) -> np.ndarray:
@@ -86,10 +102,12 @@ class Layers:
 
     @cached_property
     def grid(self) -> Grid:
+        """Where the cells are: ``transform``, ``width``, ``height`` and ``crs``."""
         return self.given_grid or common_grid(self.layers)
 
     @cached_property
     def earth(self) -> Earth:
+        """Measures true distances and areas on the grid."""
         return earth_of(self.grid)
 
     @cached_property
@@ -103,18 +121,18 @@ class Layers:
 
     def outside(self, window: Window) -> np.ndarray:
         """Which cells of a window have their centres outside the study area that was given."""
-        shape = window.height, window.width
+        part = self.grid.part(window)
+        shape = part.height, part.width
         outside = np.zeros(shape, bool)
         if self.footprint is not None:
             outside |= self.footprint.outside(self.grid, window)
         if self.polygons is not None:
-            outside |= geometry_mask(
-                self._polygons_on_grid, shape, self.grid.part(window).transform
-            )
+            outside |= geometry_mask(self._polygons_on_grid, shape, part.transform)
         return outside
 
     @property
     def files(self) -> list[Path]:
+        """Every file that the layers are read from."""
         return [file for layer in self.layers for file in layer.files]
 
     @property
@@ -140,6 +158,7 @@ class Layers:
         return notes
 
     def find(self, name: str) -> Layer:
+        """The layer that a name means, whatever its case and spacing."""
         return self.layers[self.names.index(find_name(name, self.names, "layer", "the layers"))]
 
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
@@ -156,17 +175,15 @@ class Layers:
         layers = (*self.layers, companion)
         return replace(self, layers=layers, given_grid=self.grid, companion_count=count)
 
-    def for_method(self, estimator: Any) -> "Layers":
+    def for_method(self, estimator: "BaseEstimator") -> "Layers":
         """The same layers, with the study area that suits a method.
 
         One that allows gaps needs half the layers: any less, and one unmasked layer would bring in
         the sea.
         """
-        return replace(
-            self,
-            needed_share=0.5 if getattr(estimator, "allows_gaps", False) else 1,
-            auxiliary=tuple(getattr(estimator, "auxiliary_layers", ())),
-        )
+        share = 0.5 if getattr(estimator, "allows_gaps", False) else 1
+        auxiliary = tuple(getattr(estimator, "auxiliary_layers", ()))
+        return replace(self, needed_share=share, auxiliary=auxiliary)
 
     @property
     def _is_auxiliary(self) -> np.ndarray:
@@ -175,15 +192,16 @@ class Layers:
     def in_study_area(self, values: np.ndarray) -> np.ndarray:
         """Which cells are, given their values as layers x cells in any shape."""
         cells = plain_array(values).reshape(len(values), -1)
-        cells = cells[~self._is_auxiliary] if self.auxiliary else cells
+        if self.auxiliary:
+            cells = cells[~self._is_auxiliary]
         cells = cells[: len(cells) - self.companion_count]
         counts = np.zeros(cells.shape[1], np.uint16)
         count_known(cells, counts)
-        return counts.reshape(values.shape[1:]) >= max(
-            1, int(np.ceil(self.needed_share * len(cells)))
-        )
+        needed = max(1, int(np.ceil(self.needed_share * len(cells))))
+        return counts.reshape(values.shape[1:]) >= needed
 
     def windows(self) -> list[Window]:
+        """Windows that cover the grid, and suit the files' blocks."""
         return covering_windows(self.layers, self.grid)
 
     def in_memory(self, window: Window, stored: np.ndarray) -> np.ndarray:
@@ -207,15 +225,14 @@ class Layers:
         """Changes if anything that is read may have changed; None for layers that are no files."""
         if not all(layer.files and all(map(Path.exists, layer.files)) for layer in self.layers):
             return None
-        stamps = [
-            (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-            for stat in map(Path.stat, self.files)
-        ]
+        stats = [file.stat() for file in self.files]
+        stamps = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
         reading = [(one.source, one.nodata, one.is_categorical) for one in self.layers]
-        polygons = (
-            None if self.polygons is None else self._polygons_on_grid.to_wkb(hex=True).tolist()
-        )
-        footprint = self.footprint and (self.footprint.grid, zlib.crc32(self.footprint.edges.data))
+        polygons = footprint = None
+        if self.polygons is not None:
+            polygons = self._polygons_on_grid.to_wkb(hex=True).tolist()
+        if self.footprint is not None:
+            footprint = self.footprint.grid, zlib.crc32(self.footprint.edges.data)
         return repr((self.names, stamps, reading, polygons, footprint))
 
     def reader(self) -> Reader:
@@ -223,9 +240,20 @@ class Layers:
         return Reader(self.layers, self.grid, self.outside if self.is_cut else None)
 
     def read(self, window: Window | None = None) -> np.ndarray:
-        """One window, or else the whole grid, as layers x rows x columns."""
+        """Read the layers' values.
+
+        Parameters
+        ----------
+        window : rasterio.windows.Window, optional
+            The part of the grid to read; all of it by default.
+
+        Returns
+        -------
+        numpy.ndarray
+            Layers x rows x columns, with NaN for no data.
+        """
         with self.reader() as reader:
-            return reader.read(window or Window(0, 0, self.grid.width, self.grid.height))
+            return reader.read(window or self.grid.whole)
 
     def table(self, cells: np.ndarray) -> pd.DataFrame:
         """Cells given as layers x cells, as the table that methods take."""
@@ -235,9 +263,10 @@ class Layers:
         for name in self.categorical:
             positions, codes = pd.factorize(table[name].to_numpy(), sort=True)
             if np.any(codes != np.rint(codes)) or np.any(np.abs(codes) > 1 << 24):
+                option = spelled("categorical")
                 raise InputError(
                     f"The class layer {name} holds values that are not whole numbers below "
-                    "16,777,216. Renumber its classes, or do not pass it to --categorical."
+                    f"16,777,216. Renumber its classes, or do not pass it to {option}."
                 )
             table[name] = pd.Categorical.from_codes(positions, codes.astype(int), validate=False)
         return table
@@ -251,29 +280,41 @@ def open_layers(
     use: Names = None,
     categorical: Names = None,
     nodata: Mapping[str, float | None] | None = None,
-    area: Any = None,
+    area: AreaLike | None = None,
 ) -> Layers:
     """Open rasters as named layers on one grid.
 
     Parameters
     ----------
-    sources
+    *sources : str, Path, list, xarray.Dataset, xarray.DataArray or Layers
         Files, folders or zips (or a list of them), or one xarray object. A layer is named by its
         band description, else by its file.
-    use
+    use : str or list of str, optional
         The layers to keep; all of them by default.
-    categorical
+    categorical : str or list of str, optional
         Layers whose values are class codes. One whose file names its classes counts as such anyway.
-    nodata
+    nodata : dict, optional
         For a layer's name, the value that means no data, in place of what its file says or
         suggests; ``None`` if every value is real.
-    area
-        Polygons (a file or a GeoDataFrame). Cells whose centres lie outside count as no data.
+    area : str, Path or GeoDataFrame, optional
+        Polygons. Cells whose centres lie outside count as no data.
+
+    Returns
+    -------
+    Layers
+
+    Examples
+    --------
+    >>> lm.open_layers("layers", use=["heat", "rock"], categorical="rock")
+    Layers(heat, rock; 40 x 30 cells)
     """
-    given = [part for one in sources for part in (one if isinstance(one, list | tuple) else [one])]
+    given: list[LayersLike] = []
+    for source in sources:
+        given += source if isinstance(source, list | tuple) else [source]
     found = _found_in(given)
     layers = {layer.name: layer for layer in found.layers}
-    for name in (found.find(name).name for name in split_names(categorical)):
+    for wanted in split_names(categorical):
+        name = found.find(wanted).name
         layers[name] = replace(layers[name], is_categorical=True)
     for wanted, code in (nodata or {}).items():
         name = found.find(wanted).name
@@ -305,7 +346,7 @@ def _found_in(given: list[Any]) -> Layers:
     return Layers(with_distinct_names(described + derived))
 
 
-def _as_place(source: Any) -> Any:
+def _as_place(source: object) -> Path | str | type:
     """A file's full path, a name that only GDAL knows, or the type of something in memory."""
     if not isinstance(source, str | Path):
         return type(source)

@@ -22,29 +22,29 @@ def read_legends(dataset: DatasetReader) -> dict[int, dict[int, str]]:
     for number, band in enumerate(description.findall("VRTRasterBand"), 1):
         names = {code: name.text for code, name in enumerate(band.iter("Category")) if name.text}
         table = band.find("GDALRasterAttributeTable")
-        if names := names or ({} if table is None else _from_table(table)):
+        if not names and table is not None:
+            names = _from_table(table)
+        if names:
             legends[number] = names
     return legends
 
 
 def _from_table(table: ElementTree.Element) -> dict[int, str]:
     fields = table.findall("FieldDefn")
-    titles, kinds, usages = (
-        [plain(field.findtext(part)) for field in fields] for part in ("Name", "Type", "Usage")
-    )
+    titles = [plain(field.findtext("Name")) for field in fields]
+    kinds = [plain(field.findtext("Type")) for field in fields]
+    usages = [plain(field.findtext("Usage")) for field in fields]
     rows = [[cell.text or "" for cell in row] for row in table.iter("Row")]
     is_of_ranges = {LEAST, GREATEST} <= set(usages) or {"min", "max"} <= set(titles)
     if is_of_ranges or not rows or TEXT not in kinds:
         return {}
     columns = list(zip(*rows, strict=True))
     # A column of groups has fewer different words than the one that names the classes.
-    names = max(
-        (place for place, kind in enumerate(kinds) if kind == TEXT),
-        key=lambda place: (usages[place] == NAME, len(set(columns[place]))),
-    )
+    worded = [place for place, kind in enumerate(kinds) if kind == TEXT]
+    names = max(worded, key=lambda place: (usages[place] == NAME, len(set(columns[place]))))
     coded = [place for place, usage in enumerate(usages) if usage == VALUE]
     coded += [titles.index(title) for title in VALUE_FIELDS if title in titles]
-    if coded := [place for place in coded if kinds[place] != TEXT]:
+    if coded := [place for place in coded if place not in worded]:
         codes = list(map(float, columns[coded[0]]))
     else:  # as in ERDAS's files, the rows count the codes
         first, step = float(table.get("Row0Min", 0)), float(table.get("BinSize", 1))

@@ -28,15 +28,14 @@ def natural_order(name: str) -> list[str | int]:
 def find_name(wanted: str, names: Iterable[str], kind: str, place: str) -> str:
     """The one name that the user means, or an error that lists the choice."""
     names = list(names)
-    matches = [name for name in names if name == wanted] or [
-        name for name in names if plain(name) == plain(wanted)
-    ]
+    matches = [name for name in names if name == wanted]
+    if not matches:
+        matches = [name for name in names if plain(name) == plain(wanted)]
     if len(matches) > 1:
         raise InputError(f"More than one {kind} in {place} is called '{wanted}'. Rename one.")
     if not matches:
-        raise InputError(
-            f"There is no {kind} '{wanted}' in {place}. Choose from: {listing(names, 40)}."
-        )
+        choice = listing(names, 40)
+        raise InputError(f"There is no {kind} '{wanted}' in {place}. Choose from: {choice}.")
     return matches[0]
 
 

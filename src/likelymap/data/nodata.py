@@ -8,19 +8,8 @@ from likelymap.spelling import by_interface, spelled
 
 # Masked wherever they are far from the real values, even if a first look did not meet them.
 NOTORIOUS_CODES = (-9999.0, -32768.0)
-COMMON_CODES = (
-    *NOTORIOUS_CODES,
-    -999.0,
-    -32767.0,
-    -99999.0,
-    -999999.0,
-    -(2.0**31),
-    -9999.9,
-    -999.9,
-    -99.99,
-    -99.9,
-    -99.0,
-)
+WHOLE_CODES = (-99.0, -999.0, -32767.0, -99999.0, -999999.0, -(2.0**31))
+COMMON_CODES = (*NOTORIOUS_CODES, *WHOLE_CODES, -99.9, -99.99, -999.9, -9999.9)
 LARGEST_OF_TYPE = {"uint8": 255.0, "int16": 32767.0, "uint16": 65535.0, "int32": 2.0**31}
 GLANCE = 256
 LARGEST_VALUE = 1e30
@@ -31,15 +20,12 @@ def glance_windows(height: int, width: int) -> list[Window]:
     whole = Window(0, 0, width, height)
     if height * width <= 5 * GLANCE**2:
         return [whole]
-    return [
-        Window(
-            int(across * (width - 1)) // GLANCE * GLANCE,
-            int(down * (height - 1)) // GLANCE * GLANCE,
-            GLANCE,
-            GLANCE // 4,
-        ).intersection(whole)
-        for down, across in ((0, 0), (0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (1, 1))
-    ]
+    patches = []
+    for down, across in ((0, 0), (0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (1, 1)):
+        left = int(across * (width - 1)) // GLANCE * GLANCE
+        top = int(down * (height - 1)) // GLANCE * GLANCE
+        patches.append(Window(left, top, GLANCE, GLANCE // 4).intersection(whole))
+    return patches
 
 
 def judge_glance(

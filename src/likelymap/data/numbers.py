@@ -130,10 +130,10 @@ def _parse_angle(text: str) -> float:
     match = _ANGLE.fullmatch(text.upper())
     if match is None or (match[1] and match[6]):
         return np.nan
-    degrees, minutes, seconds = (
-        float((part or "0").replace(",", ".")) for part in match.groups()[2:5]
-    )
+    parts = [(part or "0").replace(",", ".") for part in match.group(3, 4, 5)]
+    degrees, minutes, seconds = map(float, parts)
     if degrees > 360 or minutes >= 60 or seconds > 60:
         return np.nan
     is_negative = match[2] == "-" or text.endswith("-") or match[1] + match[6] in ("S", "W")
-    return (degrees + minutes / 60 + seconds / 3600) * (-1 if is_negative else 1)
+    angle = degrees + minutes / 60 + seconds / 3600
+    return -angle if is_negative else angle

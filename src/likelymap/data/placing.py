@@ -1,18 +1,17 @@
 """Bring records into the layers' coordinates."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from pyproj import CRS, Transformer
-from pyproj.exceptions import ProjError
 
 from likelymap.data.grid import LON_LAT, Grid, same_crs
-from likelymap.data.records import Records
+from likelymap.data.records import Records, x_and_y
 from likelymap.data.training_areas import count_touching, fill_polygons
 from likelymap.errors import InputError
 from likelymap.notes import Note
+from likelymap.spelling import spelled
 
 OUTSIDE = Note("outside-layers", "outside the layers")
 AT_ZERO = Note("at-zero", "at 0, 0")
@@ -24,34 +23,7 @@ def place_records(records: Records, grid: Grid) -> Records:
     A polygon becomes one record for each of its cells.
     """
     check_coordinates(records)
-    readings, used = _readings(records, grid), records.used
-
-    def count_landing(x: np.ndarray, y: np.ndarray, crs: CRS | None) -> int:
-        return int(np.sum(grid.cells_at(*_to_grid(x, y, crs, grid))[used] >= 0))
-
-    counts = [count_landing(records.x, records.y, crs) for crs in readings]
-    if records.polygons is not None:  # one can reach the layers though its middle is off them
-        counts = [
-            max(count, count_touching(records.polygons[used], partial(_project, crs, grid), grid))
-            for count, crs in zip(counts, readings, strict=True)
-        ]
-    swapped = max(count_landing(records.y, records.x, crs) for crs in readings)
-    if swapped > 2 * max(counts):
-        raise InputError(
-            f"The coordinates in {records.name} look swapped: {max(counts):,} records lie on the "
-            f"layers as they are, and {swapped:,} with x and y exchanged. Name the longitude or "
-            "easting with --x, and the latitude or northing with --y."
-        )
-    if max(counts) == 0:
-        raise InputError(_none_landed(records, grid))
-
-    if min(counts) > 0 and len(readings) > 1 and not grid.is_lon_lat:
-        raise InputError(
-            f"The coordinates in {records.name} lie on the layers both as degrees and as map "
-            "units. Say which with --crs, as in --crs EPSG:4326 for longitude and latitude."
-        )
-
-    crs = readings[int(np.argmax(counts))]
+    crs = _system_that_lands(records, grid)
     if grid.crs is None and records.crs is not None:
         text = "The layers were taken to be in the records' coordinate system."
         records = records.note(Note("layers-crs", text))
@@ -62,10 +34,10 @@ def place_records(records: Records, grid: Grid) -> Records:
     if grid.is_lon_lat or (crs is not None and crs.is_geographic):
         is_point = pd.isna(records.polygons)
         records = records.drop((records.x == 0) & (records.y == 0) & is_point, AT_ZERO)
-    x, y = _to_grid(records.x, records.y, crs, grid)
-    placed = replace(records, x=x, y=y, crs=grid.crs)
+    x, y = grid.project(records.x, records.y, crs)
+    placed = replace(records, x=grid.wrap(x), y=y, crs=grid.crs)
     if placed.polygons is not None:
-        placed = fill_polygons(placed, partial(_project, crs, grid), grid)
+        placed = fill_polygons(placed, crs, grid)
     return placed.drop(grid.cells_at(placed.x, placed.y) < 0, OUTSIDE)
 
 
@@ -82,7 +54,7 @@ def check_coordinates(records: Records) -> None:
     if not records.used.any():
         raise InputError(
             f"No row of {records.name} has coordinates that can be read. Write them as plain "
-            "numbers, or name the right columns with --x and --y."
+            f"numbers, or name the right columns with {x_and_y()}."
         )
 
 
@@ -98,22 +70,35 @@ def _readings(records: Records, grid: Grid) -> list[CRS | None]:
     return [LON_LAT] if records.named_as_degrees and not grid.is_lon_lat else [grid.crs, LON_LAT]
 
 
-def _to_grid(
-    x: np.ndarray, y: np.ndarray, crs: CRS | None, grid: Grid
-) -> tuple[np.ndarray, np.ndarray]:
-    x, y = _project(crs, grid, x, y)
-    return grid.wrap(x), y
+def _system_that_lands(records: Records, grid: Grid) -> CRS | None:
+    """The reading that puts most records on the grid. Doubt is refused."""
+    readings = _readings(records, grid)
+    used = records.used
 
+    def count_landing(x: np.ndarray, y: np.ndarray, crs: CRS | None) -> int:
+        x, y = grid.project(x, y, crs)
+        return int(np.sum(grid.cells_at(grid.wrap(x), y)[used] >= 0))
 
-def _project(
-    crs: CRS | None, grid: Grid, x: np.ndarray, y: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    if not same_crs(crs, grid.crs):
-        try:
-            x, y = Transformer.from_crs(crs, grid.crs, always_xy=True).transform(x, y)
-        except ProjError:  # a site grid has no place on the globe
-            x = y = np.full(len(x), np.nan)
-    return x, y
+    counts = [count_landing(records.x, records.y, crs) for crs in readings]
+    if records.polygons is not None:  # one can reach the layers though its middle is off them
+        touching = [count_touching(records.polygons[used], crs, grid) for crs in readings]
+        counts = list(map(max, counts, touching))
+    swapped = max(count_landing(records.y, records.x, crs) for crs in readings)
+    if swapped > 2 * max(counts):
+        raise InputError(
+            f"The coordinates in {records.name} look swapped: {max(counts):,} records lie on the "
+            f"layers as they are, and {swapped:,} with x and y exchanged. Name the longitude or "
+            f"easting with {spelled('x')}, and the latitude or northing with {spelled('y')}."
+        )
+    if max(counts) == 0:
+        raise InputError(_none_landed(records, grid))
+    if min(counts) > 0 and len(readings) > 1 and not grid.is_lon_lat:
+        raise InputError(
+            f"The coordinates in {records.name} lie on the layers both as degrees and as map "
+            f"units. Say which with {spelled('crs')}, as in {spelled('crs', 'EPSG:4326')} for "
+            "longitude and latitude."
+        )
+    return readings[int(np.argmax(counts))]
 
 
 def _none_landed(records: Records, grid: Grid) -> str:
@@ -124,5 +109,5 @@ def _none_landed(records: Records, grid: Grid) -> str:
         f"No record of {records.name} lies on the layers. The records span x {x.min():.8g} to "
         f"{x.max():.8g} and y {y.min():.8g} to {y.max():.8g}; the layers span x {west:.8g} to "
         f"{east:.8g} and y {south:.8g} to {north:.8g} ({system}). Give the records' coordinate "
-        "system with --crs, and check that no decimal point or minus sign was lost."
+        f"system with {spelled('crs')}, and check that no decimal point or minus sign was lost."
     )

@@ -44,7 +44,8 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
         for source in _without_results(list(sources)):
             is_empty = True
             for bands in _describe_source(str(source)):
-                found[bands[0].origin], is_empty = bands, False
+                found[bands[0].origin] = bands
+                is_empty = False
                 check_layer_count(source, sum(map(len, found.values())))
             if is_empty:
                 raise InputError(
@@ -57,28 +58,24 @@ def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
 def _without_results(sources: list[str | Path]) -> list[str | Path]:
     """A shell's *.tif sweeps up earlier results too, which would give the answer away."""
     paths = list(map(Path, sources))
-    swept = {
-        path.parent
-        for path in paths
-        if path.name == "applicable.tif" and path.with_name("dissimilarity.tif") in paths
-    }
-    pairs = zip(sources, paths, strict=True)
-    return [
-        one for one, path in pairs if not (path.parent in swept and is_own_map(path))
-    ] or sources
+    applicable = [path for path in paths if path.name == "applicable.tif"]
+    swept = {path.parent for path in applicable if path.with_name("dissimilarity.tif") in paths}
+    results = {path for path in paths if path.parent in swept and is_own_map(path)}
+    return [source for source in sources if Path(source) not in results] or sources
 
 
 def _describe_source(source: str) -> Iterator[list[Layer]]:
     path = Path(source).expanduser()
+    is_pattern = "*" in source and not path.exists()
+    matches = glob.glob(str(path)) if is_pattern else []  # noqa: PTH207
     if path.is_dir() and not _is_raster_folder(path):
         inside = path.resolve().iterdir()
-        yield from _describe_collection(
-            source, [str(entry) for entry in inside if entry.is_file() or _is_raster_folder(entry)]
-        )
+        names = [str(entry) for entry in inside if entry.is_file() or _is_raster_folder(entry)]
+        yield from _describe_collection(source, names)
     elif is_zip(path):
         members = [name for name in zip_members(path) if not name.endswith("/")]
         yield from _describe_collection(source, [gdal_name(path.resolve(), one) for one in members])
-    elif "*" in source and not path.exists() and (matches := glob.glob(str(path))):  # noqa: PTH207
+    elif matches:
         yield from _describe_collection(source, [str(Path(match).resolve()) for match in matches])
     elif path.exists() or re.match(r"/vsi|\w\w+:", source):  # also GDAL's netcdf:file.nc:variable
         yield _describe_file(str(path.resolve()) if path.exists() else source)
@@ -100,13 +97,14 @@ def _describe_collection(source: str, names: list[str]) -> Iterator[list[Layer]]
         is_hidden = Path(name).name.startswith(".")
         if is_hidden or suffixes[name] in SKIPPED_SUFFIXES or Path(name) in companions:
             continue
-        is_expected = suffixes[name] in RASTER_SUFFIXES
-        if bands := _describe_file(name, may_be_other=not is_expected, skip_own=True):
+        if bands := _describe_file(name, is_named=False):
             companions.update(bands[0].files)
             yield bands
 
 
-def _describe_file(name: str, may_be_other: bool = False, skip_own: bool = False) -> list[Layer]:
+def _describe_file(name: str, is_named: bool = True) -> list[Layer]:
+    """A file that the user did not name may be no raster, or a map of our own: it gives nothing."""
+    may_be_other = not is_named and Path(name).suffix.lower() not in RASTER_SUFFIXES
     with ExitStack() as stack:
         try:
             repaired = repair_text_grid(name)
@@ -119,7 +117,7 @@ def _describe_file(name: str, may_be_other: bool = False, skip_own: bool = False
                 "Copy or export it again, as a GeoTIFF."
             ) from None
         is_other = dataset.transform.is_identity or dataset.driver == "XYZ"
-        if (skip_own and OWN_TAG in dataset.tags()) or (may_be_other and is_other):
+        if (not is_named and OWN_TAG in dataset.tags()) or (may_be_other and is_other):
             return []
         bands = _describe_bands(dataset, name)
     if repaired:
@@ -141,10 +139,9 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
         index = band - 1
         name = (dataset.descriptions[index] or "").strip()
         if not name or re.fullmatch(r"(band|layer|lyr)[ _.]?\d*", plain(name)):
-            name = file_stem(source) + (f"_{band}" if len(bands) > 1 else "")
-        nodata, notes, values = judge_glance(
-            name, glance, dataset.nodatavals[index], dataset.dtypes[index]
-        )
+            name = f"{file_stem(source)}_{band}" if len(bands) > 1 else file_stem(source)
+        tag = dataset.nodatavals[index]
+        nodata, notes, values = judge_glance(name, glance, tag, dataset.dtypes[index])
         # GDAL masks by an alpha band only if that is the second or fourth, of 8 or 16 bits.
         if len(bands) < dataset.count and MaskFlags.all_valid in dataset.mask_flag_enums[index]:
             option = by_interface(f"--nodata {name}=0", spelled("nodata", {name: 0}))
@@ -152,22 +149,21 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
             notes += (Note("alpha", f"{text} If its transparent cells hold 0, pass {option}."),)
         is_whole = bool(np.all(values == np.rint(values)))
         has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[index]
-        layers.append(
-            Layer(
-                name=name,
-                source=FileSource(source, band, has_mask),
-                grid=grid,
-                files=tuple(map(Path, dataset.files)),
-                nodata=nodata,
-                scale=dataset.scales[index],
-                offset=dataset.offsets[index],
-                is_categorical=band in legends,
-                class_names=legends.get(band, {}),
-                has_few_values=is_whole and len(np.unique(values)) <= FEW_VALUES,
-                block=dataset.block_shapes[index],
-                notes=notes,
-            )
+        layer = Layer(
+            name=name,
+            source=FileSource(source, band, has_mask),
+            grid=grid,
+            files=tuple(map(Path, dataset.files)),
+            nodata=nodata,
+            scale=dataset.scales[index],
+            offset=dataset.offsets[index],
+            is_categorical=band in legends,
+            class_names=legends.get(band, {}),
+            has_few_values=is_whole and len(np.unique(values)) <= FEW_VALUES,
+            block=dataset.block_shapes[index],
+            notes=notes,
         )
+        layers.append(layer)
     return layers
 
 
@@ -203,9 +199,8 @@ def _glance(dataset: DatasetReader, bands: list[int]) -> np.ndarray:
 
 
 def damaged_raster(name: str, error: Exception) -> InputError:
-    return InputError(
-        f"{name} is damaged or cut short ({error.__cause__ or error}). Copy or export it again."
-    )
+    cause = error.__cause__ or error
+    return InputError(f"{name} is damaged or cut short ({cause}). Copy or export it again.")
 
 
 def file_stem(source: str) -> str:

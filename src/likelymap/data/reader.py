@@ -1,6 +1,6 @@
 """Read windows of layers: float32, on the common grid, with NaN for no data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
@@ -13,7 +13,6 @@ from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
-from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from likelymap.data.footprint import Mask
@@ -33,50 +32,34 @@ FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 Fill = Callable[[Window, np.ndarray], None]
 
 
-class Reader:
+class Reader(ExitStack):
     """Holds the files open. GDAL datasets are not thread-safe, so each thread needs its own."""
 
     def __init__(self, layers: Sequence[Layer], grid: Grid, mask: Mask | None = None) -> None:
+        super().__init__()
         self._layers = layers
         self._grid = grid
         self._mask = mask
-        self._open = ExitStack()
         self._fills: list[tuple[list[Layer], Fill]] = []
         for _, neighbours in groupby(layers, self._shared_file):
             bands = list(neighbours)
             self._fills.append((bands, self._plan(bands)))
 
-    def __enter__(self) -> "Reader":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._open.close()
-
     def read(self, window: Window) -> np.ndarray:
         """Layers x rows x columns."""
-        values = np.empty((len(self._layers), window.height, window.width), np.float32)
-        for _ in self._fill(window, values, self._outside(window)):
-            pass
+        values = self._read(window, skips_empty=False)
+        assert values is not None
         return values
 
     def read_unless_empty(self, window: Window) -> np.ndarray | None:
         """None, with no more read, if the area or the first layer leaves the window empty."""
-        outside = self._outside(window)
-        if outside is not None and outside.all():
+        return self._read(window, skips_empty=True)
+
+    def _read(self, window: Window, skips_empty: bool) -> np.ndarray | None:
+        outside = self._mask(window) if self._mask else None
+        if skips_empty and outside is not None and outside.all():
             return None
         values = np.empty((len(self._layers), window.height, window.width), np.float32)
-        for start in self._fill(window, values, outside):
-            if start == 0 and np.isnan(values[0, 0, 0]) and np.isnan(values[0]).all():
-                return None
-        return values
-
-    def _fill(
-        self, window: Window, values: np.ndarray, outside: np.ndarray | None
-    ) -> Iterator[int]:
-        """Read file by file, and after each yield the number of its first layer."""
         start = 0
         for bands, fill in self._fills:
             part = values[start : start + len(bands)]
@@ -85,23 +68,13 @@ class Reader:
             except RasterioError as error:
                 raise damaged_raster(bands[0].origin, error) from None
             for layer, band in zip(bands, part, strict=True):
-                for code in layer.nodata or (np.nan,):
-                    blank_nodata(band.reshape(-1), float(code))
-                if (layer.scale, layer.offset) != (1, 0):
-                    band[...] = band * np.float64(layer.scale) + layer.offset
-                if layer.recoding:
-                    positions = (
-                        pd.Index(list(layer.recoding)).get_indexer(band.ravel()).reshape(band.shape)
-                    )
-                    codes = np.array(list(layer.recoding.values()), np.float32)
-                    np.copyto(band, codes[positions], where=positions >= 0)
+                _decode(layer, band)
                 if outside is not None:
                     np.copyto(band, np.nan, where=outside)
-            yield start
+            if skips_empty and start == 0 and np.isnan(part[0, 0, 0]) and np.isnan(part[0]).all():
+                return None
             start += len(bands)
-
-    def _outside(self, window: Window) -> np.ndarray | None:
-        return self._mask(window) if self._mask else None
+        return values
 
     def _shared_file(self, layer: Layer) -> object:
         """Equal for bands that can be read in one call."""
@@ -112,7 +85,7 @@ class Reader:
     def _dataset(self, name: str) -> DatasetReader:
         dataset = open_raster(name)
         # Not "with": that would tie the dataset to the GDAL environment of the opening thread.
-        self._open.callback(dataset.close)
+        self.callback(dataset.close)
         return dataset
 
     def _plan(self, bands: list[Layer]) -> Fill:
@@ -137,8 +110,8 @@ class Reader:
         views = []
         # GDAL does not wrap longitudes, so the far side is read again, a full turn away.
         west, _, east, _ = grid.bounds if grid.is_lon_lat else (-180, 0, 180, 0)
-        for turn in (0, -360, 360) if layer.grid.is_lon_lat else (0,):
-            left, _, right, _ = layer.grid.bounds
+        left, _, right, _ = layer.grid.bounds
+        for turn in layer.grid.turns:
             if turn == 0 or (left + turn < east and right + turn > west):
                 view = WarpedVRT(
                     source,
@@ -152,7 +125,7 @@ class Reader:
                     resampling=_resampling(layer, grid),
                     tolerance=WARP_TOLERANCE,
                 )
-                self._open.callback(view.close)
+                self.callback(view.close)
                 views.append(view)
 
         def fill(window: Window, out: np.ndarray) -> None:
@@ -161,6 +134,18 @@ class Reader:
                 np.copyto(out[0], view.read(1, window=window), where=np.isnan(out[0]))
 
         return fill
+
+
+def _decode(layer: Layer, band: np.ndarray) -> None:
+    """Turn values as they are stored into what they mean, in place."""
+    for code in layer.nodata or (np.nan,):
+        blank_nodata(band.reshape(-1), float(code))
+    if (layer.scale, layer.offset) != (1, 0):
+        band[...] = band * np.float64(layer.scale) + layer.offset
+    if layer.recoding:
+        positions = pd.Index(list(layer.recoding)).get_indexer(band.ravel()).reshape(band.shape)
+        codes = np.array(list(layer.recoding.values()), np.float32)
+        np.copyto(band, codes[positions], where=positions >= 0)
 
 
 def _blanked_band(layer: Layer, file: FileSource) -> str:
@@ -173,28 +158,27 @@ def _blanked_band(layer: Layer, file: FileSource) -> str:
         codes = [code for code in codes if abs(code) <= FLOAT32_LIMIT]
         codes += [np.nan, -np.inf, np.inf, -FLOAT32_LIMIT, FLOAT32_LIMIT]
     rules += [("NODATA", repr(code)) for code in codes or [np.nan]]
+    size = {"rasterXSize": str(layer.grid.width), "rasterYSize": str(layer.grid.height)}
+    transform = ",".join(repr(float(term)) for term in layer.grid.transform.to_gdal())
     for tag, value in rules:  # a VRT source takes one rule, so several are nested
-        size = {"rasterXSize": str(layer.grid.width), "rasterYSize": str(layer.grid.height)}
         root = ElementTree.Element("VRTDataset", size)
-        ElementTree.SubElement(root, "GeoTransform").text = ",".join(
-            repr(float(term)) for term in layer.grid.transform.to_gdal()
-        )
+        ElementTree.SubElement(root, "GeoTransform").text = transform
         element = ElementTree.SubElement(root, "VRTRasterBand", dataType="Float32", band="1")
         ElementTree.SubElement(element, "NoDataValue").text = "nan"
         origin = ElementTree.SubElement(element, "ComplexSource")
         ElementTree.SubElement(origin, "SourceFilename", shared="0").text = source
         ElementTree.SubElement(origin, "SourceBand").text = str(band)
         ElementTree.SubElement(origin, tag).text = value
-        source, band = ElementTree.tostring(root, encoding="unicode"), 1
-    return str(source)
+        source = ElementTree.tostring(root, encoding="unicode")
+        band = 1
+    return source
 
 
 def _resampling(layer: Layer, grid: Grid) -> Resampling:
     """Summarise a finer layer over each cell; interpolate a coarser one."""
-    west, south, east, north = grid.bounds
-    if not same_crs(layer.grid.crs, grid.crs):
-        west, south, east, north = transform_bounds(grid.crs, layer.grid.crs, *grid.bounds)
-        east += 360 * (east < west)  # across the antimeridian
+    west, south, east, north = grid.bounds_in(layer.grid.crs)
+    if east < west:  # across the antimeridian
+        east += 360
     covered = abs((east - west) * (north - south) / layer.grid.transform.determinant)
     is_finer = covered > 2 * grid.width * grid.height
     if layer.is_categorical or layer.has_few_values:

@@ -34,16 +34,9 @@ DEGREE_COLUMNS = [
     for lon in ("decimallongitude", "longitude", "lon", "long", "lng", "ddlong", "ddlon")
     for lat in ("decimallatitude", "latitude", "lat", "ddlat")
 ]
-MAP_COLUMNS = [
-    ("x", "y"),
-    ("easting", "northing"),
-    ("east", "north"),
-    ("pointx", "pointy"),
-    ("xcoord", "ycoord"),
-    ("coordx", "coordy"),
-    ("utmx", "utmy"),
-    ("utme", "utmn"),
-]
+GIS_COLUMNS = [("pointx", "pointy"), ("xcoord", "ycoord"), ("coordx", "coordy")]
+UTM_COLUMNS = [("utmx", "utmy"), ("utme", "utmn")]
+MAP_COLUMNS = [("x", "y"), ("easting", "northing"), ("east", "north"), *GIS_COLUMNS, *UTM_COLUMNS]
 TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 FOOT_ROWS = 5
 NO_COORDINATES = Note("no-coordinates", "no coordinates")

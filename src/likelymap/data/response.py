@@ -13,28 +13,17 @@ from likelymap.data.numbers import as_text, is_blank, parse_numbers
 from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
-from likelymap.spelling import spelled
+from likelymap.spelling import by_interface, spelled
 
 # Spreadsheets save TRUE and FALSE in their own language.
-PRESENT = {
-    "yes",
-    "y",
-    "true",
-    "t",
-    "present",
-    "presence",
-    "p",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "verdadeiro",
-    "vero",
-    "waar",
-}
+TRUE_WORDS = {"true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
+PRESENT = {"yes", "y", "t", "present", "presence", "p", *TRUE_WORDS}
 ABSENT = {"no", "n", "false", "f", "absent", "absence", "a", "falsch", "faux", "falso", "onwaar"}
 PAIRS = [{"y", "n"}, {"t", "f"}, {"p", "a"}]
 SPECIES_COLUMNS = ("species", "scientificname", "scientific_name", "taxon")
 STATUS_COLUMNS = ("occurrencestatus", "presence", "present", "pa", "occurrence", "pres_abs")
+CLASS_NAMES = r"class|type|code|categ|land.?(use|cover)|lulc|habitat|zone|unit|label"
+COUNT_NAMES = r"count|abund|rich|number|^n_|^num|dens|total|indiv"
 MOST_CLASSES = 100
 
 
@@ -69,15 +58,15 @@ def read_response(
     asked = None if task is None else Task(find_name(task, map(str, Task), "task", "likelymap"))
     if name is None:
         if asked not in (None, Task.PRESENCE_ONLY):
-            raise InputError(
-                f"The task {asked} needs a column to predict. Name it with --response."
-            )
+            option = spelled("response")
+            raise InputError(f"The task {asked} needs a column to predict. Name it with {option}.")
         _refuse_mixed_presences(records)
         return records, Response(Task.PRESENCE_ONLY, None, np.ones(len(records)))
 
     column = records.column(name)
     name = str(column.name)
-    text, numbers = as_text(column), parse_numbers(column.where(records.used), records.table)
+    text = as_text(column)
+    numbers = parse_numbers(column.where(records.used), records.table)
     blank = is_blank(column)
     no_value = Note("no-response", f"no value for {name}")
     for code in codes_in_column(numbers[records.used]):
@@ -90,11 +79,17 @@ def read_response(
     if asked is None and presences is not None:
         asked = Task.PRESENCE_ABSENCE
     if asked in (Task.PRESENCE_ABSENCE, Task.PRESENCE_ONLY):
-        return _presences(records.drop(blank, no_value), name, presences, asked)
+        if presences is None:
+            raise InputError(
+                f"For the task {asked}, the column {name} must hold only 1 and 0, or yes and no."
+            )
+        records = records.drop(blank, no_value)
+        if asked == Task.PRESENCE_ONLY:
+            records = records.drop(presences == 0, Note("absence", "an absence"))
+        return records, Response(asked, name, presences)
 
-    is_text = words.sum() > np.sum(records.used & ~np.isnan(numbers)) and not _are_limits(
-        text[words]
-    )
+    number_count = np.sum(records.used & ~np.isnan(numbers))
+    is_text = words.sum() > number_count and not _are_limits(text[words])
     if (asked == Task.CLASSES and words.any()) or (asked is None and is_text):
         # Among words, NA may be a class (North America); only an empty cell is no value.
         records = records.drop((text == "").to_numpy(), no_value)
@@ -106,11 +101,10 @@ def read_response(
             records = records.note(Note("blank-class", f"{taken} {advice}"))
         return _classes(records, name, text)
     if words.any():
-        quoted = (f"'{value}' in row {row}" for row, value in text[words].items())
         raise InputError(
             f"The column {name} of {records.name} holds values that are not numbers: "
-            f"{listing(quoted, 4)}. Replace each with a number, or leave the cell empty to drop "
-            "the record. If the values are classes, pass --task classes."
+            f"{_quoted(text[words])}. Replace each with a number, or leave the cell empty to drop "
+            f"the record. If the values are classes, pass {spelled('task', 'classes')}."
         )
     records = records.drop(blank, no_value)
     if asked is None:
@@ -119,6 +113,10 @@ def read_response(
     if asked == Task.CLASSES:  # codes keep their spelling: 007 is not 7, nor 1.10 1.1
         return _classes(records, name, text.str.replace(r"[.,]0+$", "", regex=True))
     return records, Response(Task.QUANTITY, name, numbers)
+
+
+def _quoted(cells: pd.Series) -> str:
+    return listing((f"'{value}' in row {row}" for row, value in cells.items()), 4)
 
 
 def _are_limits(words: pd.Series) -> bool:
@@ -132,10 +130,10 @@ def _refuse_stray_answers(records: Records, name: str, text: pd.Series) -> None:
     """One "maybe" must not turn yes and no into three classes."""
     is_answer = text.str.lower().isin({word for word in PRESENT | ABSENT if len(word) > 1})
     if 0.8 < is_answer.mean() < 1:
-        quoted = (f"'{value}' in row {row}" for row, value in text[~is_answer].items())
         raise InputError(
-            f"The column {name} of {records.name} says yes or no, except for {listing(quoted, 4)}. "
-            "Correct or empty those cells. If they are a class of their own, pass --task classes."
+            f"The column {name} of {records.name} says yes or no, except for "
+            f"{_quoted(text[~is_answer])}. Correct or empty those cells. If they are a class of "
+            f"their own, pass {spelled('task', 'classes')}."
         )
 
 
@@ -147,18 +145,6 @@ def _as_presences(text: pd.Series, numbers: np.ndarray, rows: np.ndarray) -> np.
         return None
     values = np.where(lower.isin(PRESENT), 1.0, np.where(lower.isin(ABSENT), 0.0, numbers))
     return values if np.isin(values[rows], (0, 1)).all() else None
-
-
-def _presences(
-    records: Records, name: str, values: np.ndarray | None, task: Task
-) -> tuple[Records, Response]:
-    if values is None:
-        raise InputError(
-            f"For the task {task}, the column {name} must hold only 1 and 0, or yes and no."
-        )
-    if task == Task.PRESENCE_ONLY:
-        records = records.drop(values == 0, Note("absence", "an absence"))
-    return records, Response(task, name, values)
 
 
 def _class_key(label: str) -> str:
@@ -189,11 +175,9 @@ def _classes_or_quantity(
     distinct = np.unique(numbers)
     if np.any(distinct != np.rint(distinct)) or len(distinct) > 50:
         return records, Task.QUANTITY
-    if is_padded or re.search(
-        r"class|type|code|categ|land.?(use|cover)|lulc|habitat|zone|unit|label", plain(name)
-    ):
+    if is_padded or re.search(CLASS_NAMES, plain(name)):
         task = Task.CLASSES
-    elif re.search(r"count|abund|rich|number|^n_|^num|dens|total|indiv", plain(name)):
+    elif re.search(COUNT_NAMES, plain(name)):
         task = Task.QUANTITY
     else:
         is_tally = distinct[0] == 0 and len(distinct) > 5
@@ -208,18 +192,24 @@ def _classes_or_quantity(
 def _refuse_mixed_presences(records: Records) -> None:
     """A download often holds several species, or absences, and must not pass as one's presences."""
     columns = {plain(name): name for name in records.table.columns}
-    for key in (key for key in STATUS_COLUMNS if key in columns):
-        values = as_text(records.column(columns[key])[records.used]).str.lower()
+    status_columns = [columns[key] for key in STATUS_COLUMNS if key in columns]
+    species_columns = [columns[key] for key in SPECIES_COLUMNS if key in columns]
+    for name in status_columns:
+        values = as_text(records.column(name)[records.used]).str.lower()
         if values.isin(ABSENT | {"0", "0.0"}).any():
+            use = by_interface(f"--response {name}", spelled("response", name))
             raise InputError(
-                f"{records.name} holds absences too, in its column {columns[key]}. Pass "
-                f"--response {columns[key]} to use them, and add --task presence-only not to."
+                f"{records.name} holds absences too, in its column {name}. Pass {use} to use "
+                f"them, and add {spelled('task', 'presence-only')} not to."
             )
-    for key in [key for key in SPECIES_COLUMNS if key in columns][:1]:
-        values = as_text(records.column(columns[key])[records.used])
+    if species_columns:
+        name = species_columns[0]
+        values = as_text(records.column(name)[records.used])
         species = values[values != ""].value_counts().index
         if len(set(map(plain, species))) > 1:
+            first = species[0]
+            one = by_interface(f'--where "{name}={first}"', spelled("where", {name: first}))
             raise InputError(
                 f"{records.name} holds several species: {listing(species)}. Choose one with "
-                f'--where "{columns[key]}={species[0]}", or remove that column to map them as one.'
+                f"{one}, or remove that column to map them as one."
             )

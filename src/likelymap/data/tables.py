@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 import pyarrow
 
-from likelymap.data.archives import is_zip, suffix_of, zip_members
+from likelymap.data.archives import is_zip, suffix_of, unreadable, zip_members
 from likelymap.data.names import find_name
 from likelymap.data.numbers import SEPARATOR, looks_numeric
 from likelymap.data.text_tables import (
@@ -21,6 +21,7 @@ from likelymap.data.text_tables import (
 from likelymap.data.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
+from likelymap.spelling import spelled
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".swd", *WORKBOOK_SUFFIXES}
 # In a table of more rows than this, a column with fewer different values holds each only once.
@@ -45,11 +46,9 @@ def read_table(
             batches = text_batches(path, member, is_header, encoding)
         return _under_header(_filled_rows(batches), path, is_header, notes), notes
     except UnicodeError as error:
-        raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+        raise unreadable(path, error) from None
     except (OSError, csv.Error) as error:
-        raise InputError(
-            f"{path} cannot be read ({error}). Close it in other programs, or save it as CSV."
-        ) from None
+        raise unreadable(path, error, "Close it in other programs, or save it as CSV.") from None
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -57,18 +56,15 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     try:
         text = content.decode(encoding or find_encoding(content, path))
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+        raise unreadable(path, error) from None
     return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
 def tables_among(members: list[str]) -> list[str]:
     """A Darwin Core archive's occurrences, or else the tables, with .txt only if that is all."""
     tables = [name for name in members if suffix_of(name) in TABLE_SUFFIXES]
-    return (
-        [name for name in tables if PurePosixPath(name).name.lower() == "occurrence.txt"]
-        or [name for name in tables if suffix_of(name) != ".txt"]
-        or tables
-    )
+    occurrences = [name for name in tables if PurePosixPath(name).name.lower() == "occurrence.txt"]
+    return occurrences or [name for name in tables if suffix_of(name) != ".txt"] or tables
 
 
 def _table_in_zip(path: Path, sheet: str | None, notes: list[Note]) -> tuple[str, str | None]:
@@ -82,9 +78,8 @@ def _table_in_zip(path: Path, sheet: str | None, notes: list[Note]) -> tuple[str
         )
     if len(tables) > 1:
         if sheet is None:
-            raise InputError(
-                f"{path.name} holds several tables: {listing(tables)}. Choose with --sheet."
-            )
+            fix = f"Choose with {spelled('sheet')}."
+            raise InputError(f"{path.name} holds several tables: {listing(tables)}. {fix}")
         return find_name(sheet, tables, "table", path.name), None
     if len(members) > 1:
         notes.append(Note("zip-member", f"The records were taken from {tables[0]} in {path.name}."))

@@ -39,11 +39,10 @@ def repair_text_grid(name: str) -> Path | None:
         file.writelines(_GAP.sub(_GAP_CODE, chunk) for chunk in _chunks(name, 0))
     if system := _read(re.sub(r"\.\w+$", "", name) + ".prj"):
         text.with_suffix(".prj").write_bytes(system)
-    rasterio.shutil.copy(
-        text, text.with_suffix(".tif"), "GTiff", compress="zstd", bigtiff="if_safer"
-    )
+    repaired = text.with_suffix(".tif")
+    rasterio.shutil.copy(text, repaired, "GTiff", compress="zstd", bigtiff="if_safer")
     text.unlink()
-    return text.with_suffix(".tif")
+    return repaired
 
 
 @cache
@@ -67,10 +66,13 @@ def _chunks(name: str, start: int) -> Iterator[bytes]:
 
 def _check_cells(name: str, header: bytes) -> bool:
     """Refuse words and a wrong number of values, and say whether there are NA cells."""
-    count, line, has_gaps = 0, header.count(b"\n") + 1, False
+    count = 0
+    line = header.count(b"\n") + 1
+    has_gaps = False
     for chunk in _chunks(name, len(header)):
         if chunk.translate(None, _NUMERIC):
-            chunk, has_gaps = _GAP.sub(_GAP_CODE, chunk), True
+            chunk = _GAP.sub(_GAP_CODE, chunk)
+            has_gaps = True
             if stray := chunk.translate(None, _NUMERIC)[:1]:
                 line += chunk.count(b"\n", 0, chunk.index(stray))
                 raise InputError(
@@ -81,7 +83,8 @@ def _check_cells(name: str, header: bytes) -> bool:
         count += int(np.count_nonzero(is_value[1:] > is_value[:-1]))
         line += chunk.count(b"\n")
     sizes = re.findall(rb"n(?:cols|rows)\s+(\d+)", header, re.I)
-    if len(sizes) == 2 and count != (expected := int(sizes[0]) * int(sizes[1])):
+    expected = int(sizes[0]) * int(sizes[1]) if len(sizes) == 2 else count
+    if count != expected:
         fault = "is cut short" if count < expected else "has too many values"
         raise InputError(
             f"{name} {fault}: it has {count:,} for {expected:,} cells. Copy or export it again."

@@ -5,6 +5,7 @@ import io
 import statistics
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Literal
@@ -15,10 +16,11 @@ import pandas as pd
 import pyarrow
 import pyarrow.compute
 
-from likelymap.data.archives import open_bytes, size_of
+from likelymap.data.archives import open_bytes, size_of, unreadable
 from likelymap.data.limits import LONGEST_LINE, MOST_ROWS, check_table
 from likelymap.data.numbers import SEPARATOR, looks_numeric
 from likelymap.errors import InputError, listing
+from likelymap.spelling import spelled
 
 # The header and the separator are looked for in this many lines.
 OPENING_LINES = 100
@@ -37,7 +39,8 @@ def header_row(rows: list[list[str]], is_header: IsHeader) -> int:
         filled[0] = len(rows[0])
     usual = max(1, sorted(filled)[len(filled) // 2])
     named = (index for index, row in enumerate(rows) if is_header(row))
-    return next(named, next((index for index, count in enumerate(filled) if count >= usual), 0))
+    full = (index for index, count in enumerate(filled) if count >= usual)
+    return next(chain(named, full), 0)
 
 
 def find_encoding(sample: bytes, path: Path) -> str:
@@ -45,7 +48,7 @@ def find_encoding(sample: bytes, path: Path) -> str:
     if text is None:
         raise InputError(
             f"{path} is not text in {listing(ENCODINGS)}. Save it as CSV in UTF-8, "
-            "or name its encoding with --encoding."
+            f"or name its encoding with {spelled('encoding')}."
         )
     return text.encoding
 
@@ -60,7 +63,7 @@ def text_batches(
         try:
             stream = io.TextIOWrapper(file, encoding or find_encoding(sample, path))
         except LookupError as error:
-            raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+            raise unreadable(path, error) from None
         if stream.read(1) != "\N{BYTE ORDER MARK}":
             stream.seek(0)
         yield from _split(stream, path, is_header, line_count)
@@ -68,7 +71,8 @@ def text_batches(
 
 def _measure(file: IO[bytes], path: Path, size: int) -> tuple[int, bytes]:
     """How many lines there are at least, and the first block that can tell encodings apart."""
-    count, sample = 0, b""
+    count = 0
+    sample = b""
     while block := file.read(LONGEST_LINE):
         ends = block.count(b"\n") or block.count(b"\r")
         if not ends and len(block) == LONGEST_LINE:
@@ -82,7 +86,8 @@ def _measure(file: IO[bytes], path: Path, size: int) -> tuple[int, bytes]:
             sample = block
             # It must end between two characters, in UTF-8 and in UTF-16.
             for _ in range(1000):
-                sample += file.read(2) if sample[-1] > 127 else b""
+                if sample[-1] > 127:
+                    sample += file.read(2)
         if not sample.isascii() and count * size / file.tell() < MOST_ROWS / 4:
             break  # far from the limit, so not worth unpacking twice
     return count, sample
@@ -99,24 +104,23 @@ def _split(
     separator = _separator(filled)
     is_quoted = separator != "\t" or _quotes_cells(filled, stream)
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    rows = [
-        next(csv.reader([line], delimiter=separator, quoting=quoting, skipinitialspace=True), [])
-        for line in (line.strip(" \n") for line in lines)
-    ]
-    header, widest = header_row(rows, is_header), max(map(len, rows))
-    width = len(rows[header])
+    split = partial(csv.reader, delimiter=separator, quoting=quoting, skipinitialspace=True)
+    rows = [next(split([line.strip(" \n")]), []) for line in lines]
+    header = header_row(rows, is_header)
+    widest = max(map(len, rows))
     has_row_names = separator != "," and _has_row_names(lines[header], rows[header:])
-    width += has_row_names
+    width = len(rows[header]) + 1 if has_row_names else len(rows[header])
     check_table(path, line_count - 1, widest)
     stream.seek(start)
     size = max(2 * OPENING_LINES, min(BATCH_ROWS, BATCH_CELLS // widest))
+    if is_quoted:
+        batches = _quoted_batches(stream, path, separator, widest + 1, size)
+    else:
+        batches = _tabbed_batches(stream, width, size)
     done = 0
-    for cells in (
-        _quoted_batches(stream, path, separator, widest + 1, size)
-        if is_quoted
-        else _tabbed_batches(stream, width, size)
-    ):
-        cells.index = pd.RangeIndex(done, done := done + len(cells))
+    for cells in batches:
+        cells.index = pd.RangeIndex(done, done + len(cells))
+        done += len(cells)
         check_table(path, done - 1, width)
         if has_row_names and header in cells.index:
             cells.loc[header] = ["", *cells.loc[header][:-1]]
@@ -174,7 +178,7 @@ def _separator(lines: list[str]) -> str:
         dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
     except clevercsv.Error as error:
         raise csv.Error(error) from None
-    return (dialect and dialect.delimiter) or ","
+    return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
 def _quoted_batches(
@@ -215,10 +219,10 @@ def _tabbed_batches(stream: IO[str], width: int, size: int) -> Iterator[pd.DataF
     while lines := list(islice(stream, size)):
         text = compute.ascii_rtrim(pyarrow.array(lines, pyarrow.large_string()), "\t\n")
         rows = compute.split_pattern(text, "\t", max_splits=width)
-        cells = pyarrow.concat_arrays(
-            [compute.ascii_ltrim(rows.values, " "), pyarrow.array([""], text.type)]
-        )
-        starts, blank = rows.offsets.to_numpy(), len(cells) - 1
+        trimmed = compute.ascii_ltrim(rows.values, " ")
+        cells = pyarrow.concat_arrays([trimmed, pyarrow.array([""], text.type)])
+        blank = len(cells) - 1
+        starts = rows.offsets.to_numpy()
         places = (starts[:-1] + column for column in range(width + 1))
         columns = [cells.take(np.where(at < starts[1:], at, blank)).to_pandas() for at in places]
         yield pd.DataFrame(dict(enumerate(columns)), copy=False)

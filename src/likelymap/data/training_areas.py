@@ -1,11 +1,10 @@
 """Polygons as records: one for each cell whose centre lies inside."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import shapely
+from pyproj import CRS
 
 from likelymap.data.grid import Grid
 from likelymap.data.limits import check_table
@@ -17,17 +16,15 @@ MOST_CELLS_PER_POLYGON = 5_000
 # How many centres are tried for one polygon, which matters for a long thin one.
 MOST_TRIES = 4_000_000
 
-Project = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+def count_touching(polygons: np.ndarray, crs: CRS | None, grid: Grid) -> int:
+    return int(np.sum(shapely.area(_on_grid(polygons, crs, grid)) > 0))
 
 
-def count_touching(polygons: np.ndarray, project: Project, grid: Grid) -> int:
-    return int(np.sum(shapely.area(_on_grid(polygons, project, grid)) > 0))
-
-
-def fill_polygons(records: Records, project: Project, grid: Grid) -> Records:
+def fill_polygons(records: Records, crs: CRS | None, grid: Grid) -> Records:
     """Polygons in use give way to their cells. Any other row stays as one row, so it is counted."""
     assert records.polygons is not None and records.groups is not None
-    shapes = _on_grid(np.where(records.used, records.polygons, np.array(None)), project, grid)
+    shapes = _on_grid(np.where(records.used, records.polygons, np.array(None)), crs, grid)
     areas = shapely.area(shapes) / abs(grid.transform.determinant)
     rows = np.flatnonzero(areas > 0)
     expected = np.minimum(areas[rows], MOST_CELLS_PER_POLYGON).sum()
@@ -38,42 +35,42 @@ def fill_polygons(records: Records, project: Project, grid: Grid) -> Records:
     counts = np.ones(len(records), int)
     counts[rows] = list(map(len, cells))
     source = np.repeat(np.arange(len(records)), counts)
-    x, y, is_cell = records.x[source], records.y[source], np.isin(source, rows)
-    x[is_cell], y[is_cell] = grid.centres(np.concatenate([np.empty(0, int), *cells]))
+    filled = records.take(source)
+    is_cell = np.isin(source, rows)
+    filled.x[is_cell], filled.y[is_cell] = grid.centres(np.concatenate([np.empty(0, int), *cells]))
     # Polygons that overlap are one site, or a cell would be tested on what it taught.
-    places, alone = grid.cells_at(x, y), -1 - np.arange(len(source))
-    is_placed = records.used[source] & (places >= 0)
-    sites = 1 + linked(records.groups[source], np.where(is_placed, places, alone))
-    filled = replace(records.take(source), x=x, y=y, groups=sites, polygons=None)
+    places = grid.cells_at(filled.x, filled.y)
+    alone = -1 - np.arange(len(source))
+    sites = linked(records.groups[source], np.where(filled.used & (places >= 0), places, alone))
+    filled = replace(filled, groups=1 + sites, polygons=None)
     text = f"{len(rows):,} polygons gave {is_cell.sum():,} records, one for each cell."
     filled = filled.note(Note("polygon-cells", text))
     if large := sum(is_thinned for _, is_thinned in found):
         text = f"{large:,} large polygons were thinned to evenly spaced cells"
-        return filled.note(
-            Note("large-polygons", f"{text}, at most {MOST_CELLS_PER_POLYGON:,} each.")
-        )
+        limit = f"at most {MOST_CELLS_PER_POLYGON:,} each"
+        filled = filled.note(Note("large-polygons", f"{text}, {limit}."))
     return filled
 
 
-def _on_grid(polygons: np.ndarray, project: Project, grid: Grid) -> np.ndarray:
+def _on_grid(polygons: np.ndarray, crs: CRS | None, grid: Grid) -> np.ndarray:
     """The part of each polygon that lies on the grid, in the grid's coordinates."""
     # Straight edges bend in another projection, so they need points along them.
     steps = np.nan_to_num(shapely.length(polygons)) / 200
     shapes = shapely.segmentize(polygons, np.where(steps > 0, steps, 1))
     points, owners = shapely.get_coordinates(shapes, return_index=True)
-    points = np.column_stack(project(*points.T))
+    points = np.column_stack(grid.project(points[:, 0], points[:, 1], crs))
     # PROJ gives infinity for a place that the projection cannot show, which is far off the grid.
     points[np.isin(owners, owners[~np.isfinite(points).all(axis=1)])] = 0
-    shapes = shapely.set_coordinates(shapely.force_2d(shapes), points)
-    shapes, frame = shapely.make_valid(shapes), shapely.box(*grid.bounds)
+    shapes = shapely.make_valid(shapely.set_coordinates(shapely.force_2d(shapes), points))
+    frame = shapely.box(*grid.bounds)
     inside = shapely.intersection(shapes, frame)
-    for turn in (-360, 360) if grid.is_lon_lat else ():  # the grid may count from 0, not -180
+    for turn in grid.turns[1:]:
         turned = shapely.transform(shapes, lambda points, turn=turn: np.add(points, (turn, 0)))
         inside = shapely.union(inside, shapely.intersection(turned, frame))
     return inside
 
 
-def _cells_inside(shape: Any, area: float, grid: Grid) -> tuple[np.ndarray, bool]:
+def _cells_inside(shape: shapely.Geometry, area: float, grid: Grid) -> tuple[np.ndarray, bool]:
     """At least one cell, and whether some were left out."""
     west, south, east, north = shape.bounds
     corners = grid.cells_at(np.array([west, east]), np.array([north, south]))

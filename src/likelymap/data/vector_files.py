@@ -2,37 +2,32 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 import pandas as pd
 
-from likelymap.data.archives import gdal_name, is_zip, suffix_of, zip_members
+from likelymap.data.archives import gdal_name, is_zip, suffix_of, unreadable, zip_members
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.limits import check_table
 from likelymap.data.names import find_name
 from likelymap.data.tables import tables_among
 from likelymap.errors import InputError, listing
+from likelymap.spelling import spelled
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame, GeoSeries
 
 POLYGONS = ["Polygon", "MultiPolygon"]
-VECTOR_SUFFIXES = {
-    ".shp",
-    ".gpkg",
-    ".geojson",
-    ".json",
-    ".kml",
-    ".kmz",
-    ".gml",
-    ".fgb",
-    ".gpx",
-    ".gdb",
-    ".sqlite",
-}
+TEXT_SUFFIXES = {".geojson", ".json", ".kml", ".gml", ".gpx"}
+VECTOR_SUFFIXES = {".shp", ".gpkg", ".kmz", ".fgb", ".gdb", ".sqlite", *TEXT_SUFFIXES}
+
+AreaLike = Union[str, Path, "GeoDataFrame", "GeoSeries"]
 
 
 def read_vectors(
     path: Path, sheet: str | None = None, encoding: str | None = None, *, is_area: bool = False
-) -> Any:
+) -> "GeoDataFrame":
     """A GeoDataFrame of the file's only layer, or of the one named."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
@@ -47,26 +42,23 @@ def read_vectors(
         if sheet is not None:
             names = [find_name(sheet, names, "layer", path.name)]
         if len(names) != 1:
+            fix = "Export one" if is_area else f"Choose one with {spelled('sheet')}, or export it"
             raise InputError(
                 f"{path.name} holds {len(names)} layers with shapes: {listing(names)}. "
-                + ("Export one" if is_area else "Choose one with --sheet, or export it")
-                + " to a file of its own."
+                f"{fix} to a file of its own."
             )
         info = pyogrio.read_info(source, layer=names[0], encoding=encoding)
         check_table(path, info["features"], len(info["fields"]))
         table = pyogrio.read_dataframe(source, layer=names[0], encoding=encoding)
         # One empty cell turns whole numbers and truths into floats.
-        return table.astype(
-            {
-                name: "boolean" if kind == "bool" else "Int64"
-                for name, kind in zip(info["fields"], info["dtypes"], strict=True)
-                if kind.startswith(("int", "bool")) and table[name].dtype.kind == "f"
-            }
-        )
+        for name, kind in zip(info["fields"], info["dtypes"], strict=True):
+            if kind.startswith(("int", "bool")) and table[name].dtype.kind == "f":
+                table[name] = table[name].astype("boolean" if kind == "bool" else "Int64")
+        return table
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Check --encoding.") from None
+        raise unreadable(path, error) from None
     except (DataSourceError, DataLayerError, GEOSException) as error:
-        raise InputError(f"{path} cannot be read ({error}). Copy or export it again.") from None
+        raise unreadable(path, error, "Copy or export it again.") from None
 
 
 def is_vector_file(path: Path) -> bool:
@@ -88,7 +80,8 @@ def _vectors_in(path: Path) -> list[str]:
 
 
 def _inside_zip(path: Path) -> str:
-    names, members = zip_members(path), _vectors_in(path)
+    names = zip_members(path)
+    members = _vectors_in(path)
     if len(members) != 1:
         raise InputError(
             f"{path.name} should hold one vector file, but holds: {listing(members or names)}. "
@@ -102,8 +95,8 @@ def _inside_zip(path: Path) -> str:
     return gdal_name(path.resolve(), member)
 
 
-def read_area(source: Any) -> Any:
-    """The polygons of a study area, from a file or a GeoDataFrame, as a GeoSeries."""
+def read_area(source: AreaLike) -> "GeoSeries":
+    """The polygons of a study area."""
     if isinstance(source, str | Path):
         if not Path(source).expanduser().exists():
             raise InputError(f"The study area file {source} does not exist. Check its path.")
@@ -113,11 +106,12 @@ def read_area(source: Any) -> Any:
     shapes = source.geometry.dropna()
     shapes = shapes[shapes.geom_type.isin(POLYGONS)]
     if shapes.empty:
-        raise InputError("The study area holds no polygons. Give a file of polygons to --area.")
+        option = spelled("area")
+        raise InputError(f"The study area holds no polygons. Give a file of polygons to {option}.")
     return shapes
 
 
-def area_on_grid(shapes: Any, grid: Grid) -> Any:
+def area_on_grid(shapes: "GeoSeries", grid: Grid) -> "GeoSeries":
     """The study area in the grid's coordinates."""
     # GeoJSON claims longitude and latitude whatever it holds.
     is_mislabelled = shapes.crs and shapes.crs.is_geographic and abs(shapes.total_bounds[3]) > 360
@@ -126,9 +120,8 @@ def area_on_grid(shapes: Any, grid: Grid) -> Any:
         west, south, east, north = shapes.total_bounds
         shapes = shapes.segmentize(np.hypot(east - west, north - south) / 500).to_crs(grid.crs)
     west, south, east, north = grid.bounds
-    if grid.is_lon_lat:  # the grid may count longitudes from 0, and the polygons from -180
-        turned = [shapes.translate(turn) for turn in (0, -360, 360)]
-        shapes = pd.concat(turned, ignore_index=True)
+    if grid.is_lon_lat:
+        shapes = pd.concat([shapes.translate(turn) for turn in grid.turns], ignore_index=True)
     shapes = shapes.cx[west:east, south:north]
     if shapes.empty:
         raise InputError("The study area lies off the layers. Check its coordinate system.")

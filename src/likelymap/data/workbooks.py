@@ -8,12 +8,13 @@ from typing import IO
 
 import pandas as pd
 
-from likelymap.data.archives import DAMAGE, open_bytes, size_of
+from likelymap.data.archives import DAMAGE, open_bytes, size_of, unreadable
 from likelymap.data.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_bytes
 from likelymap.data.names import find_name
 from likelymap.data.text_tables import OPENING_LINES, IsHeader
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
+from likelymap.spelling import spelled
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 FIX = "Save the records alone as CSV."
@@ -37,17 +38,15 @@ def read_workbook(
             book, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
     except (CalamineError, *DAMAGE) as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it again.") from None
+        raise unreadable(path, error, "Save it again.") from None
     sheets = {name: cells.map(_cell_text).astype(str) for name, cells in sheets.items()}
     if sheet is not None:
         return sheets[find_name(sheet, sheets, "sheet", path.name)]
-    names = [
-        name
-        for name, cells in sheets.items()
-        if any(map(is_header, cells.head(OPENING_LINES).to_numpy().tolist()))
-    ] or list(sheets)
+    tops = {name: cells.head(OPENING_LINES).to_numpy().tolist() for name, cells in sheets.items()}
+    names = [name for name, rows in tops.items() if any(map(is_header, rows))] or list(sheets)
     if len(names) > 1:
-        raise InputError(f"{path.name} has several sheets: {listing(names)}. Choose with --sheet.")
+        fix = f"Choose with {spelled('sheet')}."
+        raise InputError(f"{path.name} has several sheets: {listing(names)}. {fix}")
     if len(sheets) > 1:
         text = f"The records were taken from the sheet '{names[0]}' of {path.name}."
         notes.append(Note("sheet", text))
@@ -86,6 +85,5 @@ def _check_reach(sheet: IO[bytes], path: Path) -> None:
 def _cell_text(cell: object) -> str:
     """The number 1.234 gains a zero, so that its point is never taken for a thousands mark."""
     text = str(cell).removesuffix(" 00:00:00")  # a date comes with a time
-    return (
-        f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
-    )
+    has_three_decimals = isinstance(cell, float) and text[-4:-3] == "." and "e" not in text
+    return f"{text}0" if has_three_decimals else text
