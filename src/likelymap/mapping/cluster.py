@@ -6,12 +6,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from likelymap.errors import InputError, listing
-from likelymap.mapping.workers import Pool
+from likelymap.mapping.workers import Item, Pool, Result
 from likelymap.version import __version__
 
 try:
@@ -24,28 +23,28 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
 
 # On a worker: each job's work, unpacked once for all its threads.
-_unpacked: dict[str, Callable[[Any], Any]] = {}
+_unpacked: dict[str, Callable[[object], object]] = {}
 _unpacking = threading.Lock()
 
 
 @contextmanager
-def on_cluster(scheduler: Any, work: Callable[[Any], Any], files: Iterable[Path]) -> Iterator[Pool]:
+def on_cluster(
+    scheduler: str | Client, work: Callable[[Item], Result], files: Iterable[Path]
+) -> Iterator[Pool]:
     """The work, with the model in it, is sent once. Each task then carries only its item."""
     with ExitStack() as stack:
-        client = (
-            scheduler if isinstance(scheduler, Client) else stack.enter_context(_connect(scheduler))
-        )
+        client = scheduler
+        if not isinstance(client, Client):
+            client = stack.enter_context(_connect(client))
         _check_workers(client, sorted(set(map(str, files))))
         # A task, not scattered data, so that the scheduler can make it again if a worker dies.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             packed = client.submit(bytes, cloudpickle.dumps(work), pure=False)
         job = str(packed.key) + " unpacked"
+        width = sum(client.nthreads().values())
         try:
-            yield (
-                lambda item: client.submit(_work_on, job, packed, item, pure=False),
-                sum(client.nthreads().values()),
-            )
+            yield lambda item: client.submit(_work_on, job, packed, item, pure=False), width
         except KilledWorker:
             raise InputError(
                 "Dask's workers kept dying on one task. Give each at least 1 GB a thread."
@@ -55,7 +54,7 @@ def on_cluster(scheduler: Any, work: Callable[[Any], Any], files: Iterable[Path]
                 client.run(_forget, job, on_error="ignore")
 
 
-def _connect(address: str) -> Any:
+def _connect(address: str) -> Client:
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
@@ -65,7 +64,7 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _check_workers(client: Any, files: list[str]) -> None:
+def _check_workers(client: Client, files: list[str]) -> None:
     try:
         client.wait_for_workers(1, WORKER_SECONDS)
     except TimeoutError:
@@ -76,9 +75,8 @@ def _check_workers(client: Any, files: list[str]) -> None:
     def look(paths: list[str]) -> tuple[str | None, list[str]]:
         """Defined here, so that it is sent whole and runs where likelymap is missing."""
         with suppress(ImportError):
-            return __import__("likelymap").__version__, [
-                one for one in paths if not Path(one).exists()
-            ]
+            version = __import__("likelymap").__version__
+            return version, [one for one in paths if not Path(one).exists()]
         return None, []
 
     here = [one for one in files if Path(one).exists()]  # GDAL's virtual paths are no files
@@ -94,7 +92,7 @@ def _check_workers(client: Any, files: list[str]) -> None:
             )
 
 
-def _work_on(job: str, packed: bytes, item: Any) -> Any:
+def _work_on(job: str, packed: bytes, item: object) -> object:
     with _unpacking:
         if job not in _unpacked:
             _unpacked[job] = pickle.loads(packed)

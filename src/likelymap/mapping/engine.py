@@ -5,8 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, TypeVar
+from typing import Generic
 
 import numpy as np
 import rasterio
@@ -14,12 +13,10 @@ from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.data.reader import Reader
-from likelymap.mapping.workers import Workers
+from likelymap.mapping.workers import Result, Stream, Workers
 
 # GDAL's own default is a twentieth of the machine's memory, which a large map would fill.
 BLOCK_CACHE_BYTES = 16 << 20
-
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -34,15 +31,15 @@ def block_cache() -> Iterator[None]:
 
 
 @dataclass
-class WindowWork:
+class WindowWork(Generic[Result]):
     """Reads a window and works on it. Each thread, here or on a cluster, opens its own files."""
 
     layers: Layers
-    work: Callable[[Window, np.ndarray], Any]
+    work: Callable[[Window, np.ndarray], Result]
     skips_empty: bool
     readers: dict[int, Reader] = field(default_factory=dict)
 
-    def __call__(self, window: Window) -> Any:
+    def __call__(self, window: Window) -> Result | None:
         thread = threading.get_ident()
         if thread not in self.readers:
             _allow_open_files(len(self.layers) * (len(self.readers) + 1))
@@ -70,7 +67,9 @@ def over_windows(
     ``collect`` gets the results on the calling thread and in a fixed order, so what it builds does
     not depend on the number of threads.
     """
-    _drive(WindowWork(layers, work, False), collect, workers.each, task, windows)
+    windows = layers.windows() if windows is None else windows
+    job = WindowWork(layers, work, skips_empty=False)
+    _drive(job, workers.each(task, job, windows), collect, windows)
 
 
 def over_study_area(
@@ -85,23 +84,14 @@ def over_study_area(
 
     A window that is plainly outside the study area is hardly read, and its result is None.
     """
-    spread = partial(workers.spread, files=layers.files)
-    _drive(WindowWork(layers, work, layers.needs_first_layer), collect, spread, task, windows)
+    job = WindowWork(layers, work, skips_empty=layers.needs_first_layer)
+    _drive(job, workers.spread(task, job, windows, layers.files), collect, windows)
 
 
 def _drive(
-    job: WindowWork,
-    collect: Callable[[Window, Any], None],
-    each: Callable[..., Any],
-    task: str,
-    windows: Sequence[Window] | None,
+    job: WindowWork, results: Stream, collect: Callable[..., None], windows: Sequence[Window]
 ) -> None:
-    windows = job.layers.windows() if windows is None else windows
-    with (
-        block_cache(),
-        closing(job),
-        closing(each(task, job, windows)) as results,
-    ):
+    with block_cache(), closing(job), closing(results):
         for result, window in zip(results, windows, strict=True):
             collect(window, result)
 
@@ -112,8 +102,8 @@ def _allow_open_files(count: int) -> None:
         import resource
 
         allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 < allowed < (wanted := 2 * count + 256):
+        wanted = 2 * count + 256
+        if 0 < allowed < wanted:
+            granted = wanted if most < 0 else min(wanted, most)
             with suppress(ValueError, OSError):
-                resource.setrlimit(
-                    resource.RLIMIT_NOFILE, (wanted if most < 0 else min(wanted, most), most)
-                )
+                resource.setrlimit(resource.RLIMIT_NOFILE, (granted, most))

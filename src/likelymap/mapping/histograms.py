@@ -43,27 +43,19 @@ class Histogram:
         distinct, sums = keys[keys != EMPTY].view(np.float32), sums[keys != EMPTY]
         order = np.argsort(distinct)
         missing = float(np.sum(areas, where=np.isnan(values)))
-        return cls(
-            distinct[order], sums[order], dropped_bits, missing, int(np.count_nonzero(areas))
-        )
+        cell_count = int(np.count_nonzero(areas))
+        return cls(distinct[order], sums[order], dropped_bits, missing, cell_count)
 
     def __add__(self, other: "Histogram") -> "Histogram":
-        merged = Histogram.of(
-            np.concatenate([self.values, other.values]),
-            np.concatenate([self.areas, other.areas]),
-            max(self.dropped_bits, other.dropped_bits),
-        )
-        return replace(
-            merged,
-            missing=self.missing + other.missing,
-            cell_count=self.cell_count + other.cell_count,
-        )
+        values = np.concatenate([self.values, other.values])
+        areas = np.concatenate([self.areas, other.areas])
+        merged = Histogram.of(values, areas, max(self.dropped_bits, other.dropped_bits))
+        missing = self.missing + other.missing
+        return replace(merged, missing=missing, cell_count=self.cell_count + other.cell_count)
 
 
 def count_areas(
-    layers: Layers,
-    workers: Workers,
-    measure: Measure | None = None,
+    layers: Layers, workers: Workers, measure: Measure | None = None
 ) -> list[Histogram]:
     """Histograms over the study area, in square metres: of each layer, or of each thing that
     ``measure`` returns for a table of cells."""
@@ -73,14 +65,12 @@ def count_areas(
         inside = layers.in_study_area(values).ravel()
         areas = np.broadcast_to(layers.earth.cell_areas(window), values.shape[1:]).ravel()[inside]
         cells = values.reshape(len(values), -1).compress(inside, axis=1)
-        dropped = [total.dropped_bits for total in totals]
-        return [
-            Histogram.of(band, areas, dropped[index] if dropped else 0)
-            for index, band in enumerate(measure(layers.table(cells)) if measure else cells)
-        ]
+        bands = measure(layers.table(cells)) if measure else cells
+        dropped = [total.dropped_bits for total in totals] or [0] * len(bands)
+        return [Histogram.of(band, areas, bits) for band, bits in zip(bands, dropped, strict=True)]
 
     def collect(_: Window, parts: list[Histogram]) -> None:
-        totals[:] = list(map(Histogram.__add__, totals, parts)) or parts
+        totals[:] = map(Histogram.__add__, totals, parts) if totals else parts
 
     over_windows(layers, work, collect, workers, "Counting areas")
     return totals

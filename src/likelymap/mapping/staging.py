@@ -6,7 +6,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -14,6 +14,7 @@ import filelock
 from likelymap.data.raster_files import is_own_map
 from likelymap.errors import InputError, listing
 from likelymap.mapping.styles import is_own_style
+from likelymap.spelling import spelled
 
 SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.likelymap"
 UNFINISHED = ".likelymap-unfinished"
@@ -29,47 +30,111 @@ class Destination:
     def __init__(
         self, folder: str | Path, names: Iterable[str], overwrite: bool, inputs: Iterable[Path] = ()
     ) -> None:
-        self.folder, self._overwrite, self._inputs = Path(folder), overwrite, list(inputs)
-        self.check(names)
+        self.folder = Path(folder)
+        self._overwrite = overwrite
+        self._inputs: list[Path] = []
+        self.check(names, inputs)
 
     def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+        """Refuse to replace our results unless asked to, and inputs and others' files even then."""
         self._inputs += inputs
-        _check_free(self.folder, names, self._overwrite, self._inputs)
-
-    def staged(self) -> AbstractContextManager[Path]:
-        """A hidden folder to write in. Its files move into place if the block ends well."""
-        return _staged(self.folder, self._overwrite, self._inputs)
-
-
-def _check_free(folder: Path, names: Iterable[str], overwrite: bool, inputs: list[Path]) -> None:
-    """Refuse to replace our results unless asked to, and inputs and others' files even then."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and results need a folder. Choose another with -o.")
-    existing = [folder / name for name in names if (folder / name).exists()]
-    listed = _listed(folder)
-    for path in existing:
-        if path.is_dir() or _is_among(path, inputs):
-            kind = "a folder" if path.is_dir() else "one of the inputs"
+        folder = self.folder
+        option = spelled("folder")
+        if folder.exists() and not folder.is_dir():
             raise InputError(
-                f"{path} is {kind}, and would be replaced. Choose another folder with -o."
+                f"{folder} is a file, and results need a folder. Choose another with {option}."
             )
-    if foreign := [path.name for path in existing if not _is_own(path, listed)]:
-        raise InputError(
-            f"{folder} holds {listing(foreign)}, which likelymap did not write and will not "
-            "replace. Move what is yours, or choose another place."
-        )
-    if existing and not overwrite:
-        at_stake = [path.name for path in existing]
-        if SUMMARY in at_stake:  # a new summary outdates all that the old one lists
-            at_stake += sorted(listed, key=lambda name: (not name.endswith(".tif"), name))
-        raise InputError(
-            f"{folder} already holds {listing(dict.fromkeys(at_stake))}. Pass --overwrite to "
-            "replace or remove likelymap's results there, or choose another place."
-        )
+        existing = [folder / name for name in names if (folder / name).exists()]
+        listed = _listed(folder)
+        for path in existing:
+            if path.is_dir() or self._is_input(path):
+                kind = "a folder" if path.is_dir() else "one of the inputs"
+                raise InputError(
+                    f"{path} is {kind}, and would be replaced. Choose another folder with {option}."
+                )
+        if foreign := [path.name for path in existing if not _is_own(path, listed)]:
+            raise InputError(
+                f"{folder} holds {listing(foreign)}, which likelymap did not write and will not "
+                "replace. Move what is yours, or choose another place."
+            )
+        if existing and not self._overwrite:
+            at_stake = [path.name for path in existing]
+            if SUMMARY in at_stake:  # a new summary outdates all that the old one lists
+                at_stake += sorted(listed, key=lambda name: (not name.endswith(".tif"), name))
+            raise InputError(
+                f"{folder} already holds {listing(dict.fromkeys(at_stake))}. Pass "
+                f"{spelled('overwrite', True)} to replace or remove likelymap's results there, or "
+                "choose another place."
+            )
 
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A hidden folder to write in. Its files move into place if the block ends well."""
+        is_new = not self.folder.exists()
+        hidden = self.folder / UNFINISHED
+        stage, replaced = hidden / "new", hidden / "replaced"
+        lock = filelock.FileLock(hidden / "lock")
+        with _can_write(self.folder):
+            hidden.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)  # the system releases it if we are killed
+            stage.mkdir(exist_ok=True)
+        try:
+            _put_back(replaced, self.folder)
+            _clear_all_but_progress(stage)
+            yield stage
+            self._publish(stage, replaced)
+        finally:
+            _put_back(replaced, self.folder)
+            _clear_all_but_progress(stage)
+            # Once the lock is released, the stage and the lock's file may be another run's.
+            with suppress(OSError):  # the stage stays if it holds a map to carry on with
+                stage.rmdir()
+                (hidden / "lock").unlink()
+            lock.release()
+            with suppress(OSError):
+                if sys.platform == "win32":  # which deletes a file only if no run has it open
+                    (hidden / "lock").unlink(missing_ok=True)
+                hidden.rmdir()
+                if is_new:
+                    self.folder.rmdir()
 
-def _is_among(path: Path, inputs: Iterable[Path]) -> bool:
-    return any(source.exists() and path.samefile(source) for source in inputs)
+    def _publish(self, stage: Path, replaced: Path) -> None:
+        folder = self.folder
+        for path in stage.iterdir():
+            old = folder / path.name
+            is_users_style = old.suffix == ".qml" and old.exists() and not is_own_style(old)
+            if is_users_style or path.name == CHECKPOINT or path.match(DRAFTS):
+                path.unlink()
+        names = sorted(path.name for path in stage.iterdir())
+        # Again, now that no other run can intrude.
+        self.check(name for name in names if not name.endswith((".qml", *CACHES)))
+        going = names + [name + end for name in names if name.endswith(".tif") for end in CACHES]
+        if SUMMARY in names:
+            # Earlier results would pass for new ones. Only a model and its tables outlive new maps.
+            listed = _listed(folder)
+            earlier = [one for one in listed if one not in names and _is_own(folder / one, listed)]
+            keeps_model = MODEL in earlier and MODEL not in names
+            for name in earlier:
+                is_outdated = name.endswith((".tif", ".qml")) or not keeps_model
+                if is_outdated and not self._is_input(folder / name):
+                    going.append(name)
+            summary = json.loads((stage / SUMMARY).read_bytes())
+            summary |= {"files": names, "earlier_files": sorted(set(earlier) - set(going))}
+            text = json.dumps(summary, indent=2, ensure_ascii=False)
+            (stage / SUMMARY).write_text(text + "\n", encoding="utf-8")
+
+        # Windows will not move a file that a GIS has open, so all the old ones make way first.
+        replaced.mkdir()
+        for name in dict.fromkeys(going):
+            if (folder / name).exists():
+                (folder / name).replace(replaced / name)
+        (replaced / CHECKPOINT).write_text(json.dumps(names), encoding="utf-8")
+        for name in names:
+            (stage / name).replace(folder / name)
+        shutil.rmtree(replaced.replace(stage / "outdated"))
+
+    def _is_input(self, path: Path) -> bool:
+        return any(source.exists() and path.samefile(source) for source in self._inputs)
 
 
 def _listed(folder: Path) -> list[str]:
@@ -109,90 +174,20 @@ def _can_write(folder: Path) -> Iterator[None]:
     try:
         yield
     except filelock.Timeout:
-        raise InputError(
-            f"Another run is writing in {folder}. Wait for it, or choose another folder with -o."
-        ) from None
+        fix = f"Wait for it, or choose another folder with {spelled('folder')}."
+        raise InputError(f"Another run is writing in {folder}. {fix}") from None
     except OSError as error:
-        raise InputError(
-            f"Cannot write in {folder}: {error.strerror}. Choose another folder."
-        ) from None
-
-
-@contextmanager
-def _staged(folder: Path, overwrite: bool, inputs: list[Path]) -> Iterator[Path]:
-    is_new, hidden = not folder.exists(), folder / UNFINISHED
-    stage, replaced, lock = hidden / "new", hidden / "replaced", filelock.FileLock(hidden / "lock")
-    with _can_write(folder):
-        hidden.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)  # the system releases it if we are killed
-        stage.mkdir(exist_ok=True)
-    try:
-        _put_back(replaced, folder)
-        _clear_all_but_progress(stage)
-        yield stage
-        _publish(stage, replaced, folder, overwrite, inputs)
-    finally:
-        _put_back(replaced, folder)
-        _clear_all_but_progress(stage)
-        # Once the lock is released, the stage and the lock's file may be another run's.
-        with suppress(OSError):  # the stage stays if it holds a map to carry on with
-            stage.rmdir()
-            (hidden / "lock").unlink()
-        lock.release()
-        with suppress(OSError):
-            if sys.platform == "win32":  # which deletes a file only if no run has it open
-                (hidden / "lock").unlink(missing_ok=True)
-            hidden.rmdir()
-            if is_new:
-                folder.rmdir()
+        fix = "Choose another folder."
+        raise InputError(f"Cannot write in {folder}: {error.strerror}. {fix}") from None
 
 
 def _clear_all_but_progress(stage: Path) -> None:
     kept = {stage / CHECKPOINT, *stage.glob(DRAFTS)} if (stage / CHECKPOINT).exists() else set()
     for path in set(stage.iterdir()) - kept:
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-def _publish(
-    stage: Path, replaced: Path, folder: Path, overwrite: bool, inputs: list[Path]
-) -> None:
-    for path in stage.iterdir():
-        is_users_style = (
-            path.suffix == ".qml"
-            and (folder / path.name).exists()
-            and not is_own_style(folder / path.name)
-        )
-        if is_users_style or path.name == CHECKPOINT or path.match(DRAFTS):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
             path.unlink()
-    names = sorted(path.name for path in stage.iterdir())
-    results = [name for name in names if not name.endswith((".qml", *CACHES))]
-    _check_free(folder, results, overwrite, inputs)  # again, now that no other run can intrude
-    going = [*names, *(name + cache for name in names if name.endswith(".tif") for cache in CACHES)]
-    if SUMMARY in names:
-        # Earlier results would pass for new ones. Only a model and its tables outlive new maps.
-        listed = _listed(folder)
-        earlier = [name for name in listed if name not in names and _is_own(folder / name, listed)]
-        going += [
-            name
-            for name in earlier
-            if (MODEL in names or MODEL not in earlier or name.endswith((".tif", ".qml")))
-            and not _is_among(folder / name, inputs)
-        ]
-        summary = json.loads((stage / SUMMARY).read_bytes())
-        summary |= {"files": names, "earlier_files": sorted(set(earlier) - set(going))}
-        (stage / SUMMARY).write_text(
-            json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
-        )
-
-    # Windows will not move a file that a GIS has open, so all the old ones make way first.
-    replaced.mkdir()
-    for name in dict.fromkeys(going):
-        if (folder / name).exists():
-            (folder / name).replace(replaced / name)
-    (replaced / CHECKPOINT).write_text(json.dumps(names), encoding="utf-8")
-    for name in names:
-        (stage / name).replace(folder / name)
-    shutil.rmtree(replaced.replace(stage / "outdated"))
 
 
 def _put_back(replaced: Path, folder: Path) -> None:

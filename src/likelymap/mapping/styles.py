@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
@@ -22,45 +22,33 @@ def write_style(
     path: Path, name: str, tags: Mapping[str, str], values: np.ndarray, is_coded: bool
 ) -> None:
     """``values`` is a sample of the first band, with NaN for no data."""
-    root = ElementTree.Element(
-        "qgis", version="3.22.0", styleCategories="Symbology", author=OWN_MARK
-    )
-    renderer = ElementTree.SubElement(
-        ElementTree.SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1"
-    )
+    root = Element("qgis", version="3.22.0", styleCategories="Symbology", author=OWN_MARK)
+    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1")
     seen = values[::3, ::3][np.isfinite(values[::3, ::3])]
-    legend = legend_of(tags) or {
-        int(code): str(int(code)) for code in (np.union1d(seen, [0, 1]) if is_coded else ())
-    }
+    legend = legend_of(tags)
+    if is_coded and not legend:
+        legend = {int(code): str(int(code)) for code in np.union1d(seen, [0, 1])}
     if legend:
         renderer.set("type", "paletted")
-        entries = ElementTree.SubElement(renderer, "colorPalette")
-        tag, stops = (
-            "paletteEntry",
-            zip(legend, legend.values(), class_colours(list(legend)), strict=True),
-        )
+        palette = SubElement(renderer, "colorPalette")
+        for code, colour in zip(legend, class_colours(list(legend)), strict=True):
+            _add_colour(palette, "paletteEntry", code, legend[code], colour)
     else:
         colours = palette_for(name)
         steps = np.linspace(*colour_range(seen), len(colours)).tolist()
-        limits = {"Min": repr(steps[0]), "Max": repr(steps[-1])}
-        renderer.attrib |= {"type": "singlebandpseudocolor"} | {
-            f"classification{end}": value for end, value in limits.items()
-        }
-        shader = ElementTree.SubElement(renderer, "rastershader")
-        entries = ElementTree.SubElement(
-            shader,
-            "colorrampshader",
-            colorRampType="INTERPOLATED",
-            minimumValue=limits["Min"],
-            maximumValue=limits["Max"],
-        )
-        tag, stops = "item", zip(steps, map("{:.3g}".format, steps), colours, strict=True)
-    for value, label, colour in stops:
-        ElementTree.SubElement(
-            entries, tag, value=repr(value), label=label, color=colour, alpha="255"
-        )
-    text = NOT_XML.sub("?", ElementTree.tostring(root, encoding="unicode"))
+        low, high = repr(steps[0]), repr(steps[-1])
+        renderer.set("type", "singlebandpseudocolor")
+        renderer.attrib.update(classificationMin=low, classificationMax=high)
+        ramp = SubElement(SubElement(renderer, "rastershader"), "colorrampshader")
+        ramp.attrib.update(colorRampType="INTERPOLATED", minimumValue=low, maximumValue=high)
+        for step, colour in zip(steps, colours, strict=True):
+            _add_colour(ramp, "item", step, f"{step:.3g}", colour)
+    text = NOT_XML.sub("?", tostring(root, encoding="unicode"))
     path.write_text("<!DOCTYPE qgis>\n" + text, encoding="utf-8")
+
+
+def _add_colour(parent: Element, tag: str, value: float, label: str, colour: str) -> None:
+    SubElement(parent, tag, value=repr(value), label=label, color=colour, alpha="255")
 
 
 def colour_range(values: np.ndarray) -> tuple[float, float]:
@@ -68,7 +56,8 @@ def colour_range(values: np.ndarray) -> tuple[float, float]:
     if len(values) == 0:
         return 0, 1
     low, high = np.quantile(values, [0.001, 0.999])
-    low, high = (low, high) if high > low else (values.min(), values.max())
+    if not high > low:
+        low, high = values.min(), values.max()
     return float(low), float(high if high > low else low + 1)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from rasterio.windows import Window
@@ -20,6 +21,9 @@ class CellValues:
     values: np.ndarray  # layers x cells
 
 
+Offer = tuple[np.ndarray, CellValues]  # tickets, and their cells
+
+
 class Draw:
     """Keeps the cells with the lowest tickets: distinct cells, with chances in proportion to area.
 
@@ -27,7 +31,8 @@ class Draw:
     """
 
     def __init__(self, size: int, stream: int, layer_count: int) -> None:
-        self.size, self.stream = size, stream
+        self.size = size
+        self.stream = stream
         self.limit = 1.0 if size else 0.0
         self.tickets = np.empty(0)
         self.sample = CellValues(np.empty(0, np.int64), np.empty((layer_count, 0), np.float32))
@@ -36,10 +41,9 @@ class Draw:
         tickets = np.concatenate([self.tickets, tickets])
         kept = np.argsort(tickets, kind="stable")[: self.size]
         self.tickets = tickets[kept]
-        self.sample = CellValues(
-            np.concatenate([self.sample.cells, found.cells])[kept],
-            np.concatenate([self.sample.values, found.values], axis=1)[:, kept],
-        )
+        cells = np.concatenate([self.sample.cells, found.cells])
+        values = np.concatenate([self.sample.values, found.values], axis=1)
+        self.sample = CellValues(cells[kept], values[:, kept])
         if len(kept) == self.size > 0:
             # Threads may see this late. They then only offer more cells, to no effect.
             self.limit = self.tickets[-1]
@@ -67,12 +71,13 @@ def survey_layers(
     ordered = cells[order]
     at_cells = np.full((len(layers), len(cells)), np.nan, np.float32)
 
-    def work(window: Window, values: np.ndarray) -> list[tuple[np.ndarray, CellValues]]:
+    def work(window: Window, values: np.ndarray) -> list[Offer]:
         first_cell = window.row_off * grid.width + window.col_off
-        span = np.searchsorted(ordered, [first_cell, (window.row_off + window.height) * grid.width])
-        rows, columns = np.divmod(ordered[slice(*span)] - first_cell, grid.width)
+        end = (window.row_off + window.height) * grid.width
+        span = slice(*np.searchsorted(ordered, [first_cell, end]))
+        rows, columns = np.divmod(ordered[span] - first_cell, grid.width)
         inside = columns < window.width
-        at_cells[:, order[slice(*span)][inside]] = values[:, rows[inside], columns[inside]]
+        at_cells[:, order[span][inside]] = values[:, rows[inside], columns[inside]]
 
         if lattice:
             lattice.add(window, values)
@@ -81,27 +86,24 @@ def survey_layers(
         complete = layers.in_study_area(values)
         shares = np.broadcast_to(earth.cell_areas(window) / largest, complete.shape)
         places, tickets = np.empty(complete.size, np.int64), np.empty(complete.size)
+        draw_in = partial(draw_cells, complete, shares, first_cell, grid.width)
         offers = []
         for draw in draws:
-            count = draw.size and draw_cells(
-                complete, shares, first_cell, grid.width, draw.stream, draw.limit, places, tickets
-            )
-            best = (
-                np.argpartition(tickets[:count], draw.size)[: draw.size]
-                if count > draw.size
-                else np.arange(count)
-            )
+            count = draw_in(draw.stream, draw.limit, places, tickets) if draw.size else 0
+            if count > draw.size:
+                best = np.argpartition(tickets[:count], draw.size)[: draw.size]
+            else:
+                best = np.arange(count)
             rows, columns = np.divmod(places[best], window.width)
             found = CellValues(first_cell + rows * grid.width + columns, values[:, rows, columns])
             offers.append((tickets[best], found))
         return offers
 
-    def collect(_: Window, offers: list[tuple[np.ndarray, CellValues]]) -> None:
+    def collect(_: Window, offers: list[Offer]) -> None:
         for draw, offer in zip(draws, offers, strict=False):
             draw.add(*offer)
 
-    windows = (
-        None if any(sizes) or lattice else windows_holding(layers.layers, grid, cells[cells >= 0])
-    )
+    needs_all = any(sizes) or lattice is not None
+    windows = None if needs_all else windows_holding(layers.layers, grid, cells[cells >= 0])
     over_windows(layers, work, collect, workers, "Reading layers", windows)
     return at_cells, [draw.sample for draw in draws]

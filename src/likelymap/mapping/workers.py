@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, Union
+from typing import TYPE_CHECKING, TypeVar, Union
 
 import joblib
 
@@ -15,13 +15,16 @@ from likelymap.spelling import KeepingSpelling
 
 if TYPE_CHECKING:
     from distributed import Client
+    from distributed import Future as DaskFuture
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Scheduler = Union[str, "Client", None]  # a Dask scheduler's address, or a client of one
 Progress = Callable[[str, int, int], None]
+Pending = Union[Future[Result], "DaskFuture[Result]"]
 # How to start work on an item, which gives a future, and how many can be worked on at once.
-Pool = tuple[Callable[[Any], Any], int]
+Pool = tuple[Callable[[Item], Pending[Result]], int]
+Stream = Generator[Result, None, None]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Workers:
         if self.threads is not None and self.threads < 1:
             raise InputError(f"The number of threads must be at least 1, not {self.threads}.")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Workers"], tuple[int]]:
         return Workers, (1,)  # work that is sent to a cluster has one of its threads
 
     @property
@@ -46,7 +49,7 @@ class Workers:
 
     def each(
         self, task: str, work: Callable[[Item], Result], items: Sequence[Item]
-    ) -> Generator[Result, None, None]:
+    ) -> Stream[Result]:
         """The results in the items' order, from threads, with only a few in flight at a time."""
         if self.count == 1:
             return self._told(task, (work(item) for item in items), len(items))
@@ -58,7 +61,7 @@ class Workers:
         work: Callable[[Item], Result],
         items: Sequence[Item],
         files: Iterable[Path] = (),
-    ) -> Generator[Result, None, None]:
+    ) -> Stream[Result]:
         """As ``each``, but on the cluster if there is one, where the work needs ``files``."""
         if self.scheduler is None:
             return self.each(task, work, items)
@@ -67,9 +70,7 @@ class Workers:
         pool = on_cluster(self.scheduler, KeepingSpelling(work), files)
         return self._told(task, _in_order(pool, items), len(items))
 
-    def _told(
-        self, task: str, results: Generator[Result, None, None], total: int
-    ) -> Generator[Result, None, None]:
+    def _told(self, task: str, results: Stream[Result], total: int) -> Stream[Result]:
         tell = self.progress or (lambda *_: None)
         try:
             tell(task, 0, total)
@@ -80,7 +81,7 @@ class Workers:
             results.close()  # waits for the threads, before anyone closes their files
 
     @contextmanager
-    def _on_threads(self, work: Callable[[Item], Result]) -> Iterator[Pool]:
+    def _on_threads(self, work: Callable[[Item], Result]) -> Iterator[Pool[Item, Result]]:
         pool = ThreadPoolExecutor(self.count)
         try:
             yield lambda item: pool.submit(KeepingSpelling(work), item), self.count
@@ -89,10 +90,10 @@ class Workers:
 
 
 def _in_order(
-    pool: AbstractContextManager[Pool], items: Iterable[Any]
-) -> Generator[Any, None, None]:
+    pool: AbstractContextManager[Pool[Item, Result]], items: Iterable[Item]
+) -> Stream[Result]:
     with pool as (submit, width):
-        waiting: deque[Any] = deque()
+        waiting: deque[Pending[Result]] = deque()
         for item in items:
             waiting.append(submit(item))
             if len(waiting) > 2 * width:
