@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import special
+from scipy import linalg, signal, special, stats
 
 import likelymap as lm
 from tests.helpers import likelymap, read_summary, refusal
@@ -56,6 +56,28 @@ def test_temperature_matches_r(reference, temperatures, window):
     if window < 3:
         memory, expected = tools.fit_long_memory(series, 1), known["fracdiff_1_d_0"]
         assert [memory.d, *memory.coefficients] == approx([expected["d"], expected["ar"]], abs=0.03)
+
+
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_the_likelihood_fit_is_at_the_top_of_the_exact_likelihood(order):
+    series = 5 + signal.lfilter([1], [1, -1.2, 0.5], np.random.default_rng(4).normal(size=40))
+
+    def likelihood(mean, variance, *coefficients):
+        echoes = signal.lfilter([1], [1, *np.negative(coefficients)], signal.unit_impulse(2000))
+        covariances = variance * np.correlate(echoes, echoes, "full")[1999:][: len(series)]
+        return stats.multivariate_normal.logpdf(series - mean, cov=linalg.toeplitz(covariances))
+
+    model = tools.fit_ar(series, order, "likelihood")
+    best = np.array([model.mean, model.variance, *model.coefficients])
+    for step in 0.001 * np.eye(len(best)):
+        assert likelihood(*best) > max(likelihood(*best + step), likelihood(*best - step))
+
+
+@pytest.mark.parametrize("series", [np.arange(30), np.sin(np.arange(30)), [1, -1] * 15])
+def test_the_likelihood_fit_survives_a_series_without_noise(series):
+    model = tools.fit_ar(series, 6, "likelihood")
+    assert np.isfinite([model.mean, *model.coefficients]).all()
+    assert model.variance < 1e-4
 
 
 def test_d_of_a_simulated_series_matches_r(folder, reference):

@@ -1,19 +1,4 @@
-"""Autocorrelation in series and in space.
-
-Series
-    ``acf``, ``pacf``, ``fit_ar``, ``fit_long_memory``, ``periodogram_d``, ``running_mean``
-Random series
-    ``simulate_series``, ``farima``, ``fractional_noise``
-Skill
-    ``skill_scores``, ``noise_experiment``
-Space
-    ``earth_under``, ``nearest_weights``, ``distance_weights``, ``moran``, ``geary``,
-    ``residual_moran``, ``local_moran``, ``correlogram``, ``variogram``, ``fit_variogram``,
-    ``VariogramModel``, ``effective_size``, ``dutilleul``
-Null models
-    ``gaussian_field``, ``field_at``, ``field_surrogate``, ``point_surrogates``,
-    ``spectral_surrogate``, ``shift_points``
-"""
+"""Autocorrelation in series and in space: statistics, random series and null models."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -50,27 +35,22 @@ if TYPE_CHECKING:
     from likelymap.autocorrelation.variograms import variogram as variogram
     from likelymap.simulation.fields import gaussian_field as gaussian_field
 
-# Names are imported on first use, so that a run that needs a variogram loads no statsmodels.
+# Names are imported on first use, so that a run that needs a variogram loads no scipy.signal.
 _MODULES = {
-    "autocorrelation.correlograms": ["correlogram"],
-    "autocorrelation.effective_sizes": ["dutilleul", "effective_size"],
-    "autocorrelation.experiment": ["noise_experiment"],
-    "autocorrelation.indices": ["geary", "local_moran", "moran", "residual_moran"],
-    "autocorrelation.long_memory": ["farima", "fit_long_memory", "periodogram_d"],
-    "autocorrelation.matched_series": ["fractional_noise", "simulate_series"],
-    "autocorrelation.neighbours": ["distance_weights", "nearest_weights"],
-    "autocorrelation.places": ["earth_under"],
-    "autocorrelation.series": ["acf", "fit_ar", "pacf", "running_mean"],
-    "autocorrelation.shifts": ["shift_points"],
-    "autocorrelation.skill": ["skill_scores"],
-    "autocorrelation.surrogates": [
-        "field_at",
-        "field_surrogate",
-        "point_surrogates",
-        "spectral_surrogate",
-    ],
-    "autocorrelation.variograms": ["VariogramModel", "fit_variogram", "variogram"],
-    "simulation.fields": ["gaussian_field"],
+    ".correlograms": ["correlogram"],
+    ".effective_sizes": ["dutilleul", "effective_size"],
+    ".experiment": ["noise_experiment"],
+    ".indices": ["geary", "local_moran", "moran", "residual_moran"],
+    ".long_memory": ["farima", "fit_long_memory", "periodogram_d"],
+    ".matched_series": ["fractional_noise", "simulate_series"],
+    ".neighbours": ["distance_weights", "nearest_weights"],
+    ".places": ["earth_under"],
+    ".series": ["acf", "fit_ar", "pacf", "running_mean"],
+    ".shifts": ["shift_points"],
+    ".skill": ["skill_scores"],
+    ".surrogates": ["field_at", "field_surrogate", "point_surrogates", "spectral_surrogate"],
+    ".variograms": ["VariogramModel", "fit_variogram", "variogram"],
+    "likelymap.simulation.fields": ["gaussian_field"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)
@@ -79,7 +59,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"likelymap.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -32,7 +32,8 @@ class Bands:
         cutoff: float | None = None,
     ) -> None:
         places = checked_positions(positions)
-        self._earth, self.size = earth, len(places)
+        self._earth = earth
+        self.size = len(places)
         self._order = np.concatenate(list(_tiles(places, np.arange(self.size))))
         tiled = self._padded(places).reshape(-1, TILE, places.shape[1])
         points = tiled.transpose(0, 2, 1).copy()
@@ -49,7 +50,8 @@ class Bands:
             raise InputError(
                 "Give at least one distance band, with edges that rise from 0 or more."
             )
-        straight = np.array([straight_distances(earth, edge) or -1.0 for edge in self.edges])
+        straight = np.array([straight_distances(earth, edge) for edge in self.edges], float)
+        straight[straight == 0] = -1  # takes in coincident points
         self._layout = points, boxes, straight
 
     def _ground(self, straight: float | np.floating) -> float:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-import likelymap.defaults as defaults
 from likelymap.autocorrelation.bands import Bands
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.data.earth import Earth
+from likelymap.defaults import SEED
 from likelymap.kernels.pairs import PRODUCT
 
 
@@ -17,16 +17,40 @@ def correlogram(
     earth: Earth | None = None,
     bands: int | ArrayLike = 15,
     permutations: int = 119,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     *,
     cutoff: float | None = None,
 ) -> pd.DataFrame:
-    """``distance``, ``pairs``, ``moran``, ``low`` and ``high`` for each band that holds pairs.
+    """Moran's I of pairs of points, by the distance between them.
 
-    Without autocorrelation, each band's I has a 95% chance of lying from ``low`` to ``high``; they
-    are NaN if there are no permutations. The other arguments are those of :func:`variogram`.
+    Parameters
+    ----------
+    positions : array-like of shape (n, axes)
+    values : array-like of shape (n,)
+    earth : Earth, optional
+        For distances over the ground, if the positions are from ``earth.positions``.
+    bands : int or array-like, default=15
+        A number of equal bands out to ``cutoff``, or the bands' edges.
+    permutations : int, default=119
+    seed : int, default=0
+    cutoff : float, optional
+        By default a third of the diagonal of the bounding box.
+
+    Returns
+    -------
+    DataFrame
+        ``distance``, ``pairs`` and ``moran`` for each band that holds pairs. Without
+        autocorrelation, I has a 95% chance of lying from ``low`` to ``high``, which are NaN if
+        there are no permutations.
+
+    Examples
+    --------
+    >>> line = [[0, 0], [1, 0], [2, 0], [3, 0]]
+    >>> correlogram(line, [0, 1, 0, 1], bands=[0, 1, 2], permutations=0)["moran"].tolist()
+    [-1.0, 1.0]
     """
-    grouped, scores = Bands(positions, earth, bands, cutoff), standardised(values)
+    grouped = Bands(positions, earth, bands, cutoff)
+    scores = standardised(values)
     table = grouped.means(scores, PRODUCT).rename(columns={"mean": "moran"})
     if permutations < 1:
         return table.assign(low=np.nan, high=np.nan)

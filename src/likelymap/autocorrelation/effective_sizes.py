@@ -33,7 +33,23 @@ def effective_size(
 ) -> float:
     """How many independent points would fix the mean as well as these.
 
-    Correlations come from a variogram model: those of a correlogram would always sum to nothing.
+    Parameters
+    ----------
+    positions : array-like of shape (n, axes)
+    model : VariogramModel
+        It gives the correlations: those of a correlogram would always sum to nothing.
+    earth : Earth, optional
+        For distances over the ground, if the positions are from ``earth.positions``.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> twins = [[0, 0], [0, 0], [50, 0], [50, 0]]
+    >>> effective_size(twins, VariogramModel("spherical", 0, 1, scale=10))
+    2.0
     """
     if not model.partial_sill:
         return float(len(np.asarray(positions)))
@@ -50,12 +66,35 @@ def dutilleul(
     earth: Earth | None = None,
     bands: int = 13,
 ) -> CorrelationTest:
-    """Test the correlation of two variables, allowing for the autocorrelation of both."""
-    grouped, scores = Bands(positions, earth, bands, np.inf), [*map(standardised, (first, second))]
+    """Dutilleul's test of a correlation, which allows for autocorrelation in both variables.
+
+    Parameters
+    ----------
+    positions : array-like of shape (n, axes)
+    first, second : array-like of shape (n,)
+    earth : Earth, optional
+        For distances over the ground, if the positions are from ``earth.positions``.
+    bands : int, default=13
+
+    Returns
+    -------
+    CorrelationTest
+        ``r``, ``effective_size``, ``f``, ``p``, ``correlograms``, and the usual test's ``naive_p``.
+
+    Examples
+    --------
+    >>> x, y = np.random.default_rng(0).random((2, 100))
+    >>> test = dutilleul(np.column_stack([x, y]), x, x + y)
+    >>> test.effective_size < 20, test.p > test.naive_p
+    (True, True)
+    """
+    grouped = Bands(positions, earth, bands, np.inf)
+    scores = standardised(first), standardised(second)
     table, other = (grouped.means(each, PRODUCT) for each in scores)
     morans = np.array([table.pop("mean"), other["mean"]])
     # Each correlation matrix is constant within a band, so its traces need only counts of pairs.
-    count, row_sums = grouped.size, 1 + morans @ grouped.partners()[table.index]
+    count = grouped.size
+    row_sums = 1 + morans @ grouped.partners()[table.index]
     totals = row_sums.sum(axis=1)
     joint_trace = (
         count

@@ -1,17 +1,16 @@
 """Moran's I and Geary's C, with the moments of Cliff and Ord."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse, stats
 
-import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import check_same_length, checked_values
 from likelymap.autocorrelation.correlograms import standardised
-from likelymap.autocorrelation.neighbours import checked_weights
+from likelymap.autocorrelation.neighbours import Weights, checked_weights
+from likelymap.defaults import SEED
 from likelymap.kernels.shuffling import LANES, quadratic_forms, shuffle_columns
 
 
@@ -29,15 +28,37 @@ class IndexTest:
 
 def moran(
     values: ArrayLike,
-    weights: Any,
+    weights: Weights,
     permutations: int = 999,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     *,
     assume_normal: bool = False,
 ) -> IndexTest:
-    """Moran's I. Its variance is that under randomisation, unless ``assume_normal``."""
+    """Moran's I, which is above 0 when neighbours are alike.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    weights : array-like or sparse array of shape (n, n)
+    permutations : int, default=999
+    seed : int, default=0
+    assume_normal : bool, default=False
+        Take the variance under normality, not under randomisation.
+
+    Returns
+    -------
+    IndexTest
+        ``statistic``, ``expectation``, ``variance``, ``z``, and one-sided ``p``, ``p_permutation``.
+
+    Examples
+    --------
+    >>> chain = np.eye(6, k=1) + np.eye(6, k=-1)
+    >>> round(moran([0, 0, 0, 1, 1, 1], chain).statistic, 2)  # 4 pairs alike and 1 not, of 5
+    0.6
+    """
     scores = standardised(values)
-    n, matrix = len(scores), checked_weights(weights, len(scores))
+    n = len(scores)
+    matrix = checked_weights(weights, n)
     s0, s1, s2 = _weight_sums(matrix)
     if assume_normal:
         square = (n**2 * s1 - n * s2 + 3 * s0**2) / (n**2 - 1)
@@ -53,15 +74,37 @@ def moran(
 
 def geary(
     values: ArrayLike,
-    weights: Any,
+    weights: Weights,
     permutations: int = 999,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     *,
     assume_normal: bool = False,
 ) -> IndexTest:
-    """Geary's C, which is below 1 when neighbours are alike. Arguments are as for ``moran``."""
+    """Geary's C, which is below 1 when neighbours are alike.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    weights : array-like or sparse array of shape (n, n)
+    permutations : int, default=999
+    seed : int, default=0
+    assume_normal : bool, default=False
+        Take the variance under normality, not under randomisation.
+
+    Returns
+    -------
+    IndexTest
+        As from :func:`moran`.
+
+    Examples
+    --------
+    >>> chain = np.eye(6, k=1) + np.eye(6, k=-1)
+    >>> round(geary([0, 0, 0, 1, 1, 1], chain).statistic, 2)
+    0.33
+    """
     scores = standardised(values)
-    n, matrix = len(scores), checked_weights(weights, len(scores))
+    n = len(scores)
+    matrix = checked_weights(weights, n)
     s0, s1, s2 = _weight_sums(matrix)
     if assume_normal:
         variance = ((2 * s1 + s2) * (n - 1) - 4 * s0**2) / (2 * (n + 1) * s0**2)
@@ -79,32 +122,69 @@ def geary(
     return replace(test, p_permutation=_permutation_p(likeness, scores, permutations, seed))
 
 
-def residual_moran(values: ArrayLike, predictors: ArrayLike, weights: Any) -> IndexTest:
-    """Moran's I of the residuals of a linear regression, allowing for what was fitted."""
+def residual_moran(values: ArrayLike, predictors: ArrayLike, weights: Weights) -> IndexTest:
+    """Moran's I of the residuals of a linear regression, allowing for what was fitted.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    predictors : array-like of shape (n,) or (n, predictors)
+    weights : array-like or sparse array of shape (n, n)
+
+    Returns
+    -------
+    IndexTest
+        As from :func:`moran`, without permutations.
+
+    Examples
+    --------
+    >>> chain = np.eye(6, k=1) + np.eye(6, k=-1)
+    >>> residual_moran([1, 0, 3, 2, 5, 4], range(6), chain).z < 0  # a zigzag about a trend
+    True
+    """
     response = checked_values(values)
-    n, matrix = len(response), checked_weights(weights, len(response))
+    n = len(response)
+    matrix = checked_weights(weights, n)
     columns = [standardised(column) for column in np.atleast_2d(np.transpose(predictors))]
     check_same_length(columns[0], n)
     basis = linalg.orth(np.column_stack([np.ones(n), *columns]))
     residuals = standardised(response - basis @ (basis.T @ response))
     s0, s1, _ = _weight_sums(matrix)
     lagged = (matrix + matrix.T) @ basis / 2
-    fitted, freedom = basis.T @ lagged, n - basis.shape[1]
+    fitted = basis.T @ lagged
+    freedom = n - basis.shape[1]
     expectation = -n / s0 * np.trace(fitted) / freedom
     traces = s1 - 4 * np.sum(lagged**2) + 2 * np.sum(fitted**2) + np.trace(fitted) ** 2
     variance = (n / s0) ** 2 * traces / (freedom * (freedom + 2)) - expectation**2
     return _test(residuals @ (matrix @ residuals) / s0, expectation, variance)
 
 
-def local_moran(values: ArrayLike, weights: Any) -> pd.DataFrame:
+def local_moran(values: ArrayLike, weights: Weights) -> pd.DataFrame:
     """Each point's I, tested with its own value held fixed and the others shuffled.
 
-    ``p`` is two-sided, and ``p_adjusted`` controls the false discovery rate. Where that is below
-    0.05, ``cluster`` names the point and then its neighbours, as in "high among low".
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    weights : array-like or sparse array of shape (n, n)
+
+    Returns
+    -------
+    DataFrame
+        ``moran``, ``expectation``, ``variance``, ``z``, two-sided ``p``, and ``p_adjusted``, which
+        controls the false discovery rate. Where that is below 0.05, ``cluster`` names the point and
+        then its neighbours, as in "high among low".
+
+    Examples
+    --------
+    >>> chain = np.eye(6, k=1) + np.eye(6, k=-1)
+    >>> local_moran([0, 0, 0, 1, 1, 1], chain)["moran"].astype(int).tolist()
+    [1, 2, 0, 0, 2, 1]
     """
     scores = standardised(values)
-    n, matrix = len(scores), checked_weights(weights, len(scores))
-    around, totals, squares = matrix @ scores, matrix.sum(1), matrix.power(2).sum(1)
+    n = len(scores)
+    matrix = checked_weights(weights, n)
+    around = matrix @ scores
+    totals, squares = matrix.sum(1), matrix.power(2).sum(1)
     expectation = -(scores**2) * totals / (n - 1)
     variance = (
         scores**2 * n / (n - 2) * (squares - totals**2 / (n - 1)) * (1 - scores**2 / (n - 1))
@@ -114,17 +194,9 @@ def local_moran(values: ArrayLike, weights: Any) -> pd.DataFrame:
     p = 2 * stats.norm.sf(np.abs(z))
     adjusted = stats.false_discovery_control(p)
     names = np.array(["low among low", "low among high", "high among low", "high among high"])
-    return pd.DataFrame(
-        {
-            "moran": scores * around,
-            "expectation": expectation,
-            "variance": variance,
-            "z": z,
-            "p": p,
-            "p_adjusted": adjusted,
-            "cluster": np.where(adjusted < 0.05, names[2 * (scores > 0) + (around > 0)], "none"),
-        }
-    )
+    cluster = np.where(adjusted < 0.05, names[2 * (scores > 0) + (around > 0)], "none")
+    moments = {"moran": scores * around, "expectation": expectation, "variance": variance}
+    return pd.DataFrame(moments).assign(z=z, p=p, p_adjusted=adjusted, cluster=cluster)
 
 
 def _weight_sums(matrix: sparse.csr_array) -> tuple[float, float, float]:

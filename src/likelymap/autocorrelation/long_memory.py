@@ -50,7 +50,29 @@ def _error_spreads(count: int, d: float) -> np.ndarray:
 
 
 def farima(length: int, d: float, random: np.random.Generator, count: int = 1) -> np.ndarray:
-    """``count`` x ``length`` exact draws, with innovations of sd 1."""
+    """Exact draws of FARIMA(0, d, 0), with innovations of sd 1.
+
+    Parameters
+    ----------
+    length : int
+    d : float
+        Between -0.5 and 0.5. At 0 the values are independent.
+    random : Generator
+    count : int, default=1
+
+    Returns
+    -------
+    ndarray of shape (count, length)
+
+    References
+    ----------
+    Hosking (1981).
+
+    Examples
+    --------
+    >>> farima(100, 0.3, np.random.default_rng(0), count=2).shape
+    (2, 100)
+    """
     if not -0.5 < d < 0.5:
         raise InputError(f"d must lie between -0.5 and 0.5, not at {d}.")
     return _filter(random.standard_normal((count, length)) * _error_spreads(length, d), d, -d)
@@ -58,7 +80,8 @@ def farima(length: int, d: float, random: np.random.Generator, count: int = 1) -
 
 def _prediction_errors(rows: np.ndarray, d: float) -> np.ndarray:
     """Exact at first. Later, the far past counts only by its mean (Haslett and Raftery 1989)."""
-    steps, later = np.arange(1, NEAR_PAST + 1), np.arange(NEAR_PAST, rows.shape[1])
+    steps = np.arange(1, NEAR_PAST + 1)
+    later = np.arange(NEAR_PAST, rows.shape[1])
     terms = np.cumprod(np.append(1, (steps - 1 - d) / steps))
     near = signal.fftconvolve(rows, terms[None], axes=1)[:, later]
     far_sums = (rows.cumsum(axis=1) - rows)[:, later - NEAR_PAST]
@@ -68,7 +91,28 @@ def _prediction_errors(rows: np.ndarray, d: float) -> np.ndarray:
 
 
 def fit_long_memory(values: ArrayLike, order: int = 0) -> LongMemory:
-    """d from 0 to 0.5 by approximate maximum likelihood, with ``order`` autoregressive terms."""
+    """Estimate d, from 0 to 0.5, by approximate maximum likelihood.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    order : int, default=0
+        The number of autoregressive terms.
+
+    Returns
+    -------
+    LongMemory
+        With ``d``, ``hurst``, ``is_at_bound``, ``coefficients`` and the innovations' ``sd``.
+
+    References
+    ----------
+    Haslett and Raftery (1989).
+
+    Examples
+    --------
+    >>> round(fit_long_memory(farima(2000, 0.3, np.random.default_rng(0))[0]).d, 1)
+    0.3
+    """
     series = checked_values(values, least=2 * order + 4)
     rows = np.stack([series - series.mean(), np.ones(len(series))])
 
@@ -83,13 +127,28 @@ def fit_long_memory(values: ArrayLike, order: int = 0) -> LongMemory:
         sd = float(np.sqrt(np.mean((recent[:, 0] - recent[:, 1:] @ coefficients) ** 2)))
         return np.log(sd) + np.log(spreads).mean(), LongMemory(float(d), sd, coefficients)
 
-    return fit(optimize.minimize_scalar(lambda d: fit(d)[0], bounds=(SMALLEST_D, LARGEST_D)).x)[1]
+    best = optimize.minimize_scalar(lambda d: fit(d)[0], bounds=(SMALLEST_D, LARGEST_D)).x
+    return fit(best)[1]
 
 
 def periodogram_d(values: ArrayLike, smoothed: bool = False) -> float:
-    """d by log-periodogram regression (Geweke and Porter-Hudak), which has no bound at 0.5.
+    """Estimate d by log-periodogram regression (Geweke and Porter-Hudak), with no bound at 0.5.
 
-    ``smoothed`` uses Parzen's lag window first (Reisen). NaN if the slow waves have no power.
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    smoothed : bool, default=False
+        Use Parzen's lag window first (Reisen).
+
+    Returns
+    -------
+    float
+        NaN if the slow waves have no power.
+
+    Examples
+    --------
+    >>> round(periodogram_d(np.random.default_rng(0).normal(size=5000).cumsum()))  # a walk
+    1
     """
     series = checked_values(values)
     count = len(series)

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import signal
 
-import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.long_memory import farima, fit_long_memory
 from likelymap.autocorrelation.series import fit_ar
 from likelymap.autocorrelation.surrogates import spectral_surrogate
 from likelymap.data.names import find_name
+from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.simulation.fields import gaussian_field
 
@@ -25,26 +25,49 @@ def simulate_series(
     values: ArrayLike,
     kind: str = "farima",
     count: int = 1,
-    seed: int | np.random.Generator = defaults.SEED,
+    seed: int | np.random.Generator = SEED,
     *,
     window: int | None = None,
     order: int | None = None,
 ) -> np.ndarray:
-    """``count`` x length random series, with parameters fitted to ``values``.
+    """Random series, with parameters fitted to a given one.
 
-    ``kind`` is "independent", "moving-average" (of ``window`` values), "ar" (of ``order``, or by
-    AIC), "walk", "farima", "fgn" (fractional Gaussian noise) or "spectral". A walk starts at the
-    first value. The two fractional kinds, whose level can stray far, are centred on the mean.
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+    kind : str, default="farima"
+        "independent", "moving-average", "ar", "walk", "farima", "fgn" (fractional Gaussian noise)
+        or "spectral". A walk starts at the first value. The two fractional kinds, whose level can
+        stray far, are centred on the mean.
+    count : int, default=1
+    seed : int or Generator, default=0
+    window, order : int, optional
+        Of the moving average (a fifth of the series, at most 30), and of "ar" (by AIC).
+
+    Returns
+    -------
+    ndarray of shape (count, n)
+
+    References
+    ----------
+    Stockwell (2007), *Niche Modeling*, chapter 8.
+
+    Examples
+    --------
+    >>> print(simulate_series([1, 3, 2, 5, 4], count=2).mean(axis=1).round(2))
+    [3. 3.]
     """
-    series, random = checked_values(values), np.random.default_rng(seed)
-    length, mean, sd = len(series), series.mean(), series.std(ddof=1)
+    series = checked_values(values)
+    random = np.random.default_rng(seed)
+    length = len(series)
+    mean, sd = series.mean(), series.std(ddof=1)
     if count < 1 or (window is not None and window < 1):
         raise InputError("The count and the window must be at least 1.")
     match find_name(kind, SERIES_KINDS, "kind of series", "likelymap"):
         case "independent":
             return random.normal(mean, sd, (count, length))
         case "moving-average":
-            window = window or default_window(length)
+            window = default_window(length) if window is None else window
             noise = random.normal(0, sd / window**0.5, (count, length + window - 1))
             return mean + signal.fftconvolve(noise, np.ones((1, window)), "valid", axes=1)
         case "ar":
@@ -71,7 +94,25 @@ def simulate_series(
 def fractional_noise(
     length: int, hurst: float, random: np.random.Generator, count: int = 1
 ) -> np.ndarray:
-    """``count`` x ``length`` exact draws of fractional Gaussian noise of variance 1."""
+    """Exact draws of fractional Gaussian noise of variance 1.
+
+    Parameters
+    ----------
+    length : int
+    hurst : float
+        Between 0 and 1. At 0.5 the values are independent.
+    random : Generator
+    count : int, default=1
+
+    Returns
+    -------
+    ndarray of shape (count, length)
+
+    Examples
+    --------
+    >>> print(fractional_noise(5000, 0.6, np.random.default_rng(0)).var().round(1))
+    1.0
+    """
     if not 0 < hurst < 1:
         raise InputError(f"The Hurst exponent must lie between 0 and 1, not at {hurst}.")
 

@@ -15,9 +15,30 @@ class SkillScores(NamedTuple):
 def skill_scores(
     observed: ArrayLike, predicted: ArrayLike, training_mean: ArrayLike
 ) -> SkillScores:
-    """r2, RE and CE, each NaN where it would divide by 0. The mean may differ from row to row."""
+    """Score a predicted quantity by squared correlation, reduction of error and efficiency.
+
+    Parameters
+    ----------
+    observed, predicted : array-like of shape (n,)
+    training_mean : float or array-like of shape (n,)
+
+    Returns
+    -------
+    SkillScores
+        ``r2``, ``re`` and ``ce``, each NaN where it would divide by 0.
+
+    References
+    ----------
+    Stockwell (2007), *Niche Modeling*, chapter 8.
+
+    Examples
+    --------
+    >>> skill_scores([1, 3], [2, 4], training_mean=1)
+    SkillScores(r2=1.0, re=0.5, ce=0.0)
+    """
     truth, guess = np.asarray(observed, float), np.asarray(predicted, float)
-    errors, about_training = truth - guess, truth - np.asarray(training_mean)
+    errors = truth - guess
+    about_training = truth - np.asarray(training_mean)
     truth, guess = truth - truth.mean(), guess - guess.mean()
     return SkillScores(
         _ratio((truth @ guess) ** 2, (truth @ truth) * (guess @ guess)),

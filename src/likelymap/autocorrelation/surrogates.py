@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft, special, stats
 
-import likelymap.defaults as defaults
 from likelymap.autocorrelation.bands import Bands
 from likelymap.autocorrelation.checks import checked_positions, checked_values
 from likelymap.autocorrelation.variograms import VariogramModel, fit_variogram, variogram
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
+from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.simulation.fields import gaussian_field
 
@@ -19,12 +19,29 @@ POINTS_AT_ONCE = 2048
 FITTED_POINTS = 5000
 
 
-def field_at(positions: ArrayLike, model: VariogramModel, seed: Seed = defaults.SEED) -> np.ndarray:
-    """A random field with the model's covariance, at any points on a plane or on the globe.
+def field_at(positions: ArrayLike, model: VariogramModel, seed: Seed = SEED) -> np.ndarray:
+    """A random field with a model's covariance, at any points on a plane or on the globe.
 
     It is a sum of random waves in space, so it is nearly Gaussian and needs no matrix.
+
+    Parameters
+    ----------
+    positions : array-like of shape (n, axes)
+    model : VariogramModel
+    seed : int or Generator, default=0
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> field = field_at([[0, 0], [1, 0]], VariogramModel("gaussian", 0, 1, scale=1000))
+    >>> print(abs(field[0] - field[1]) < 0.01)  # so close together, they are alike
+    True
     """
-    places, random = checked_positions(positions, True), np.random.default_rng(seed)
+    places = checked_positions(positions, allow_coincident=True)
+    random = np.random.default_rng(seed)
     places = (places - places.mean(axis=0)).astype(np.float32)
     waves = (_wave_vectors(model.model, random)[: places.shape[1]] / model.scale).astype(np.float32)
     phases = random.uniform(0, 2 * np.pi, WAVES).astype(np.float32)
@@ -53,18 +70,60 @@ def point_surrogates(
     values: ArrayLike,
     earth: Earth | None = None,
     count: int = 1,
-    seed: Seed = defaults.SEED,
+    seed: Seed = SEED,
 ) -> np.ndarray:
-    """``count`` x points: the same values, ranked as in random fields with their variogram."""
-    places, numbers = checked_positions(positions), checked_values(values)
+    """The same values, ranked as in random fields with their variogram.
+
+    Parameters
+    ----------
+    positions : array-like of shape (n, axes)
+    values : array-like of shape (n,)
+    earth : Earth, optional
+        For distances over the ground, if the positions are from ``earth.positions``.
+    count : int, default=1
+    seed : int or Generator, default=0
+
+    Returns
+    -------
+    ndarray of shape (count, n)
+
+    Examples
+    --------
+    >>> places = np.random.default_rng(0).random((50, 2))
+    >>> sorted(point_surrogates(places, places[:, 0])[0]) == sorted(places[:, 0])
+    True
+    """
+    places = checked_positions(positions)
+    numbers = checked_values(values)
     random = np.random.default_rng(seed)
     model = _rank_model(places, numbers, earth, random)
     return np.array([_ranked_as(field_at(places, model, random), numbers) for _ in range(count)])
 
 
-def field_surrogate(layer: ArrayLike, grid: Grid, seed: Seed = defaults.SEED) -> np.ndarray:
-    """A layer's values, ranked as in a random field with their variogram. NaN stays in place."""
-    result, random, earth = np.array(layer, float), np.random.default_rng(seed), Earth(grid)
+def field_surrogate(layer: ArrayLike, grid: Grid, seed: Seed = SEED) -> np.ndarray:
+    """A layer's values, ranked as in a random field with their variogram.
+
+    Parameters
+    ----------
+    layer : array-like of shape (rows, columns)
+        NaN stays in place.
+    grid : Grid
+    seed : int or Generator, default=0
+
+    Returns
+    -------
+    ndarray of shape (rows, columns)
+
+    Examples
+    --------
+    >>> from affine import Affine
+    >>> grid = Grid(Affine(1000, 0, 0, 0, -1000, 0), 10, 10, None)
+    >>> sorted(field_surrogate(np.arange(100).reshape(10, 10), grid).flat) == list(range(100))
+    True
+    """
+    result = np.array(layer, float)
+    random = np.random.default_rng(seed)
+    earth = Earth(grid)
     if result.shape != (grid.height, grid.width):
         raise InputError(f"The layer must have the grid's {grid.height} x {grid.width} cells.")
     known = np.isfinite(result)
@@ -82,12 +141,28 @@ def field_surrogate(layer: ArrayLike, grid: Grid, seed: Seed = defaults.SEED) ->
 
 
 def spectral_surrogate(
-    values: ArrayLike, seed: Seed = defaults.SEED, *, keep_histogram: bool = False
+    values: ArrayLike, seed: Seed = SEED, *, keep_histogram: bool = False
 ) -> np.ndarray:
-    """The same Fourier amplitudes with new phases, for a series, a layer or a stack of layers.
+    """The same Fourier amplitudes with new phases.
 
-    Layers share their new phases, which keeps their cross-correlations. NaN stays in place. With
-    ``keep_histogram``, the original values are dealt out by the surrogate's ranks.
+    Parameters
+    ----------
+    values : array-like
+        A series, a layer or a stack of layers. Layers share their new phases, which keeps their
+        cross-correlations. NaN stays in place.
+    seed : int or Generator, default=0
+    keep_histogram : bool, default=False
+        Deal out the original values by the surrogate's ranks.
+
+    Returns
+    -------
+    ndarray
+        Shaped like ``values``.
+
+    Examples
+    --------
+    >>> print(np.sort(spectral_surrogate([1, 3, 2, 5, 4], keep_histogram=True)))
+    [1. 2. 3. 4. 5.]
     """
     original = np.array(values, float)
     layers = original if original.ndim == 3 else original[None]

@@ -28,17 +28,34 @@ LONGEST_RANGE = 10
 
 @dataclass(frozen=True)
 class VariogramModel:
-    """``nugget + partial_sill * rise(distance / scale)``. Call it on distances to get that."""
+    """The semivariance ``nugget + partial_sill * rise(distance / scale)``. Call it on distances.
+
+    Parameters
+    ----------
+    model : {"spherical", "exponential", "gaussian"}
+    nugget, partial_sill, scale : float
+    reach : float, default=inf
+        The distance of the last band that it was fitted to.
+    misfit : float, default=0
+        The fit's weighted sum of squares.
+
+    Examples
+    --------
+    >>> model = VariogramModel("spherical", nugget=1, partial_sill=4, scale=100)
+    >>> print(model([50, 200]), model.covariance([0, 50, 200]))
+    [3.75 5.  ] [5.   1.25 0.  ]
+    """
 
     model: str
     nugget: float
     partial_sill: float
     scale: float
-    reach: float = np.inf  # the distance of the last band that it was fitted to
-    misfit: float = 0.0  # the weighted sum of squares
+    reach: float = np.inf
+    misfit: float = 0.0
 
     @property
     def sill(self) -> float:
+        """The semivariance at which it levels off."""
         return self.nugget + self.partial_sill
 
     @property
@@ -56,6 +73,16 @@ class VariogramModel:
         return self.nugget + self.partial_sill * rise
 
     def covariance(self, distances: ArrayLike) -> np.ndarray:
+        """The covariance of two values, which includes the nugget only at a distance of 0.
+
+        Parameters
+        ----------
+        distances : array-like
+
+        Returns
+        -------
+        ndarray
+        """
         return np.where(np.equal(distances, 0), self.sill, self.sill - self(distances))
 
 
@@ -68,31 +95,60 @@ def variogram(
     cutoff: float | None = None,
     robust: bool = False,
 ) -> pd.DataFrame:
-    """``distance``, ``pairs`` and ``semivariance`` for each band that holds pairs.
+    """The semivariance of pairs of points, by the distance between them.
 
     Parameters
     ----------
-    positions, earth
-        Points x axes. For true distances, take them from ``earth.positions`` and pass ``earth``.
-    bands, cutoff
-        A number of equal bands out to ``cutoff`` (by default a third of the diagonal of the
-        bounding box), or the bands' edges.
-    robust
+    positions : array-like of shape (n, axes)
+    values : array-like of shape (n,)
+    earth : Earth, optional
+        For distances over the ground, if the positions are from ``earth.positions``.
+    bands : int or array-like, default=15
+        A number of equal bands out to ``cutoff``, or the bands' edges.
+    cutoff : float, optional
+        By default a third of the diagonal of the bounding box.
+    robust : bool, default=False
         Use Cressie's form, which outliers sway less.
+
+    Returns
+    -------
+    DataFrame
+        ``distance``, ``pairs`` and ``semivariance`` for each band that holds pairs.
+
+    Examples
+    --------
+    >>> line = [[0, 0], [1, 0], [2, 0], [3, 0]]
+    >>> variogram(line, [0, 2, 4, 6], bands=[0, 1, 2])["semivariance"].tolist()
+    [2.0, 8.0]
     """
-    table = Bands(positions, earth, bands, cutoff).means(
-        checked_values(values, allow_constant=True),
-        ROOT_DIFFERENCE if robust else SQUARED_DIFFERENCE,
-    )
+    grouped = Bands(positions, earth, bands, cutoff)
+    term = ROOT_DIFFERENCE if robust else SQUARED_DIFFERENCE
+    table = grouped.means(checked_values(values, allow_constant=True), term)
     mean = table.pop("mean")
     doubled = mean**4 / (0.457 + 0.494 / table["pairs"]) if robust else mean
     return table.assign(semivariance=doubled / 2)
 
 
 def fit_variogram(table: pd.DataFrame, model: str | None = None) -> VariogramModel:
-    """Fit a spherical, exponential or gaussian model, with weights pairs / distance squared.
+    """Fit a model to a variogram, with weights pairs / distance squared.
 
-    By default, whichever of them fits best.
+    Parameters
+    ----------
+    table : DataFrame
+        From :func:`variogram`.
+    model : {"spherical", "exponential", "gaussian"}, optional
+        By default, whichever fits best.
+
+    Returns
+    -------
+    VariogramModel
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"distance": [10, 30, 50, 70, 90], "pairs": 100})
+    >>> table["semivariance"] = VariogramModel("spherical", 1, 4, 60)(table["distance"])
+    >>> round(fit_variogram(table).practical_range)
+    60
     """
     table = table[table["distance"] > 0]  # a band of coincident points would have infinite weight
     if len(table) < LEAST_BANDS:
@@ -109,7 +165,8 @@ def _fit(table: pd.DataFrame, model: str) -> VariogramModel:
     distances, semivariances = table["distance"].to_numpy(), table["semivariance"].to_numpy()
     roots = np.sqrt(table["pairs"].to_numpy()) / distances
     rise, stretch = MODELS[model]
-    weight, size = roots.max(), semivariances.max() or 1.0  # units must not sway the solver
+    weight = roots.max()  # units must not sway the solver
+    size = semivariances.max() if semivariances.any() else 1.0
     target = roots / weight * semivariances / size
 
     def solve(log_scale: float) -> tuple[np.ndarray, float]:

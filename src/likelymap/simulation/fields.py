@@ -31,8 +31,26 @@ def gaussian_field(
 ) -> np.ndarray:
     """A Gaussian field of mean 0, on any number of axes, with a given covariance by distance.
 
-    ``spacing`` is the size of a cell along each axis. The field is cut from one twice as large. It
-    is exact unless the covariance is still strong that far out.
+    It is cut from one twice as large, and is exact unless the covariance is still strong that far.
+
+    Parameters
+    ----------
+    shape : sequence of int
+    covariance : callable
+        From an array of distances to their covariances.
+    random : Generator
+    spacing : float or sequence of float, default=1
+        The size of a cell along each axis.
+
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
+    >>> field = gaussian_field((100, 100), lambda far: 4 * np.exp(-far), np.random.default_rng(0))
+    >>> round(field.var())
+    4
     """
     padded = [fft.next_fast_len(2 * size, real=True) for size in shape]
     steps = [

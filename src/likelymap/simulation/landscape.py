@@ -51,22 +51,10 @@ def simulate_landscape(shape: tuple[int, int], random: np.random.Generator) -> L
         "soil_depth": 80 * np.exp(0.3 * field(0.04, 0.7)),
     }
     niche = np.exp(-(((temperature - 11.5) / 3) ** 2) / 2 - ((rainfall - 1200) / 330) ** 2 / 2)
-    cover = (
-        80
-        * niche
-        * np.exp(-slope / 40)
-        * np.where(geology == 2, 0.7, 1)
-        * np.exp(0.12 * field(0.03, 1.0))
-    )
+    cover = 80 * niche * np.exp(-slope / 40) * np.where(geology == 2, 0.7, 1)
+    cover *= np.exp(0.12 * field(0.03, 1.0))
     at_sea = np.where(height > 0, 0, np.nan)
-    grid = Grid(
-        Affine(CELL_SIZE, 0, 400_000, 0, -CELL_SIZE, 5_000_000),
-        shape[1],
-        shape[0],
-        CRS.from_epsg(32626),
-    )
-    return Landscape(
-        grid,
-        {name: (layer + at_sea).astype(np.float32) for name, layer in layers.items()},
-        (np.minimum(cover, 100) + at_sea).astype(np.float32),
-    )
+    layers = {name: (layer + at_sea).astype(np.float32) for name, layer in layers.items()}
+    transform = Affine(CELL_SIZE, 0, 400_000, 0, -CELL_SIZE, 5_000_000)
+    grid = Grid(transform, shape[1], shape[0], CRS.from_epsg(32626))
+    return Landscape(grid, layers, (np.minimum(cover, 100) + at_sea).astype(np.float32))

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Workers
+from likelymap.spelling import spelled
+
+Measure = TypeVar("Measure")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +34,29 @@ class VirtualSpecies:
         if layers.categorical:
             raise InputError(
                 f"Class layers have no principal components: {listing(layers.categorical)}. "
-                "Leave them out with --use."
+                f"Leave them out with {spelled('use')}."
             )
-        if not (0 < len(means) == len(widths) <= len(layers)) or not (
-            np.isfinite([means, widths]).all() and min(widths) > 0
-        ):
+        is_paired = 0 < len(means) == len(widths) <= len(layers)
+        if not (is_paired and np.isfinite([means, widths]).all() and min(widths) > 0):
             raise InputError(
                 "Give a mean and a width above 0 for each component, and no more components than "
-                f"layers ({len(layers)}), with --means and --widths."
+                f"layers ({len(layers)}), with {spelled('means')} and {spelled('widths')}."
             )
         parts = _each_window(layers, workers, _moments)
         if not parts:
-            raise InputError("No cell has data in every layer. Leave one out with --use.")
+            raise InputError(
+                f"No cell has data in every layer. Leave one out with {spelled('use')}."
+            )
         counts, middles, scatters = map(np.array, zip(*parts, strict=True))
         centres = counts @ middles / counts.sum()
         gaps = middles - centres
         covariance = (scatters.sum(axis=0) + gaps.T * counts @ gaps) / counts.sum()
         scales = np.sqrt(np.diag(covariance))
-        if constant := np.array(layers.names)[scales <= 1e-10 * np.abs(centres)].tolist():
+        constant = np.array(layers.names)[scales <= 1e-10 * np.abs(centres)]
+        if len(constant):
             raise InputError(
-                f"These layers are constant: {listing(constant)}. Leave them out with --use."
+                f"These layers are constant: {listing(constant)}. "
+                f"Leave them out with {spelled('use')}."
             )
         axes = np.linalg.eigh(covariance / np.outer(scales, scales))[1].T[::-1][: len(means)]
         axes = axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], 1))
@@ -75,12 +82,12 @@ def _moments(cells: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
 
 
 def _each_window(
-    layers: Layers, workers: Workers, measure: Callable[[np.ndarray], Any]
-) -> list[Any]:
-    def work(_: Any, values: np.ndarray) -> list[Any]:
+    layers: Layers, workers: Workers, measure: Callable[[np.ndarray], Measure]
+) -> list[Measure]:
+    def work(_: Window, values: np.ndarray) -> list[Measure]:
         cells = values[:, layers.in_study_area(values)]
         return [measure(cells)] if cells.size else []
 
-    found: list[Any] = []
+    found: list[Measure] = []
     over_windows(layers, work, lambda _, part: found.extend(part), workers, "Reading layers")
     return found

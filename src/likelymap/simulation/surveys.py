@@ -32,11 +32,10 @@ def random_sample(layers: Layers, count: int, seed: int, workers: Workers) -> Sa
 
 def regular_sample(layers: Layers, spacing: float, seed: int, workers: Workers) -> Sample:
     """A square lattice from a random start, ``spacing`` cells apart."""
-    grid, starts = layers.grid, np.random.default_rng(seed).random(2)
-    rows, columns = (
-        np.arange(start * min(spacing, size), size, spacing).astype(int)
-        for start, size in zip(starts, (grid.height, grid.width), strict=True)
-    )
+    grid = layers.grid
+    down, across = np.random.default_rng(seed).random(2)
+    rows = np.arange(down * min(spacing, grid.height), grid.height, spacing).astype(int)
+    columns = np.arange(across * min(spacing, grid.width), grid.width, spacing).astype(int)
     cells = (rows[:, None] * grid.width + columns).ravel()
     values = survey_layers(layers, cells, [], seed, workers)[0]
     kept = layers.in_study_area(values)
@@ -49,21 +48,21 @@ def clustered_sample(
     """Random parents, each with others within ``radius`` metres; and each cell's cluster."""
     if not 1 <= clusters <= count or not 0 < radius < np.inf:
         raise InputError(f"Ask for 1 to {count} clusters, and for a radius above 0.")
-    grid, earth, random = layers.grid, layers.earth, np.random.default_rng([seed, 1])
+    grid, earth = layers.grid, layers.earth
+    random = np.random.default_rng([seed, 1])
     parents = random_sample(layers, clusters, seed, workers).cells
     sizes = np.bincount(np.arange(count) % len(parents))
     cluster = np.arange(len(parents)).repeat(sizes * TRIES)
     x, y = grid.centres(parents[cluster])
     reach = radius * np.sqrt(random.random(len(x)))
     reach[np.searchsorted(cluster, np.arange(len(parents)))] = 0  # the parents themselves
-    angle, step = 2 * np.pi * random.random(len(x)), abs(grid.transform.a) / 10
-    across, up = (
-        np.linalg.norm(earth.positions(*moved) - earth.positions(x, y), axis=1) / step
-        for moved in ((x + step, y), (x, y + step))
-    )
-    cells = grid.cells_at(
-        grid.wrap(x + reach * np.cos(angle) / across), y + reach * np.sin(angle) / up
-    )
+    angle = 2 * np.pi * random.random(len(x))
+    step = abs(grid.transform.a) / 10
+    places = earth.positions(x, y)
+    metres_per_x = np.linalg.norm(earth.positions(x + step, y) - places, axis=1) / step
+    metres_per_y = np.linalg.norm(earth.positions(x, y + step) - places, axis=1) / step
+    x = grid.wrap(x + reach * np.cos(angle) / metres_per_x)
+    cells = grid.cells_at(x, y + reach * np.sin(angle) / metres_per_y)
     values = survey_layers(layers, cells, [], seed, workers)[0]
     kept = np.flatnonzero(layers.in_study_area(values))
     rank = np.arange(len(kept)) - np.searchsorted(cluster[kept], cluster[kept])
