@@ -11,8 +11,8 @@ import pytest
 from likelymap.errors import InputError
 from likelymap.exchange.gms.arc_grids import ArcGrid
 from likelymap.exchange.gms.coverages import rasterize_points
+from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import read_parameters
-from likelymap.exchange.gms.text import Source
 from tests.helpers import refusal
 from tests.helpers.gms import fit, gms, survey, write
 from tests.helpers.mutating import mutations
@@ -228,9 +228,9 @@ def test_a_mutated_file_makes_a_whole_layer_or_is_refused(name):
         try:
             parameters = read_parameters()
             if name == "grid":
-                ArcGrid.read(Source.of(Path(name))).rasterize(parameters, parameters.variable(0))
+                ArcGrid.read(Input.of(Path(name))).rasterize(parameters, parameters.variable(0))
             else:
-                rasterize_points(Source.of(Path("data")), parameters, [parameters.variable(0)])
+                rasterize_points(Input.of(Path("data")), parameters, [parameters.variable(0)])
         except InputError:
             outcomes.add("refused")
         else:

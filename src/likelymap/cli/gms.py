@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer, echo
 
-from likelymap.cli import options
 from likelymap.cli.console import say, working
+from likelymap.cli.options import Quiet, Seed, Threads
 from likelymap.defaults import SEED
 from likelymap.errors import InputError
 
 if TYPE_CHECKING:
-    from likelymap.exchange.gms.text import Source
+    from likelymap.exchange.gms.lines import Input
 
 gms = Typer(
     name="gms",
@@ -20,6 +20,8 @@ gms = Typer(
     rich_markup_mode=None,
     help="The steps of the GARP Modelling System, run in the working directory.",
 )
+
+LAYER_HELP = "1 reads points, 2 describes an ARC grid, 3 reads one."
 
 Data = Annotated[
     Path | None,
@@ -33,15 +35,15 @@ RulesFile = Annotated[
 ]
 
 
-def _input(file: Path | None, folder: Path | None) -> "Source":
+def _input(file: Path | None, folder: Path | None) -> "Input":
     from likelymap.exchange.gms.files import find
-    from likelymap.exchange.gms.text import Source
+    from likelymap.exchange.gms.lines import Input
 
     if file is not None:
-        return Source.of(find(file, folder))
+        return Input.of(find(file, folder))
     if sys.stdin.isatty():
         raise InputError("There is nothing to read. Pipe it in, or name it with -file.")
-    return Source("standard input", sys.stdin.buffer.read())
+    return Input("standard input", sys.stdin.buffer.read())
 
 
 def _output(content: bytes) -> None:
@@ -49,31 +51,22 @@ def _output(content: bytes) -> None:
     echo(content, nl=False)
 
 
-def _tell(notes: list[str], quiet: bool) -> None:
+def _tell(lines: list[str], quiet: bool) -> None:
     if not quiet:
-        say("\n".join(notes), error=True)
+        say("\n".join(lines), error=True)
 
 
 @gms.command()
 def rasteriz(
     file: File = None,
     every: Annotated[bool, Option("-all", help="A layer for every variable.")] = False,
-    layer: Annotated[
-        int,
-        Option(
-            "-layer",
-            metavar="N",
-            min=1,
-            max=3,
-            help="1 reads points, 2 describes an ARC grid, 3 reads one.",
-        ),
-    ] = 1,
+    layer: Annotated[int, Option("-layer", metavar="N", min=1, max=3, help=LAYER_HELP)] = 1,
     variable: Annotated[
         int, Option("-variable", metavar="N", help="Make this variable's layer.")
     ] = 0,
     data: Data = None,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    threads: Threads = None,
+    quiet: Quiet = False,
 ) -> None:
     """Turn points or an ARC grid into layer00, or into all layers.
 
@@ -91,7 +84,10 @@ def rasteriz(
             return
         parameters = read_parameters(data)
         source = _input(file, parameters.folder)
-        chosen = (every and list(parameters.variables.values())) or [parameters.variable(variable)]
+        if every and parameters.variables:
+            chosen = list(parameters.variables.values())
+        else:
+            chosen = [parameters.variable(variable)]
         if layer == 3:
             _tell(ArcGrid.read(source).rasterize(parameters, chosen[0]), quiet)
         else:
@@ -108,9 +104,9 @@ def presampl(
         int | None, Option("-resamples", metavar="N", help="Rows in each file; 2,500 by default.")
     ] = None,
     data: Data = None,
-    seed: options.Seed = SEED,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    seed: Seed = SEED,
+    threads: Threads = None,
+    quiet: Quiet = False,
 ) -> None:
     """Draw train and test from the layers. No record goes into both.
 
@@ -118,20 +114,21 @@ def presampl(
     """
     with working(threads, quiet):
         from likelymap.exchange.gms.parameters import MOST_RESAMPLES, read_parameters
-        from likelymap.exchange.gms.samples import write_samples
+        from likelymap.exchange.gms.presampling import write_samples
 
         if resamples is not None and not 2 <= resamples <= MOST_RESAMPLES:
             raise InputError(f"-resamples must be from 2 to {MOST_RESAMPLES:,}, not {resamples}.")
         parameters = read_parameters(data)
         parameters.proportional |= proportional
         parameters.replace &= not no_replace
-        parameters.resamples = resamples or parameters.resamples
+        if resamples is not None:
+            parameters.resamples = resamples
         _tell(write_samples(parameters, seed), quiet)
 
 
 def _fit(data: Path | None, seed: int, threads: int | None, quiet: bool, is_initial: bool) -> None:
     with working(threads, quiet):
-        from likelymap.exchange.gms.fitting import write_rules
+        from likelymap.exchange.gms.induction import write_rules
         from likelymap.exchange.gms.parameters import read_parameters
 
         _tell(write_rules(read_parameters(data), seed, is_initial), quiet)
@@ -139,10 +136,7 @@ def _fit(data: Path | None, seed: int, threads: int | None, quiet: bool, is_init
 
 @gms.command()
 def initial(
-    data: Data = None,
-    seed: options.Seed = SEED,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    data: Data = None, seed: Seed = SEED, threads: Threads = None, quiet: Quiet = False
 ) -> None:
     """Make first rules from train, and write prelim.
 
@@ -153,10 +147,7 @@ def initial(
 
 @gms.command()
 def explain(
-    data: Data = None,
-    seed: options.Seed = SEED,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    data: Data = None, seed: Seed = SEED, threads: Threads = None, quiet: Quiet = False
 ) -> None:
     """Improve prelim by a genetic search, and write rules.
 
@@ -167,10 +158,7 @@ def explain(
 
 @gms.command()
 def predict(
-    file: RulesFile = None,
-    data: Data = None,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    file: RulesFile = None, data: Data = None, threads: Threads = None, quiet: Quiet = False
 ) -> None:
     """Apply the rules to the layers, and send a byte per cell to standard output.
 
@@ -188,10 +176,7 @@ def predict(
 
 @gms.command()
 def verify(
-    file: File = None,
-    data: Data = None,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    file: File = None, data: Data = None, threads: Threads = None, quiet: Quiet = False
 ) -> None:
     """Count how often the rules are right.
 
@@ -212,8 +197,8 @@ def image(
     pnm: Annotated[bool, Option("-pnm", help="Write the grey image predI.pgm.")] = False,
     file: File = None,
     data: Data = None,
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    threads: Threads = None,
+    quiet: Quiet = False,
 ) -> None:
     """Draw the output of predict in characters, or as an image.
 
@@ -226,19 +211,21 @@ def image(
 
         parameters = read_parameters(data)
         layer = as_layer(_input(file, parameters.folder), parameters)
-        drawing, notes = (
-            (b"", write_image(layer, parameters)) if pnm else character_map(layer, parameters)
-        )
-    _output(drawing)
-    _tell(notes, quiet)
+        if pnm:
+            lines = write_image(layer, parameters)
+        else:
+            drawing, lines = character_map(layer, parameters)
+    if not pnm:
+        _output(drawing)
+    _tell(lines, quiet)
 
 
 @gms.command()
 def translat(
     file: RulesFile = None,
     data: Annotated[Path | None, Option("-data", hidden=True)] = None,  # scripts pass it to all
-    threads: options.Threads = None,
-    quiet: options.Quiet = False,
+    threads: Threads = None,
+    quiet: Quiet = False,
 ) -> None:
     """Print the rules in real units. The first that matches a cell decides it.
 

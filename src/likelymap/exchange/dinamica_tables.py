@@ -11,15 +11,45 @@ from likelymap.report.tables import write_table
 
 
 def read_dinamica_table(path: str | Path) -> pd.DataFrame:
-    """Any of Dinamica's tables, such as a weights or correlation report.
+    """Read any of Dinamica's tables, such as a weights or correlation report.
 
-    Columns keep the file's names, with the ``*`` that marks a key.
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    DataFrame
+        Columns keep the file's names, with the ``*`` that marks a key.
+
+    Examples
+    --------
+    >>> from tempfile import mkdtemp
+    >>> file = Path(mkdtemp(), "areas.csv")
+    >>> _ = file.write_text("Class*, Hectares,\\n1, 2.5,")
+    >>> read_dinamica_table(file).to_dict("records")
+    [{'Class*': 1, 'Hectares': 2.5}]
     """
     return numbered_table(path).reset_index(drop=True)
 
 
 def write_dinamica_table(table: pd.DataFrame, path: str | Path) -> None:
-    """Write a table for Dinamica, at full precision. End each key column's name with ``*``."""
+    """Write any table for Dinamica, at full precision.
+
+    Parameters
+    ----------
+    table : DataFrame
+        End each key column's name with ``*``.
+    path : str or Path
+
+    Examples
+    --------
+    >>> from tempfile import mkdtemp
+    >>> file = Path(mkdtemp(), "areas.csv")
+    >>> write_dinamica_table(pd.DataFrame({"Class*": [1], "Hectares": [2.5]}), file)
+    >>> file.read_text().split()
+    ['Class*,Hectares', '1,2.5']
+    """
     flags = table.select_dtypes(bool).columns
     write_table(table.astype(dict.fromkeys(flags, int)), Path(path))
 
@@ -41,17 +71,13 @@ def numbered_table(path: str | Path) -> pd.DataFrame:
     first = min(rows)
     names = rows.pop(first)
     if len(set(names)) < max(2, len(names)) or _is_number(names[0]):
-        raise refusal(
-            path, first, "start with distinct column names between commas, as in From*, To*, Rate"
-        )
+        problem = "start with distinct column names between commas, as in From*, To*, Rate"
+        raise refusal(path, first, problem)
     for line, fields in rows.items():
         if len(fields) != len(names):
-            raise refusal(
-                path,
-                line,
-                f"there are {len(fields)} values for {len(names)} columns. Fill every column, "
-                "with commas between values and a point for decimals",
-            )
+            problem = f"there are {len(fields)} values for {len(names)} columns"
+            advice = "Fill every column, with commas between values and a point for decimals"
+            raise refusal(path, line, f"{problem}. {advice}")
     table = pd.DataFrame(list(rows.values()), list(rows), names, dtype=object)
     return table.apply(_typed) if rows else table
 

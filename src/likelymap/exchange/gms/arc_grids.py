@@ -8,8 +8,8 @@ import numpy as np
 from likelymap.errors import InputError
 from likelymap.exchange.gms.coverages import describe_layer
 from likelymap.exchange.gms.files import replace_files
+from likelymap.exchange.gms.lines import Input, Line, Numbers
 from likelymap.exchange.gms.parameters import MOST_CELLS, TOLERANCE, Axis, Parameters, check_size
-from likelymap.exchange.gms.text import Line, Numbers, Source
 from likelymap.exchange.gms.variables import Variable
 
 KEYWORDS = {"ncols", "nrows", "cellsize", "nodata_value"} | {
@@ -25,9 +25,10 @@ class ArcGrid:
     cells: Numbers  # NaN where missing
 
     @classmethod
-    def read(cls, source: Source) -> "ArcGrid":
+    def read(cls, source: Input) -> "ArcGrid":
         header: dict[str, Line] = {}
-        lines, line = source.lines(), Line(source.name, 1, "")
+        lines = source.lines()
+        line = Line(source.name, 1, "")
         for line in lines:
             if line.words[0].lower() not in KEYWORDS:
                 lines = chain([line], lines)
@@ -36,25 +37,32 @@ class ArcGrid:
                 raise line.fault(f"{line.words[0]} takes one number.")
             header[line.words[0].lower()] = line
 
-        def entry(*keywords: str) -> tuple[Line, str]:
+        def entry(*keywords: str) -> Line:
             for keyword in keywords:
                 if keyword in header:
-                    return header[keyword], header[keyword].words[1]
+                    return header[keyword]
             raise line.fault(f"an ARC grid needs a {keywords[0]} line before this. Add it.")
 
-        width, height = (Line.whole(*entry(key), 1, MOST_CELLS) for key in ("ncols", "nrows"))
+        def count(line: Line) -> int:
+            return line.whole(line.words[1], 1, MOST_CELLS)
+
+        def number(line: Line, may_be_gap: bool = False) -> float:
+            return line.value(line.words[1], may_be_gap)
+
+        def edge(axis: str) -> float:
+            given = number(entry(f"{axis}llcorner", f"{axis}llcenter"))
+            return given if f"{axis}llcorner" in header else given - step / 2
+
+        width, height = count(entry("ncols")), count(entry("nrows"))
         check_size(width, height, header["nrows"])
-        step = Line.value(*entry("cellsize"))
+        step = number(entry("cellsize"))
         if step <= 0:
             raise header["cellsize"].fault("cellsize must be above 0.")
-        west, south = (
-            Line.value(*entry(f"{axis}llcorner", f"{axis}llcenter"))
-            - (f"{axis}llcorner" not in header) * step / 2
-            for axis in "xy"
-        )
+        columns = Axis(edge("x"), step, width)
+        rows = Axis(edge("y") + height * step, -step, height)
         missing = None
         if "nodata_value" in header:
-            missing = Line.value(*entry("nodata_value"), may_be_gap=True)
+            missing = number(header["nodata_value"], may_be_gap=True)
         cells = Numbers.run(source.name, lines)
         if len(cells.values) != width * height:
             raise Line(source.name, cells.lines.max(initial=line.number), "").fault(
@@ -64,9 +72,7 @@ class ArcGrid:
         cells.values[cells.values == missing] = np.nan
         if np.isnan(cells.values).all():
             raise InputError(f"Every cell of {source.name} is missing. Export it again.")
-        return cls(
-            Axis(west, step, width), Axis(south + height * step, -step, height), missing, cells
-        )
+        return cls(columns, rows, missing, cells)
 
     @property
     def extent(self) -> list[str]:
@@ -78,13 +84,14 @@ class ArcGrid:
     def describe(self) -> list[str]:
         """Lines to paste into a parameters file."""
         values = self.cells.values
-        has_code = self.missing is not None and not np.isnan(self.missing)
-        return [
+        lines = [
             f"# Min is {np.nanmin(values)}, max is {np.nanmax(values)}",
             f"# {self.columns.count} columns, {self.rows.count} rows",
             *self.extent,
-            *([f"Missingval {self.missing}"] if has_code else []),
         ]
+        if self.missing is not None and not np.isnan(self.missing):
+            lines.append(f"Missingval {self.missing}")
+        return lines
 
     def rasterize(self, parameters: Parameters, variable: Variable) -> list[str]:
         layer = variable.to_bytes(variable.checked(self.cells, parameters.missing))

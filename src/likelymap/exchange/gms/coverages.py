@@ -5,14 +5,12 @@ import pandas as pd
 
 from likelymap.errors import InputError
 from likelymap.exchange.gms.files import replace_files
+from likelymap.exchange.gms.lines import Input, Numbers
 from likelymap.exchange.gms.parameters import Parameters
-from likelymap.exchange.gms.text import Numbers, Source
 from likelymap.exchange.gms.variables import HIGHEST, LOWEST, REAL, SPECIES, Variable
 
 
-def rasterize_points(
-    source: Source, parameters: Parameters, variables: list[Variable]
-) -> list[str]:
+def rasterize_points(source: Input, parameters: Parameters, variables: list[Variable]) -> list[str]:
     """Write a layer for each variable, and return what there is to say."""
     table = Numbers.table(source)
     if table.values.shape[1] == 2 and variables[0].kind == SPECIES:  # places alone are presences
@@ -33,7 +31,7 @@ def rasterize_points(
         )
     cells = rows * parameters.columns.count + columns
 
-    notes = [f"Points read: {len(cells):,}, of which {np.sum(~is_inside):,} lie off the grid"]
+    lines = [f"Points read: {len(cells):,}, of which {np.sum(~is_inside):,} lie off the grid"]
     layers = {}
     for variable in variables:
         values = variable.checked(table.column(variable.index + 2), parameters.missing)
@@ -42,9 +40,9 @@ def rasterize_points(
         layer = np.zeros(parameters.size, np.uint8)
         layer[gathered.index] = variable.to_bytes(gathered.to_numpy())
         layers[variable.file_name] = layer.tobytes()
-        notes.append(describe_layer(variable, layer))
+        lines.append(describe_layer(variable, layer))
     replace_files(layers)
-    return notes
+    return lines
 
 
 def describe_layer(variable: Variable, layer: np.ndarray) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from likelymap.errors import InputError
+from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
-from likelymap.exchange.gms.text import Source
 from likelymap.exchange.gms.variables import Variable
 from likelymap.mapping.staging import replacing
 
@@ -24,7 +24,7 @@ def replace_files(contents: Mapping[str, bytes]) -> None:
             unfinished.enter_context(replacing(Path(name))).write_bytes(content)
 
 
-def as_layer(source: Source, parameters: Parameters) -> np.ndarray:
+def as_layer(source: Input, parameters: Parameters) -> np.ndarray:
     if len(source.content) != parameters.size:
         raise InputError(
             f"{source.name} holds {len(source.content):,} bytes, and a layer of "
@@ -35,5 +35,5 @@ def as_layer(source: Source, parameters: Parameters) -> np.ndarray:
 
 
 def read_layer(variable: Variable, parameters: Parameters) -> np.ndarray:
-    source = Source.of(find(variable.file_name, parameters.folder), "Make it with rasteriz.")
+    source = Input.of(find(variable.file_name, parameters.folder), "Make it with rasteriz.")
     return as_layer(source, parameters)

@@ -30,7 +30,8 @@ def write_image(layer: np.ndarray, parameters: Parameters) -> list[str]:
 def character_map(layer: np.ndarray, parameters: Parameters) -> tuple[bytes, list[str]]:
     """The map and its legend."""
     response = parameters.variable(0)
-    names, classes = response.class_names, response.class_of(np.arange(MASKED + 1))
+    names = response.class_names
+    classes = response.class_of(np.arange(MASKED + 1))
     alphabet = ".#" if response.kind == SPECIES else SYMBOLS.ljust(len(names), "+")
     symbols = [alphabet[position] for position in classes]
     symbols[EMPTY], symbols[MASKED] = "?", " "

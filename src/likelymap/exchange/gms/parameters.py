@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from likelymap.errors import InputError, listing
-from likelymap.exchange.gms.text import Line, Source
-from likelymap.exchange.gms.variables import CATEGORICAL, KINDS, ORDERED, STEPS, Variable
+from likelymap.exchange.gms.lines import Input, Line
+from likelymap.exchange.gms.variables import CLASS_KINDS, KINDS, STEPS, Variable
 
 FILE_NAMES = ("parameters", "paramete")
 MOST_CELLS = 25_000_000
@@ -76,7 +76,7 @@ class Parameters:
 
     @property
     def predictors(self) -> list[Variable]:
-        indexes = sorted(set(self.chosen or self.variables) - {0})
+        indexes = sorted(set(self.chosen if self.chosen else self.variables) - {0})
         if not indexes:
             raise InputError("The parameters name no predictor. Add a line for Variable 1.")
         return [self.variables[index] for index in indexes]
@@ -90,7 +90,8 @@ class Parameters:
 def read_parameters(folder: Path | None = None) -> Parameters:
     """The data directory's parameters, added to or overridden by the working directory's."""
     entries = _entries(Path())
-    if folder is None and (line := entries.get("Datadir")):
+    line = entries.get("Datadir")
+    if folder is None and line:
         folder = Path(line.text.split(maxsplit=1)[1].strip('"'))
         if not folder.is_dir():
             raise line.fault(f"there is no folder {folder}. Correct Datadir.")
@@ -100,9 +101,10 @@ def read_parameters(folder: Path | None = None) -> Parameters:
         entries = _entries(folder) | entries
     for keyword in ("Columns", "Rows"):
         if keyword not in entries:
+            where = f", here or in {folder}," if folder else " here"
             raise InputError(
-                f"No file called parameters{f', here or in {folder},' if folder else ' here'} has "
-                f"a {keyword} line. Add one, or name the data directory with -data."
+                f"No file called parameters{where} has a {keyword} line. Add one, or name the "
+                "data directory with -data."
             )
     found = Parameters(folder, _axis(entries["Columns"]), _axis(entries["Rows"]))
     check_size(found.columns.count, found.rows.count, entries["Rows"])
@@ -132,7 +134,7 @@ def _entries(folder: Path) -> dict[str, Line]:
     """The last line for each keyword and each variable."""
     entries: dict[str, Line] = {}
     for path in filter(Path.is_file, (folder / name for name in FILE_NAMES)):
-        for line in Source.of(path).lines():
+        for line in Input.of(path).lines():
             key, rest = line.words[0].capitalize(), line.words[1:]
             if key not in FORMS:
                 raise line.fault(f"'{line.words[0][:30]}' is not one of {listing(FORMS)}.")
@@ -158,11 +160,12 @@ def _axis(line: Line) -> Axis:
 
 def _variable(line: Line) -> Variable:
     _, index, name, low, high, kind, *printing = line.words
-    least, greatest, kind = line.value(low), line.value(high), kind.lower()
+    least, greatest = line.value(low), line.value(high)
+    kind = kind.lower()
     if kind not in KINDS:
         raise line.fault(f"the type '{kind[:30]}' is not one of {listing(KINDS)}.")
     if not -1e15 < least <= greatest < 1e15:
         raise line.fault("min must come before max, and both must lie between -1e15 and 1e15.")
-    if kind in (CATEGORICAL, ORDERED) and (least % 1 or greatest % 1 or greatest - least > STEPS):
+    if kind in CLASS_KINDS and (least % 1 or greatest % 1 or greatest - least > STEPS):
         raise line.fault(f"classes need whole numbers at most {STEPS} apart. Renumber them.")
     return Variable(int(line.value(index)), name, least, greatest, kind, *printing)

@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from likelymap.errors import InputError
 from likelymap.exchange.gms.files import read_layer
 from likelymap.exchange.gms.parameters import Parameters
-from likelymap.exchange.gms.samples import BACKGROUND
+from likelymap.exchange.gms.presampling import BACKGROUND
 from likelymap.exchange.gms.variables import (
-    CATEGORICAL,
+    CLASS_KINDS,
     EMPTY,
     KINDS,
     LOWEST,
     MASKED,
-    ORDERED,
-    REAL,
     STEPS,
     Variable,
     has_value,
@@ -28,23 +27,14 @@ from likelymap.methods.contract import State
 from likelymap.methods.garp.estimator import Garp
 from likelymap.methods.registry import method_from_state, method_to_state
 from likelymap.model.file import read_model_file, write_model_file
-from likelymap.model.summary_shape import NUMBER, check_shape
 
 PRELIMINARY, FINAL = "prelim", "rules"
 CELLS_AT_ONCE = 1 << 16
-VARIABLE_SHAPE = {"index": int, "least": NUMBER, "greatest": NUMBER, "kind": set(KINDS)}
 
 
 def real_units(variables: Sequence[Variable], layers: Sequence[np.ndarray]) -> pd.DataFrame:
-    columns = {}
-    for variable, layer in zip(variables, layers, strict=True):
-        values = variable.to_values(layer)
-        columns[variable.name] = (
-            values
-            if variable.kind == REAL
-            else pd.Categorical(values, ordered=variable.kind == ORDERED)
-        )
-    return pd.DataFrame(columns)
+    pairs = zip(variables, layers, strict=True)
+    return pd.DataFrame({variable.name: variable.to_column(layer) for variable, layer in pairs})
 
 
 def as_labels(response: Variable, layer: np.ndarray) -> np.ndarray:
@@ -67,9 +57,8 @@ class Rules:
 
     @property
     def table(self) -> pd.DataFrame:
-        return self.garp.rule_table(
-            [f"{self.response.name} is {self.name_of(label)}" for label in self.garp.classes_]
-        )
+        names = [f"{self.response.name} is {self.name_of(label)}" for label in self.garp.classes_]
+        return self.garp.rule_table(names)
 
     def save(self, name: str) -> None:
         state = {
@@ -82,7 +71,7 @@ class Rules:
 
     @classmethod
     def load(cls, path: Path | None = None) -> "Rules":
-        path = path or Path(FINAL)
+        path = Path(FINAL) if path is None else path
         if not path.is_file():
             step = "initial" if path.name == PRELIMINARY else "explain"
             raise InputError(f"There is no file {path}. Make it with {step}.")
@@ -91,14 +80,13 @@ class Rules:
     @classmethod
     def _from_state(cls, state: State) -> "Rules":
         garp = method_from_state(state["method"])
-        response, *predictors = (Variable(**fields) for fields in state["variables"])
+        response, *predictors = msgspec.convert(state["variables"], list[Variable])
         if not isinstance(garp, Garp) or garp.schema_.names != [one.name for one in predictors]:
             raise ValueError("the rules do not match their variables")
         for variable in (response, *predictors):
-            check_shape(asdict(variable), VARIABLE_SHAPE, "variable")
-            span = variable.greatest - variable.least
-            if not 0 <= span <= (STEPS if variable.kind in (CATEGORICAL, ORDERED) else np.inf):
-                raise ValueError(f"the range of {variable.name} is not sound")
+            widest = STEPS if variable.kind in CLASS_KINDS else np.inf
+            if variable.kind not in KINDS or not 0 <= variable.greatest - variable.least <= widest:
+                raise ValueError(f"the type or range of {variable.name} is not sound")
         places = state["places"].reshape(-1, 2)
         rules = cls(garp, response, predictors, bool(state["has_background"]), places)
         # These fail here, where the fault is put down to the file.
@@ -110,7 +98,7 @@ class Rules:
         """The predictors as these parameters have them, perhaps with other numbers and ranges."""
         by_name = {variable.name: variable for variable in parameters.variables.values()}
         for own in self.predictors:
-            alike = (CATEGORICAL, ORDERED) if own.kind in (CATEGORICAL, ORDERED) else (own.kind,)
+            alike = CLASS_KINDS if own.kind in CLASS_KINDS else (own.kind,)
             if own.name not in by_name or by_name[own.name].kind not in alike:
                 raise InputError(
                     f"The rules need a variable {own.name} of type {own.kind}, and the parameters "

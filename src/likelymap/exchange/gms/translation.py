@@ -18,13 +18,14 @@ def translate(rules: Rules) -> list[str]:
             if variable.kind == REAL:
                 condition = rf"(?<![^\s(])({re.escape(variable.name)} is )({_RANGE})"
                 text = re.sub(condition, partial(_with_units, variable), text)
-        lines += [
-            f"{row.order}. {text}",
-            *([f"   {row.formula}"] if row.formula else []),
+        lines.append(f"{row.order}. {text}")
+        if row.formula:
+            lines.append(f"   {row.formula}")
+        lines.append(
             f"   {row.type} rule: right for {row.correct} of {row.matched} records, "
-            f"prior {row.prior:.2f}, posterior {row.posterior:.2f}, z {row.significance:.1f}",
-        ]
-    return lines or ["No rule was significant, so every cell is unpredicted."]
+            f"prior {row.prior:.2f}, posterior {row.posterior:.2f}, z {row.significance:.1f}"
+        )
+    return lines if lines else ["No rule was significant, so every cell is unpredicted."]
 
 
 def _with_units(variable: Variable, condition: re.Match[str]) -> str:

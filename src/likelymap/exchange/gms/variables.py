@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from likelymap.exchange.gms.text import Numbers
+from likelymap.exchange.gms.lines import Numbers
 
 EMPTY, LOWEST, HIGHEST, MASKED = 0, 1, 254, 255
 STEPS = HIGHEST - LOWEST
 SPECIES, CATEGORICAL, ORDERED, REAL = KINDS = ("s", "c", "o", "r")
+CLASS_KINDS = (CATEGORICAL, ORDERED)
 ABUNDANCE_CLASSES = 4
 _PRINTF = re.compile(r"%[-+0]?\d{0,2}(\.\d{1,2})?l?[dieEfgG]")
 
@@ -41,7 +43,7 @@ class Variable:
             f"{self.name} is outside {least:g} to {greatest:g}. Correct the value, or the "
             "Variable or Missingval line of the parameters.",
         )
-        if self.kind in (CATEGORICAL, ORDERED):
+        if self.kind in CLASS_KINDS:
             numbers.refuse(
                 values % 1 > 0, f"{self.name} is a class, and needs whole numbers. Or use type r."
             )
@@ -49,16 +51,18 @@ class Variable:
 
     def to_bytes(self, values: np.ndarray) -> np.ndarray:
         if self.kind == SPECIES:
-            steps = (values > 0) * float(STEPS)
+            steps = np.where(values > 0, STEPS, 0)
         else:  # the tolerance keeps rounding from dropping a value to the step below
-            steps = np.floor(STEPS * (values - self.least) / (self._span or 1) + 1e-9)
+            span = self._span if self._span else 1
+            steps = np.floor(STEPS * (values - self.least) / span + 1e-9)
         return np.where(np.isnan(values), EMPTY, LOWEST + steps.clip(0, STEPS)).astype(np.uint8)
 
-    def to_values(self, cells: np.ndarray) -> np.ndarray:
+    def to_column(self, cells: np.ndarray) -> np.ndarray | pd.Categorical:
         """The middle of each byte's step, or the code of its class."""
         if self.kind == REAL:
             return self.least + self._span * np.minimum((cells - 0.5) / STEPS, 1)
-        return self.class_of(cells) + (0 if self.kind == SPECIES else int(self.least))
+        first = 0 if self.kind == SPECIES else int(self.least)
+        return pd.Categorical(self.class_of(cells) + first, ordered=self.kind == ORDERED)
 
     @property
     def class_bytes(self) -> np.ndarray:
@@ -87,7 +91,8 @@ class Variable:
 
     def printed(self, value: float) -> str:
         """Only a format for one number is obeyed: any other is the user's text, not ours to run."""
-        return ((self.printf if _PRINTF.fullmatch(self.printf) else "%g") % value).strip()
+        form = self.printf if _PRINTF.fullmatch(self.printf) else "%g"
+        return (form % value).strip()
 
     @property
     def _span(self) -> float:

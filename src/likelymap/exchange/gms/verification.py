@@ -4,18 +4,20 @@ import numpy as np
 import pandas as pd
 
 from likelymap.errors import InputError
+from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
+from likelymap.exchange.gms.presampling import Presample
 from likelymap.exchange.gms.rules import Rules, as_labels
-from likelymap.exchange.gms.samples import Sample
-from likelymap.exchange.gms.text import Source
 from likelymap.exchange.gms.variables import EMPTY
+from likelymap.notes import Note
 
 
-def verify(rules: Rules, source: Source, parameters: Parameters) -> list[str]:
-    variables, response = rules.matching(parameters), parameters.variable(0)
+def verify(rules: Rules, source: Input, parameters: Parameters) -> list[str]:
+    variables = rules.matching(parameters)
+    response = parameters.variable(0)
     if response.class_names != rules.response.class_names:
         raise InputError("The rules were made for another Variable 0. Make them again.")
-    sample = Sample.read(source, parameters, variables)
+    sample = Presample.read(source, parameters, variables)
     observed = as_labels(response, sample.layers[0])
     predicted = rules.conclude(variables, [sample.layers[one.index] for one in variables])
 
@@ -34,15 +36,13 @@ def verify(rules: Rules, source: Source, parameters: Parameters) -> list[str]:
         f"Unpredicted: {len(observed) - matched}",
     ]
     if rules.has_background:
-        lines.append("Background is not absence: some of it is suitable, and counts as an error.")
-    lines += [
-        f"No row is {name}, so that class is untested."
-        for name in table.index[table.sum(axis=1) == 0]
-    ]
+        text = "Background is not absence: some of it is suitable, and counts as an error."
+        lines.append(Note("background", text))
+    for name in table.index[table.sum(axis=1) == 0]:
+        lines.append(Note("untested-class", f"No row is {name}, so that class is untested."))
     if shared := set(map(tuple, sample.places)) & set(map(tuple, rules.places)):
-        lines.append(
-            f"The rules were fitted on {len(shared)} of these places, which flatters them."
-        )
+        text = f"The rules were fitted on {len(shared)} of these places, which flatters them."
+        lines.append(Note("tested-on-training", text))
     return lines
 
 

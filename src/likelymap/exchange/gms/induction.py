@@ -6,28 +6,34 @@ import numpy as np
 
 from likelymap.data.response import Task
 from likelymap.errors import InputError
+from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
+from likelymap.exchange.gms.presampling import SINGLE_RECORD, TRAIN, Presample
 from likelymap.exchange.gms.rules import FINAL, PRELIMINARY, Rules, as_labels, real_units
-from likelymap.exchange.gms.samples import SINGLE_RECORD, TRAIN, Sample
-from likelymap.exchange.gms.text import Source
 from likelymap.exchange.gms.variables import EMPTY, LOWEST, REAL
 from likelymap.methods.garp.estimator import Garp
+from likelymap.notes import Note
 
 
 def write_rules(parameters: Parameters, seed: int, is_initial: bool) -> list[str]:
     """Write the initial rules, or those of the search that starts from them."""
     response, predictors = parameters.variable(0), parameters.predictors
-    sample = Sample.read(Source.of(Path(TRAIN), "Make it with presampl."), parameters, predictors)
-    labels, distinct = as_labels(response, sample.layers[0]), sample.is_distinct
-    drawn, records = (np.unique(rows, return_counts=True)[1] for rows in (labels, labels[distinct]))
+    source = Input.of(Path(TRAIN), "Make it with presampl.")
+    sample = Presample.read(source, parameters, predictors)
+    labels = as_labels(response, sample.layers[0])
+    distinct = sample.is_distinct
+    drawn = np.unique(labels, return_counts=True)[1]
+    records = np.unique(labels[distinct], return_counts=True)[1]
     if len(records) < 2:
         raise InputError(f"{TRAIN} holds one class, and rules need two. Run presampl again.")
     has_background = bool(np.any(sample.layers[0] == EMPTY))
-    task = Task.PRESENCE_ABSENCE if len(records) == 2 else Task.CLASSES
+    task = Task.CLASSES
+    if len(records) == 2:
+        task = Task.PRESENCE_ONLY if has_background else Task.PRESENCE_ABSENCE
     # Repeated rows are no further evidence. All that is kept of them is the weight of each class.
     is_even = bool(np.ptp(drawn) <= 1)
     garp = Garp.classic(
-        task=(Task.PRESENCE_ONLY if has_background and len(records) == 2 else task).value,
+        task=task.value,
         ranges={one.name: (one.least, one.greatest) for one in predictors if one.kind == REAL},
         presample=len(labels) if is_even else None,
         replace=not distinct.all(),
@@ -37,10 +43,11 @@ def write_rules(parameters: Parameters, seed: int, is_initial: bool) -> list[str
     # Among even classes, a perfect rule on n records reaches a z of about the root of n.
     if (is_even or has_background) and records.min() <= garp.significance**2:
         garp.set_params(significance=0.0)
-        notes.append(
+        text = (
             "The rarest class has too few records for a rule to be significant, so that test is "
             "off. Take the rules as a description of the records."
         )
+        notes.append(Note("significance-off", text))
 
     table = real_units(predictors, [sample.layers[one.index][distinct] for one in predictors])
     if is_initial:

@@ -7,28 +7,31 @@ import numpy as np
 
 from likelymap.errors import InputError
 from likelymap.exchange.gms.files import find, read_layer, replace_files
+from likelymap.exchange.gms.lines import Input, Numbers
 from likelymap.exchange.gms.parameters import Parameters
-from likelymap.exchange.gms.text import Numbers, Source
 from likelymap.exchange.gms.variables import EMPTY, LOWEST, MASKED, Variable, has_value
 from likelymap.methods.garp.sampling import presample
+from likelymap.notes import Note
 
 TRAIN, TEST = "train", "test"
 BACKGROUND = "background"
-SINGLE_RECORD = (
+SINGLE_RECORD = Note(
+    "single-record",
     "A class with a single record can be fitted but not tested. Its rules describe that one "
-    "place, and are no evidence of where else it occurs."
+    "place, and are no evidence of where else it occurs.",
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Presample:
     places: np.ndarray
     layers: dict[int, np.ndarray]
     is_distinct: np.ndarray  # true for the first of each set of equal rows
 
     @classmethod
-    def read(cls, source: Source, parameters: Parameters, used: list[Variable]) -> "Sample":
-        table, width = Numbers.table(source), len(parameters.variables) + 2
+    def read(cls, source: Input, parameters: Parameters, used: list[Variable]) -> "Presample":
+        table = Numbers.table(source)
+        width = len(parameters.variables) + 2
         table.refuse(
             table.values.shape[1] != width,
             f"a row needs {width} numbers: x, y and one for each Variable. Run presampl again.",
@@ -39,11 +42,10 @@ class Sample:
             "a row needs x and y, and then whole numbers from 0 to 255. Run presampl again.",
         )
         layers = dict(zip(parameters.variables, cells.T.astype(np.uint8), strict=True))
+        response = layers[parameters.variable(0).index]
+        is_masked = ~_is_unmasked(response, [layers[one.index] for one in used])
         table.refuse(
-            ~_is_unmasked(
-                layers[parameters.variable(0).index], [layers[one.index] for one in used]
-            ),
-            "this cell is masked in a layer that is in use. Run presampl again.",
+            is_masked, "this cell is masked in a layer that is in use. Run presampl again."
         )
         is_distinct = np.zeros(len(cells), bool)
         is_distinct[np.unique(table.values, axis=0, return_index=True)[1]] = True
@@ -53,30 +55,32 @@ class Sample:
 def write_samples(parameters: Parameters, seed: int) -> list[str]:
     """Halve each class's records, and only then resample, so that none is in both files."""
     response, used = parameters.variable(0), parameters.predictors
-    layers = {
-        index: read_layer(variable, parameters)
-        if variable in (response, *used) or find(variable.file_name, parameters.folder).exists()
-        else np.zeros(parameters.size, np.uint8)
-        for index, variable in parameters.variables.items()
-    }
+    layers = {}
+    for index, variable in parameters.variables.items():
+        if variable in (response, *used) or find(variable.file_name, parameters.folder).exists():
+            layers[index] = read_layer(variable, parameters)
+        else:
+            layers[index] = np.zeros(parameters.size, np.uint8)
     is_unmasked = _is_unmasked(layers[0], [layers[variable.index] for variable in used])
     pools = _pools(response, layers[0], is_unmasked)
-    notes = [f"{name}: {len(pool):,} cells" for name, pool in pools.items()]
+    lines = [f"{name}: {len(pool):,} cells" for name, pool in pools.items()]
     if lost := np.sum(has_value(layers[0]) & ~is_unmasked):
-        notes.append(f"Left out, where a predictor has no value: {lost:,} records")
+        text = f"Left out, where a predictor has no value: {lost:,} records"
+        lines.append(Note("no-data", text))
     if min(map(len, pools.values())) == 1:
-        notes.append(SINGLE_RECORD)
+        lines.append(SINGLE_RECORD)
 
-    random, contents = np.random.default_rng(seed), {}
+    random = np.random.default_rng(seed)
     halves = [np.array_split(random.permutation(pool), 2) for pool in pools.values()]
-    for name, half in zip((TRAIN, TEST), zip(*halves, strict=True), strict=True):
-        # The share of background says how large the map is, not how common the species is.
-        is_proportional = parameters.proportional and BACKGROUND not in pools
-        cells = _draw(list(half), parameters, is_proportional, random)
+    # The share of background says how large the map is, not how common the species is.
+    is_proportional = parameters.proportional and BACKGROUND not in pools
+    contents = {}
+    for side, name in enumerate((TRAIN, TEST)):
+        cells = _draw([pair[side] for pair in halves], parameters, is_proportional, random)
         contents[name] = _as_text(cells, layers, parameters)
-        notes.append(f"{name}: {len(cells):,} rows, of {len(np.unique(cells)):,} distinct cells")
+        lines.append(f"{name}: {len(cells):,} rows, of {len(np.unique(cells)):,} distinct cells")
     replace_files(contents)
-    return notes
+    return lines
 
 
 def _is_unmasked(response: np.ndarray, predictors: list[np.ndarray]) -> np.ndarray:
@@ -89,7 +93,8 @@ def _is_unmasked(response: np.ndarray, predictors: list[np.ndarray]) -> np.ndarr
 def _pools(response: Variable, layer: np.ndarray, is_unmasked: np.ndarray) -> dict[str, np.ndarray]:
     """Each class's cells. Background stands in where there is nothing else to tell apart."""
     records = np.flatnonzero(is_unmasked & (layer != EMPTY))
-    classes, names = response.class_of(layer[records]), response.class_names
+    classes = response.class_of(layer[records])
+    names = response.class_names
     pools = {names[position]: records[classes == position] for position in np.unique(classes)}
     if len(pools) > 1:
         return pools

@@ -51,12 +51,12 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Source:
+class Input:
     name: str
     content: bytes
 
     @classmethod
-    def of(cls, path: Path, advice: str = "Check its name.") -> "Source":
+    def of(cls, path: Path, advice: str = "Check its name.") -> "Input":
         if not path.is_file():
             raise InputError(f"There is no file {path}. {advice}")
         return cls(str(path), path.read_bytes())
@@ -72,7 +72,8 @@ class Source:
                 raise InputError(f"{self.name} is not text. Save it as UTF-8.") from None
         for number, raw in enumerate(io.StringIO(text, newline=None), 1):
             # DOS editors end a file with Ctrl-Z.
-            if (line := raw.strip().strip("\x1a")) and not line.startswith("#"):
+            line = raw.strip().strip("\x1a")
+            if line and not line.startswith("#"):
                 yield Line(self.name, number, line)
 
 
@@ -92,15 +93,14 @@ class Numbers:
         return cls(source, np.array(values), np.array(numbers))
 
     @classmethod
-    def table(cls, source: Source) -> "Numbers":
+    def table(cls, source: Input) -> "Numbers":
         run = cls.run(source.name, source.lines())
         if not len(run.values):
             raise InputError(f"{source.name} holds no rows. Check the step that made it.")
         lines, widths = np.unique(run.lines, return_counts=True)
         usual = np.bincount(widths).argmax() if len(widths) > 2 else widths[0]
-        cls(source.name, widths, lines).refuse(
-            widths != usual, f"the row is not {usual} numbers long, as others are. Mend it."
-        )
+        problem = f"the row is not {usual} numbers long, as others are. Mend it."
+        cls(source.name, widths, lines).refuse(widths != usual, problem)
         return cls(source.name, run.values.reshape(-1, usual), lines)
 
     def column(self, index: int) -> "Numbers":
