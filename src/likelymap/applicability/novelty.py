@@ -17,16 +17,16 @@ def _varying(training: np.ndarray) -> np.ndarray:
 
 def mess(training: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The similarity (Elith et al. 2010), negative outside a range, and the layer that sets it."""
-    least, culprit = np.full(cells.shape[1], np.inf), np.zeros(cells.shape[1], int)
+    least = np.full(cells.shape[1], np.inf)
+    culprit = np.zeros(cells.shape[1], int)
     for layer in _varying(training):
-        known, values = np.sort(training[layer]), cells[layer].astype(float)
+        known = np.sort(training[layer])
+        values = cells[layer].astype(float)
         below = 100 * np.searchsorted(known, cells[layer], "right") / len(known)
-        margin = (
-            100 * np.minimum(values - known[0], known[-1] - values) / (float(known[-1]) - known[0])
-        )
-        similarity = np.where(
-            (below == 0) | (below == 100), margin, 2 * np.minimum(below, 100 - below)
-        )
+        span = float(known[-1]) - known[0]
+        margin = 100 * np.minimum(values - known[0], known[-1] - values) / span
+        is_at_end = (below == 0) | (below == 100)
+        similarity = np.where(is_at_end, margin, 2 * np.minimum(below, 100 - below))
         culprit[similarity < least] = layer
         least = np.minimum(least, similarity)
     return least, culprit

@@ -21,10 +21,9 @@ class PredictorSpace:
     matrix: np.ndarray  # a row per numeric layer and per class, and a column per axis
 
     def __post_init__(self) -> None:
-        shapes = self.centres.shape, len(self.matrix), self.matrix.ndim
-        if shapes != ((len(self.schema.names),), len(_rows(self.schema)[0]), 2) or not (
-            self.matrix.size
-        ):
+        layers, rows = len(self.schema.names), len(_rows(self.schema)[0])
+        is_sound = self.matrix.ndim == 2 and len(self.matrix) == rows and self.matrix.size > 0
+        if not is_sound or self.centres.shape != (layers,):
             raise ValueError("the predictor space does not match the layers")
 
     @classmethod
@@ -38,7 +37,8 @@ class PredictorSpace:
         columns = Encoding.one_hot(schema).columns(cells).astype(float)
         varies = np.ptp(columns, axis=1) > 0
         spread = np.where(varies, columns.std(axis=1, ddof=1), np.inf)
-        factors = weights[_rows(schema)[0]] / (weights.max() or 1) / spread
+        largest = weights.max() if weights.any() else 1
+        factors = weights[_rows(schema)[0]] / largest / spread
         used = factors > 0
         if not used.any():
             raise InputError(
@@ -72,10 +72,9 @@ class PredictorSpace:
 
 def _rows(schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     """The layer and the class that each row of the matrix stands for."""
-    rows = [
-        (layer, position)
-        for layer, name in enumerate(schema.names)
-        for position in (range(len(schema.classes[name])) if name in schema.classes else [NUMERIC])
-    ]
+    rows = []
+    for layer, name in enumerate(schema.names):
+        positions = range(len(schema.classes[name])) if name in schema.classes else [NUMERIC]
+        rows += [(layer, position) for position in positions]
     layers, classes = np.array(rows, np.int32).T.copy()
     return layers, classes

@@ -3,8 +3,8 @@
 Class maps are float32 arrays, with NaN for no data in the same cells of each.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,11 @@ def outcomes(before: np.ndarray, observed: np.ndarray, simulated: np.ndarray) ->
     return np.select(cases, list(np.array([np.nan, 1, 2, 3, 4], np.float32)), np.float32(0))
 
 
-def count_outcomes(cells: np.ndarray) -> dict[str, Any]:
+def count_outcomes(cells: np.ndarray) -> dict[str, float]:
     return {name: int(np.count_nonzero(cells == code)) for code, name in enumerate(OUTCOMES)}
 
 
-def figure_of_merit(counts: dict[str, Any]) -> float | None:
+def figure_of_merit(counts: Mapping[str, float]) -> float | None:
     """Hits as a share of all change, observed or simulated; None if there is none."""
     union = sum(counts[name] for name in OUTCOMES[1:])
     return counts["hits"] / union if union else None

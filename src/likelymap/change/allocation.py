@@ -78,10 +78,12 @@ def allocate(
     extra = int(BYTES_PER_CHANGED_CELL * largest / max(1, classes.size))
     check_room(classes.size, BYTES_PER_CELL + extra, "Simulating")
     step = _Step(plain_array(classes), np.random.default_rng(seed), prune_factor)
+    units = [cell_hectares, cell_hectares**2, 1]  # of a patch's mean size, variance and isometry
     rows = []
     # Transitions out of one class compete for its cells, so none may always choose first.
     for start, end in step.random.permutation(sorted(demands)).tolist():
-        transition, demand = (start, end), int(demands[start, end])
+        transition = start, end
+        demand = int(demands[transition])
         expanded = patched = 0
         if demand:
             probability = probabilities.get(transition)
@@ -92,11 +94,8 @@ def allocate(
                 )
             probability = plain_array(probability, np.float32)
             [share] = _settings(patches.shares, transition, ["share"], [0])
-            expander, patcher = (
-                _settings(table, transition, SHAPE, [0, 0, 1])
-                / [cell_hectares, cell_hectares**2, 1]
-                for table in (patches.expander, patches.patcher)
-            )
+            expander = _settings(patches.expander, transition, SHAPE, [0, 0, 1]) / units
+            patcher = _settings(patches.patcher, transition, SHAPE, [0, 0, 1]) / units
             wanted = round(min(share, 1) * demand)
             expanded = step.place(transition, probability, EXPANDER, expander, wanted)
             for mode in (PATCHER, ANYWHERE):
@@ -126,21 +125,20 @@ class _Step:
     ) -> int:
         """Change up to ``demand`` cells, and return how many were changed."""
         mean, variance, isometry = shape
-        ground = self.before, self.after, probability, *map(self.before.dtype.type, transition)
+        start, end = map(self.before.dtype.type, transition)
+        shared = self.before, self.after, probability, start, end, mode  # by both kernels
         left = demand
         for _ in range(ROUNDS):
             if left == 0:
                 break
             listing, growing = self.random.integers(1 << 62, size=2).tolist()
-            count = list_candidates(*ground, mode, listing, self.candidates)
+            count = list_candidates(*shared, listing, self.candidates)
             if count == 0:
                 break
             # The patcher passes over seeds that its own patches have come to touch.
             seeds = self._seeds(count, left, 2 * left if mode == PATCHER else left, listing)
             sizes = self._sizes(mean, variance, len(seeds))
-            left -= grow_patches(
-                *ground, mode, growing, seeds, sizes, isometry, left, self.touching
-            )[0]
+            left -= grow_patches(*shared, growing, seeds, sizes, isometry, left, self.touching)[0]
         return demand - left
 
     def _seeds(self, count: int, demand: int, wanted: int, stream: int) -> np.ndarray:
@@ -180,15 +178,14 @@ def _check_demand(classes: np.ndarray, transition: Transition, demand: int) -> N
 def _settings(
     table: pd.DataFrame, transition: Transition, names: list[str], otherwise: list[float]
 ) -> np.ndarray:
-    is_match = (table["from"].to_numpy() == transition[0]) & (
-        table["to"].to_numpy() == transition[1]
-    )
+    start, end = transition
+    is_match = (table["from"].to_numpy() == start) & (table["to"].to_numpy() == end)
     if not is_match.any():
         return np.array(otherwise, float)
     values = np.array([table[name].to_numpy()[is_match][0] for name in names], float)
     if not np.all(np.isfinite(values) & (values >= 0)):
         raise InputError(
-            f"For the transition {transition[0]} to {transition[1]}, {', '.join(names)} must be "
+            f"For the transition {start} to {end}, {', '.join(names)} must be "
             "numbers of 0 or more. Correct the patch tables."
         )
     return values

@@ -23,7 +23,8 @@ def distance_to_new_class(
     before: np.ndarray, transitions: Iterable[tuple[int, int]], grid: Grid
 ) -> np.ndarray:
     """From each cell to the nearest class that it may become; NaN if it may become none."""
-    distances, transitions = np.full_like(before, np.nan), list(transitions)
+    distances = np.full_like(before, np.nan)
+    transitions = list(transitions)
     for start in {start for start, _ in transitions}:
         targets = np.isin(before, [end for other, end in transitions if other == start])
         np.copyto(distances, distance_to(targets, grid), where=before == start)

@@ -23,12 +23,14 @@ def survey_patches(maps: Layers, pairs: list[Pair]) -> Patches:
     if maps.grid.width * maps.grid.height <= MOST_CELLS:
         values = maps.read()
     else:
-        squares, count = list(maps.grid.windows(SIDE, SIDE)), MOST_CELLS // SIDE**2
+        squares = list(maps.grid.windows(SIDE, SIDE))
+        count = MOST_CELLS // SIDE**2
         # A blank row between the squares keeps their patches apart.
         values = np.full((2, count * (SIDE + 1), SIDE), np.nan, np.float32)
         # Steps of the golden ratio do not keep to one column of the map.
         chosen = np.unique((np.arange(count) * 0.618034 % 1 * len(squares)).astype(int))
         for place, index in enumerate(chosen):
-            square, top = squares[index], place * (SIDE + 1)
+            square = squares[index]
+            top = place * (SIDE + 1)
             values[:, top : top + square.height, : square.width] = maps.read(square)
     return estimate_patches(values[0], values[1], pairs, cell_hectares(maps))

@@ -56,9 +56,11 @@ def estimate_patches(
             hectares = cell_hectares * (sizes[chosen] if chosen.any() else np.ones(1))
             isometry = _matching_isometry(sizes[chosen], pairs[chosen])
             rows.append((start, end, hectares.mean(), hectares.var(), isometry))
+    columns = ["from", "to", *SHAPE]
     return Patches(
         pd.DataFrame(shares, columns=["from", "to", "share"]),
-        *(pd.DataFrame(rows, columns=["from", "to", *SHAPE]) for rows in (expander, patcher)),
+        pd.DataFrame(expander, columns=columns),
+        pd.DataFrame(patcher, columns=columns),
     )
 
 
@@ -74,12 +76,14 @@ def _matching_isometry(sizes: np.ndarray, pairs: np.ndarray) -> float:
     ranks = np.linspace(0, len(usable), TRIAL_PATCHES, endpoint=False).astype(int)
     chosen = usable[np.argsort(sizes[usable], kind="stable")[ranks]]
     empty = np.zeros((TRIAL_WIDTH, TRIAL_WIDTH), np.float32)
-    even, touching, centre = empty + 1, empty.astype(np.uint8), np.array([empty.size // 2])
+    even = np.ones_like(empty)
+    touching = empty.astype(np.uint8)
+    centre = np.array([empty.size // 2])
+    old, new = np.float32(0), np.float32(1)
     grown = np.zeros(len(TRIAL_ISOMETRIES))
     for stream, size in enumerate(sizes[chosen].tolist()):
+        one_patch = np.array([size])
         for index, isometry in enumerate(TRIAL_ISOMETRIES):
-            ground = empty, empty.copy(), even, np.float32(0), np.float32(1), ANYWHERE, stream
-            grown[index] += grow_patches(
-                *ground, centre, np.array([size]), isometry, size, touching
-            )[1]
+            ground = empty, empty.copy(), even, old, new, ANYWHERE, stream
+            grown[index] += grow_patches(*ground, centre, one_patch, isometry, size, touching)[1]
     return float(np.interp(pairs[chosen].sum(), np.maximum.accumulate(grown), TRIAL_ISOMETRIES))
