@@ -7,7 +7,8 @@ from affine import Affine
 from benchmarks.measuring import header, measured, row
 from likelymap.data.grid import Grid
 from likelymap.mapping.engine import BLOCK_CACHE_BYTES
-from likelymap.mapping.writer import MapFile, create_map
+from likelymap.mapping.outputs import Output
+from likelymap.mapping.writer import create_map
 
 NAMES = ("before", "after", "first", "second", "third")
 
@@ -16,7 +17,7 @@ def write_maps(folder, side):
     """Three classes with three transitions, and three layers, a strip at a time."""
     grid = Grid(Affine(30, 0, 400_000, 0, -30, 5e6), side, side, "EPSG:32633")
     for name in NAMES:
-        file = MapFile(name, [name], "uint8" if name in NAMES[:2] else "float32")
+        file = Output(name, [name], storage="uint8" if name in NAMES[:2] else "float32")
         with (
             rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
             create_map(folder, file, grid) as draft,

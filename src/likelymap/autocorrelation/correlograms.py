@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from likelymap.autocorrelation.bands import Bands
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.data.earth import Earth
-from likelymap.defaults import SEED
 from likelymap.kernels.pairs import PRODUCT
+from likelymap.options import SEED
 
 
 def correlogram(

@@ -12,9 +12,9 @@ from likelymap.autocorrelation.long_memory import farima, fit_long_memory
 from likelymap.autocorrelation.matched_series import default_window
 from likelymap.autocorrelation.series import running_mean
 from likelymap.autocorrelation.skill import SkillScores, skill_scores
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.mapping.workers import Progress, Workers
+from likelymap.options import SEED
 
 CASE = ["split", "period", "smoothing"]
 SHORTEST = 30

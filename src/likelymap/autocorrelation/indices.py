@@ -10,8 +10,8 @@ from scipy import linalg, sparse, stats
 from likelymap.autocorrelation.checks import check_same_length, checked_values
 from likelymap.autocorrelation.correlograms import standardised
 from likelymap.autocorrelation.neighbours import Weights, checked_weights
-from likelymap.defaults import SEED
 from likelymap.kernels.shuffling import LANES, quadratic_forms, shuffle_columns
+from likelymap.options import SEED
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from likelymap.autocorrelation.long_memory import farima, fit_long_memory
 from likelymap.autocorrelation.series import fit_ar
 from likelymap.autocorrelation.surrogates import spectral_surrogate
 from likelymap.data.names import find_name
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
+from likelymap.options import SEED
 from likelymap.simulation.fields import gaussian_field
 
 SERIES_KINDS = ("independent", "moving-average", "ar", "walk", "farima", "fgn", "spectral")

@@ -8,8 +8,8 @@ from rasterio.windows import Window
 from likelymap.autocorrelation.checks import checked_positions
 from likelymap.data.earth import SPHERE_RADIUS, Earth
 from likelymap.data.grid import LON_LAT, Grid
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
+from likelymap.options import SEED
 
 SPHERE = Geod(a=SPHERE_RADIUS, b=SPHERE_RADIUS)
 

@@ -9,8 +9,8 @@ from likelymap.autocorrelation.checks import checked_positions, checked_values
 from likelymap.autocorrelation.variograms import VariogramModel, fit_variogram, variogram
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
+from likelymap.options import SEED
 from likelymap.simulation.fields import gaussian_field
 
 Seed = int | np.random.Generator

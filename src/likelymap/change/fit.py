@@ -268,7 +268,8 @@ def _domain_notes(start: int, domain: Domain, tested: list[Tested]) -> list[Note
     notes = []
     for one in tested:
         if one.summary["validation"]["scheme"] == "none":
-            text = f"{start} to {one.transition.end} has too few changed or unchanged cells to validate."
+            name = f"{start} to {one.transition.end}"
+            text = f"{name} has too few changed or unchanged cells to validate."
             notes.append(Note("not-validated", text))
     varies = domain.extremes[:, 0] < domain.extremes[:, 1]
     if constant := listing(domain.table.columns[~varies]):

@@ -24,7 +24,10 @@ def change_outputs(model: ChangeModel) -> list[Output]:
     ranked = [transition for transition, _ in sorted(pairs, key=lambda pair: -pair[1]["changed"])]
     outputs = []
     for rank, one in enumerate(ranked):
-        caption = f"How likely each cell of class {one.start} was to become class {one.end} in the period."
+        caption = (
+            f"How likely each cell of class {one.start} was to become class {one.end} in the "
+            "period."
+        )
         output = Output(
             one.name,
             [one.name],

@@ -16,6 +16,8 @@ from likelymap.mapping.painting import CELLS_AT_ONCE
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
 from likelymap.model.readings import check_same_legend
+from likelymap.notes import Note
+from likelymap.spelling import spelled
 
 LEAK_SAMPLE = 50_000
 
@@ -121,7 +123,7 @@ def _later_maps(layers: Sequence[Layer], maps: Sequence[Layer], workers: Workers
 
 def without_land_maps(
     layers: Layers, maps: Sequence[Layer], workers: Workers
-) -> tuple[Layers, list[str]]:
+) -> tuple[Layers, list[Note]]:
     """A folder of layers often holds the land maps too, and a later one is the answer."""
     own = [
         layer
@@ -136,12 +138,13 @@ def without_land_maps(
     later = [] if "use" in layers.recipe else _later_maps(others, maps, workers)
     if len(own + later) == len(layers):
         raise InputError("The only layers are the land maps. Add layers that may explain change.")
-    notes = [f"The land maps are not used as layers: {listing(layer.name for layer in own)}."]
-    notes = notes if own else []
-    if later:
-        notes.append(
-            "Left out as later land maps, which give the answer away: "
-            f"{listing(one.name for one in later)}. "
-            "If one is not, list the layers with --use."
+    notes = []
+    if names := listing(layer.name for layer in own):
+        notes.append(Note("land-maps", f"The land maps are not used as layers: {names}."))
+    if names := listing(layer.name for layer in later):
+        text = (
+            f"Left out as later land maps, which give the answer away: {names}. If one is not, "
+            f"list the layers with {spelled('use')}."
         )
+        notes.append(Note("later-maps", text))
     return layers.with_layers([layer for layer in others if layer not in later]), notes

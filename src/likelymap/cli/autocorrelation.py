@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import likelymap.defaults as defaults
-from likelymap.cli import options
-from likelymap.cli.aoa import print_outcome
-from likelymap.cli.console import working
+from likelymap.cli.console import dropped_lines
+from likelymap.cli.groups import Masking, Reading, Running
+from likelymap.cli.options import Seed, nodata_codes, pairs
 from likelymap.errors import InputError
+from likelymap.options import SEED
 
 # The options that only some kinds of source take.
 SPACE = ("neighbours", "distance", "permutations", "bands", "cutoff", "model", "sample")
@@ -34,7 +34,9 @@ def autocorrelation(
         Path,
         Argument(metavar="SOURCE", help="A table of a series, records of points, or a raster."),
     ],
-    output: options.Folder,
+    running: Running,
+    form: Reading,
+    masking: Masking,
     column: Annotated[
         str | None, Option(metavar="NAME", help="The column or layer, if there are several.")
     ] = None,
@@ -101,18 +103,7 @@ def autocorrelation(
             metavar="RASTER", help="Points: as surrogates, move them about where this has data."
         ),
     ] = None,
-    where: options.Where = None,
-    x: options.X = None,
-    y: options.Y = None,
-    crs: options.Crs = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    nodata: options.Nodata = None,
-    area: options.Area = None,
-    seed: options.Seed = defaults.SEED,
-    threads: options.Threads = None,
-    overwrite: options.Overwrite = False,
-    quiet: options.Quiet = False,
+    seed: Seed = SEED,
 ) -> None:
     """Measure autocorrelation in a series, in points or in a raster.
 
@@ -120,20 +111,27 @@ def autocorrelation(
 
     Example: likelymap autocorrelation samples.csv --column zinc -o zinc/
     """
-    arguments = locals()
+    arguments = locals() | vars(form) | vars(masking)
+    where, nodata, area, output, threads = (
+        form.where,
+        masking.nodata,
+        masking.area,
+        running.output,
+        running.threads,
+    )
     given = {
         name: arguments[name]
         for names in TAKEN.values()
         for name in names
         if arguments[name] is not None and arguments[name] is not False
     }
-    with working(threads, quiet) as workers:
+    with running.working() as keywords:
         subject = _subject(source, column, given)
         _check_options(source, subject, given)
         if where:
-            given["where"] = options.pairs("--where", where)
+            given["where"] = pairs("--where", where)
         given |= {"column": column, "versus": versus, "log": log, "surrogates": surrogates}
-        given |= {"seed": seed, "overwrite": overwrite, "progress": workers.progress}
+        given |= {"seed": seed, "overwrite": running.overwrite, "progress": keywords["progress"]}
         if subject == "a series":
             from likelymap.workflows.autocorrelation.time import describe_series
 
@@ -148,10 +146,10 @@ def autocorrelation(
                 records = read_records(source, **reading)
                 summary = describe_points(records, output, threads=threads, **given)
             else:
-                layers = open_layers(source, nodata=options.nodata_codes(nodata), area=area)
+                layers = open_layers(source, nodata=nodata_codes(nodata), area=area)
                 summary = describe_raster(layers, output, threads=threads, **given)
-    if not quiet:
-        print_outcome(summary["finding"], summary, output)
+    dropped = dropped_lines(summary["records"]) if "records" in summary else []
+    running.report([summary["finding"], *dropped], summary)
 
 
 def _subject(source: Path, column: str | None, given: dict[str, Any]) -> str:

@@ -4,12 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli import options
-from likelymap.cli.console import say, working
+from likelymap.cli.groups import Running
+from likelymap.cli.options import Outputs, pairs, settings_of
 
 
 def combine(
-    output: options.Folder,
     sources: Annotated[
         list[str] | None,
         Argument(
@@ -27,40 +26,19 @@ def combine(
     reliability: Annotated[
         list[str] | None, Option(metavar="SOURCE=R", help="From 0 to 1: how far to trust a source.")
     ] = None,
-    outputs: options.Outputs = None,
-    threads: options.Threads = None,
-    overwrite: options.Overwrite = False,
-    quiet: options.Quiet = False,
+    outputs: Outputs = None,
+    *,
+    running: Running,
 ) -> None:
     """Combine Dempster-Shafer evidence.
 
     Example: likelymap combine results/ --curve height.tif=hillforts.csv -o combined/
     """
-    with working(threads, quiet) as workers:
-        from likelymap.workflows.combine import combination as combining
+    from likelymap.workflows.combine.combination import combine
 
-        summary = combining.combine(
-            sources or [],
-            output,
-            curves=dict(options.pairs("--curve", curve)),
-            rule=rule,
-            reliability={
-                name: options.python_value(share)
-                for name, share in options.pairs("--reliability", reliability)
-            },
-            outputs=outputs,
-            threads=threads,
-            overwrite=overwrite,
-            progress=workers.progress,
+    with running.working() as keywords:
+        curves, trust = dict(pairs("--curve", curve)), settings_of("--reliability", reliability)
+        summary = combine(
+            sources or [], curves=curves, rule=rule, reliability=trust, outputs=outputs, **keywords
         )
-    if not quiet:
-        notes = [f"Note:    {note}" for note in summary["notes"]]
-        say(
-            "\n".join(
-                [
-                    f"Combined {', '.join(summary['sources'])}.",
-                    *notes,
-                    f"Report:  {output / 'report.html'}",
-                ]
-            )
-        )
+    running.report([f"Combined {', '.join(summary['sources'])}."], summary)

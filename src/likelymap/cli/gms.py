@@ -1,19 +1,21 @@
 """likelymap gms"""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer, echo
 
-from likelymap.cli.console import say, working
+from likelymap.cli.console import refusing, say, showing_progress
 from likelymap.cli.options import Quiet, Seed, Threads
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.options import SEED
 
 if TYPE_CHECKING:
     from likelymap.exchange.gms.lines import Input
+    from likelymap.mapping.workers import Workers
 
 gms = Typer(
     name="gms",
@@ -34,6 +36,14 @@ File = Annotated[
 RulesFile = Annotated[
     Path | None, Option("-file", metavar="FILE", help="Other rules than 'rules', such as prelim.")
 ]
+
+
+@contextmanager
+def working(threads: int | None, quiet: bool) -> Iterator["Workers"]:
+    from likelymap.mapping.workers import Workers
+
+    with refusing(), showing_progress(quiet) as progress:
+        yield Workers(threads, progress)
 
 
 def _input(file: Path | None, folder: Path | None) -> "Input":

@@ -20,6 +20,7 @@ from likelymap.cli.options import (
     FoldCount,
     Folder,
     Nodata,
+    Quiet,
     Task,
     Threads,
     Use,
@@ -40,11 +41,12 @@ Texts = list[str] | None
 
 def with_groups(function: Callable[..., None]) -> Callable[..., None]:
     """Typer sees each group's fields as options, and the function gets the groups."""
-    groups, parameters = {}, []
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(function).parameters.values():
         if is_dataclass(parameter.annotation):
-            groups[parameter.name] = group = parameter.annotation
-            parameters += inspect.signature(group).parameters.values()  # type: ignore[arg-type]
+            groups[parameter.name] = parameter.annotation
+            parameters += inspect.signature(groups[parameter.name]).parameters.values()
         else:
             parameters.append(parameter)
 
@@ -52,7 +54,7 @@ def with_groups(function: Callable[..., None]) -> Callable[..., None]:
     def command(**given: Any) -> None:
         with refusing():
             for name, group in groups.items():
-                given[name] = group(*(given.pop(field.name) for field in fields(group)))  # type: ignore[operator]
+                given[name] = group(*(given.pop(field.name) for field in fields(group)))
             function(**given)
 
     flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
@@ -173,7 +175,7 @@ class Running:
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace earlier results in the folder.")
     ] = False
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")] = False
+    quiet: Quiet = False
 
     @contextmanager
     def working(self) -> Iterator[dict[str, Any]]:

@@ -53,6 +53,7 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="A method's setting, by its Python name."),
 ]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")]
 Everywhere = Annotated[
     bool, Option("--everywhere", help="Map all of the layers, and not only the run's study area.")
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from likelymap.samples import Samples, Targets
 
 MOST_CLASSES = 20
 
-Table = pd.DataFrame | pd.Series | np.ndarray | list
+Table: TypeAlias = pd.DataFrame | pd.Series | np.ndarray | list
 
 
 @dataclass(eq=False, repr=False)
@@ -178,10 +179,13 @@ def _response(y: np.ndarray) -> tuple[Task, np.ndarray]:
 
 
 def _aligned(values: Table, X: Table) -> np.ndarray:
-    indexed = pd.DataFrame | pd.Series
-    if isinstance(values, indexed) and isinstance(X, indexed):
-        if values.index.is_unique and X.index.isin(values.index).all():
-            values = values.loc[X.index]
+    if (
+        isinstance(values, pd.DataFrame | pd.Series)
+        and isinstance(X, pd.DataFrame | pd.Series)
+        and values.index.is_unique
+        and X.index.isin(values.index).all()
+    ):
+        values = values.loc[X.index]
     if len(values) != len(X):
         raise InputError(
             f"There are {len(values)} places for {len(X)} rows. Give both as DataFrames, to "

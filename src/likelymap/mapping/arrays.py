@@ -29,6 +29,7 @@ def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) ->
     counts = [len(output.bands) for output in outputs]
     labelled = list(map(_labelled, layers.layers))
     on_dask = [array.data for array in labelled if array is not None and array.chunks]
+    bands: np.ndarray | dask.array.Array
     if len(on_dask) == len(layers):
         bands = _lazily(layers, on_dask, outputs)
     else:

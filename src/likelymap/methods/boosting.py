@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.methods.context import Context
 from likelymap.methods.foreign_trees import convert_trees

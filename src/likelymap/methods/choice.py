@@ -8,7 +8,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from likelymap.data.names import find_name, plain
 from likelymap.data.response import Task
-from likelymap.defaults import SEED
 from likelymap.errors import InputError, listing
 from likelymap.methods.contract import Method
 from likelymap.methods.foreign import Foreign
@@ -16,13 +15,6 @@ from likelymap.methods.registry import METHODS, method_class
 from likelymap.methods.settings import with_layer
 from likelymap.methods.state import stored_name
 from likelymap.spelling import spelled
-
-
-def choose_method(
-    method: Any, task: Task, settings: Mapping[str, Any], seed: int
-) -> tuple[str, BaseEstimator]:
-    """The method's name for the summary, and an unfitted estimator that follows the contract."""
-    return choose_methods([method], task, settings, seed)[0]
 
 
 def choose_methods(
@@ -68,8 +60,7 @@ def _fill_in(estimator: BaseEstimator, task: Task, seed: int) -> None:
         path, _, setting = key.rpartition("__")
         owner = settings.get(path, estimator)
         is_ours = isinstance(owner, Method)
-        # Our own estimators start with SEED, so for them that is unset too.
-        if setting == "random_state" and (value is None or (is_ours and value == SEED)):
+        if setting == "random_state" and value is None:
             estimator.set_params(**{key: seed})
         elif setting == "task" and is_ours:
             if value not in (None, task):

@@ -103,17 +103,20 @@ def _lies_in(part: Words, whole: Words) -> bool:
 def within_footprint(layers: Layers, footprint: Footprint) -> tuple[Layers, list[Note]]:
     """The layers cut to a run's study area, unless they have no data there."""
     cut = replace(layers, footprint=footprint)
-    if overlaps(footprint.grid, cut.grid):
-        with cut.reader() as reader:
-            for window in cut.windows():
-                if not cut.outside(window).all() and cut.in_study_area(reader.read(window)).any():
-                    text = (
-                        "The map keeps to the study area that the model was fitted in. For another, "
-                        f"give {spelled('area')}, or {spelled('everywhere', True)} for all."
-                    )
-                    return cut, [Note("run-area", text)]
-    text = "These layers lie outside the study area that the model was fitted in, and are mapped whole."
-    return layers, [Note("other-area", text)]
+    if not (overlaps(footprint.grid, cut.grid) and _has_data(cut)):
+        text = "These layers lie outside the run's study area, and are mapped whole."
+        return layers, [Note("other-area", text)]
+    text = (
+        f"The map keeps to the run's study area. Give another with {spelled('area')}, or map all "
+        f"of the layers with {spelled('everywhere', True)}."
+    )
+    return cut, [Note("run-area", text)]
+
+
+def _has_data(layers: Layers) -> bool:
+    with layers.reader() as reader:
+        touched = (window for window in layers.windows() if not layers.outside(window).all())
+        return any(layers.in_study_area(reader.read(window)).any() for window in touched)
 
 
 def usual_ranges(table: pd.DataFrame) -> dict[str, Range]:

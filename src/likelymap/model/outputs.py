@@ -13,6 +13,7 @@ from likelymap.data.cells import Cells, Places
 from likelymap.data.names import Names
 from likelymap.errors import InputError
 from likelymap.mapping.outputs import NO_CODE, Output, choose_outputs
+from likelymap.methods.contract import Method
 from likelymap.methods.predictor import Bands, Predictor
 from likelymap.report import wording
 from likelymap.summary import Summary
@@ -137,7 +138,8 @@ class Maps:
         )
 
     def _method_outputs(self, own_maps: dict[str, list[str]], taken: set[str]) -> list[Output]:
-        captions = getattr(self.predictor.estimator, "map_captions", dict)()
+        method = self.predictor.estimator
+        captions = method.map_captions() if isinstance(method, Method) else {}
         outputs = []
         for name in dict.fromkeys([*(name for name in captions if name in own_maps), *own_maps]):
             if not re.fullmatch(r"\w[\w-]*", name) or name.lower() in taken:

@@ -141,8 +141,8 @@ def change_fit_methods(summary: ChangeSummary) -> Methods:
         "none": "Too few cells changed for validation.",
     }
     sentences = [
-        f"We cross-tabulated the land maps {summary['before']} and {summary['after']}, and modelled "
-        f"{counted(len(transitions), 'transition')} with {_predictors(summary)}, using "
+        f"We cross-tabulated the land maps {summary['before']} and {summary['after']}, and "
+        f"modelled {counted(len(transitions), 'transition')} with {_predictors(summary)}, using "
         f"{_method(summary)}.",
         f"Changed cells were compared with {others[summary['non_events']]}.",
         tested[validation["scheme"]],
@@ -197,7 +197,8 @@ def _noted(summary: Notes, code: str) -> list[str]:
 
 
 def _applicability(share: float, whole: str) -> str:
-    return f"The area of applicability (Meyer and Pebesma 2021) covered {percent(share)} of the {whole}."
+    covered = f"{percent(share)} of the {whole}"
+    return f"The area of applicability (Meyer and Pebesma 2021) covered {covered}."
 
 
 def _predictors(summary: LayersSummary) -> str:

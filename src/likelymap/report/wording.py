@@ -213,9 +213,10 @@ def source_sentence(summary: Summary, options: FitOptions) -> str:
 def error_sentence(summary: Summary) -> str:
     scores = summary["validation"]["scores"]
     if cut := summary.get("binary"):
+        missed, flagged = percent(cut["omission"]), percent(cut["flagged"])
         return (
-            f"Cut at a score of {number(cut['threshold'])}, it misses {percent(cut['omission'])} of "
-            f"held-out presences and flags {percent(cut['flagged'])} of the {rules_of(summary).others}."
+            f"Cut at a score of {number(cut['threshold'])}, it misses {missed} of held-out "
+            f"presences and flags {flagged} of the {rules_of(summary).others}."
         )
     if summary["classes"]:
         wrong = percent(1 - (scores["accuracy"] or 0))
@@ -275,7 +276,8 @@ def advice(summary: Summary) -> list[str]:
     if lost > MANY_DROPPED * (lost + records["used"]):
         sentences.append(
             f"{lost:,} of {lost + records['used']:,} records were dropped, most often as: "
-            f"{dropped.most_common()[0][0]}. Check in the run's dropped.csv that you meant to lose them."
+            f"{dropped.most_common()[0][0]}. Check in the run's dropped.csv that you meant to "
+            "lose them."
         )
     return sentences
 
@@ -333,7 +335,7 @@ def change_advice(transitions: list[TransitionSummary]) -> list[str]:
         )
     if any("null_p" not in one["validation"] for one in transitions if one not in weak):
         sentences.append(
-            "This model was never tested against unrelated layers, so its skill may be luck. Fit it "
-            "again."
+            "This model was never tested against unrelated layers, so its skill may be luck. "
+            "Fit it again."
         )
     return sentences

@@ -8,7 +8,8 @@ from affine import Affine
 from pyproj import CRS
 
 from likelymap.data.grid import Grid
-from likelymap.mapping.writer import MapFile, create_map
+from likelymap.mapping.outputs import Output
+from likelymap.mapping.writer import create_map
 from likelymap.simulation.fields import random_field
 
 CELL_SIZE = 250.0
@@ -23,7 +24,7 @@ class Landscape:
     def write(self, folder: Path) -> Path:
         """Write the layers as the named bands of one GeoTIFF, and return its path."""
         folder.mkdir(parents=True, exist_ok=True)
-        with create_map(folder, MapFile("layers", list(self.layers)), self.grid) as draft:
+        with create_map(folder, Output("layers", list(self.layers)), self.grid) as draft:
             draft.write(np.stack(list(self.layers.values())))
         return folder / "layers.tif"
 

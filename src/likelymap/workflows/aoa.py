@@ -27,7 +27,14 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.loading import load
 from likelymap.model.model import Model, matching_layers, within_study_area
 from likelymap.notes import Note
-from likelymap.options import SEED, ColumnOptions, FoldOptions, changed_options, from_keywords
+from likelymap.options import (
+    SEED,
+    ColumnOptions,
+    FitOptions,
+    FoldOptions,
+    changed_options,
+    from_keywords,
+)
 from likelymap.report.area_report import AreaReport, AreaResult
 from likelymap.report.tables import write_points
 from likelymap.results.provenance import Command, file_of
@@ -49,7 +56,7 @@ class AreaOptions:
     observed: str | None = None
     predicted: str | None = None
     task: str | None = None
-    folding: FoldOptions = FoldOptions()
+    folding: FoldOptions = FitOptions.folding
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +86,7 @@ def map_applicability(
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> AreaResult | Results[AreaResult]:
+) -> AreaResult | Any:
     """Map where a model applies, and why not elsewhere, with a report and a summary.
 
     Parameters

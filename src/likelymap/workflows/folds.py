@@ -52,7 +52,7 @@ def write_folds(
     threads: int | None = None,
     progress: Progress | None = None,
     **folding: Any,
-) -> FoldsSummary | Results[FoldsSummary]:
+) -> FoldsSummary | Any:
     """Split records into folds, and write them with their folds, a report and a summary.
 
     Parameters

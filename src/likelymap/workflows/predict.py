@@ -35,7 +35,7 @@ from likelymap.workflows.model_results import model_results, with_tally
 
 def predict(
     model: Model | str | Path,
-    layers: LayersLike | RecordsLike | None = None,
+    layers: LayersLike | None = None,
     folder: str | Path | None = None,
     *,
     records: RecordsLike | None = None,
@@ -89,7 +89,7 @@ def predict(
     fitted = model if isinstance(model, Model) else load(model)
     workers = Workers(threads, progress, scheduler)
     if records is None and layers is not None and kind_of(layers) == Kind.RECORDS:
-        records, layers = layers, None  # type: ignore[assignment]
+        records, layers = layers, None
     carried = open_layers(carry_over) if carry_over else None
     recipe: Recipe = {
         "model": file_of(model),

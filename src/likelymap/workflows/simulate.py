@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import likelymap.defaults as defaults
 from likelymap.data.layers import open_layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
@@ -15,6 +14,7 @@ from likelymap.mapping.painting import paint_maps
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile
+from likelymap.options import SEED
 from likelymap.report.atlas import Atlas, Dots
 from likelymap.report.page import write_page
 from likelymap.report.tables import as_plain_data, write_summary, write_table
@@ -36,7 +36,7 @@ def simulate(
     count: int = 100,
     clusters: int | None = None,
     radius: float | None = None,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli import options
-from likelymap.cli.console import say, working
+from likelymap.cli.groups import Running
+from likelymap.cli.options import Seed
 from likelymap.errors import InputError
 from likelymap.options import SEED
 
@@ -17,7 +17,7 @@ def compare(
         str,
         Argument(metavar="SIMULATED", help="The simulated map, or a folder from change simulate."),
     ],
-    output: options.Folder,
+    running: Running,
     # An option takes one value, so the other files after --probability arrive here.
     further: Annotated[
         list[str] | None,
@@ -27,47 +27,35 @@ def compare(
         list[str] | None,
         Option(metavar="FILE", help="Maps to draw TOC curves for, or a folder from change fit."),
     ] = None,
-    seed: options.Seed = SEED,
-    threads: options.Threads = None,
-    overwrite: options.Overwrite = False,
-    quiet: options.Quiet = False,
+    seed: Seed = SEED,
 ) -> None:
     """Score a simulated map against the real one, beside chance and distance alone.
 
     Example: likelymap change compare 1991.tif 1999.tif simulation/ -o comparison/
     """
-    with working(threads, quiet):
-        from likelymap.report.wording import number
-        from likelymap.workflows.change.compare import compare_change
-        from likelymap.workflows.change.comparison_page import verdict_sentence
+    from likelymap.report.wording import number
+    from likelymap.workflows.change.compare import compare_change
+    from likelymap.workflows.change.comparison_page import verdict_sentence
 
-        if further and not probability:
-            raise InputError(
-                f"Three maps are compared, and {further[0]} is a fourth. "
-                "If it is a probability map, put --probability before it."
-            )
+    if further and not probability:
+        raise InputError(
+            f"Three maps are compared, and {further[0]} is a fourth. "
+            "If it is a probability map, put --probability before it."
+        )
+    with running.working():
+        maps = [*(probability or ()), *(further or ())]
         summary = compare_change(
             before,
             observed,
             simulated,
-            output,
-            probability=[*(probability or ()), *(further or ())],
+            running.output,
+            probability=maps,
             seed=seed,
-            overwrite=overwrite,
+            overwrite=running.overwrite,
         ).summary
-    if not quiet:
-        lines = [
-            verdict_sentence(summary),
-            "",
-            "Changed: {observed:,} cells observed, {simulated:,} simulated".format(
-                **summary["changed"]
-            ),
-            *(
-                f"AUC:     {number(area['auc'])} for {area['map']} "
-                f"(distance alone {number(area['distance_auc'])})"
-                for area in summary["toc"]
-            ),
-            *(f"Note:    {note}" for note in summary["notes"]),
-            f"Report:  {output / 'report.html'}",
-        ]
-        say("\n".join(lines))
+    changed = "Changed: {observed:,} cells observed, {simulated:,} simulated"
+    lines = [verdict_sentence(summary), "", changed.format(**summary["changed"])]
+    for area in summary["toc"]:
+        rival = f"distance alone {number(area['distance_auc'])}"
+        lines.append(f"AUC:     {number(area['auc'])} for {area['map']} ({rival})")
+    running.report(lines, summary)

@@ -11,7 +11,7 @@ from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.presampling import SINGLE_RECORD, TRAIN, Presample
 from likelymap.exchange.gms.rules import FINAL, PRELIMINARY, Rules, as_labels, real_units
 from likelymap.exchange.gms.variables import EMPTY, LOWEST, REAL
-from likelymap.methods.garp.estimator import Garp
+from likelymap.methods.garp.garp import Garp
 from likelymap.notes import Note
 
 

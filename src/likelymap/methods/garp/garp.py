@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from likelymap.data.names import find_name, split_names
-from likelymap.defaults import SEED
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers

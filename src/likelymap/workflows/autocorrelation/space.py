@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from affine import Affine
 
-import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.places import earth_under
 from likelymap.autocorrelation.shifts import shift_points
@@ -30,6 +29,7 @@ from likelymap.mapping.staging import Destination
 from likelymap.mapping.survey import CellValues, survey_layers
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import MapFile, create_map
+from likelymap.options import SEED
 from likelymap.report.atlas import Atlas
 from likelymap.report.previews import View
 from likelymap.training.from_records import record_counts
@@ -56,7 +56,7 @@ def describe_points(
     log: bool = False,
     surrogates: int = 0,
     shift_within: Any = None,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -108,7 +108,7 @@ def describe_raster(
     log: bool = False,
     surrogates: int = 0,
     kind: str = "field",
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import likelymap.defaults as defaults
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.experiment import Experiment, noise_experiment
 from likelymap.autocorrelation.long_memory import fit_long_memory, periodogram_d
@@ -17,6 +16,7 @@ from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress
+from likelymap.options import SEED
 from likelymap.report.wording import number, percent
 from likelymap.workflows.autocorrelation.columns import logged
 from likelymap.workflows.autocorrelation.findings import (
@@ -56,7 +56,7 @@ def describe_series(
     where: Mapping[str, Any] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, Any]:

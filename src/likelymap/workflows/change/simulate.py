@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.ndimage import distance_transform_edt
 from threadpoolctl import threadpool_limits
 
-import likelymap.defaults as defaults
 from likelymap.change.allocation import PRUNE_FACTOR, allocate
 from likelymap.change.census import Pair, class_codes
 from likelymap.change.memory import check_room
@@ -28,6 +27,7 @@ from likelymap.mapping.staging import Destination
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.matching import SAMPLE, refuse_other_units
 from likelymap.model.readings import check_same_legend
+from likelymap.options import SEED
 from likelymap.version import __version__
 from likelymap.workflows.change.simulation_results import (
     SIMULATION_FILES,
@@ -54,7 +54,7 @@ def simulate_change(
     expander_shares: str | Path | None = None,
     prune_factor: float = PRUNE_FACTOR,
     ignore_ranges: bool = False,
-    seed: int = defaults.SEED,
+    seed: int = SEED,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,

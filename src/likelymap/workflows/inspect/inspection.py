@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
 
-import likelymap.defaults as defaults
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.grid import Grid
 from likelymap.data.layers import Layers, open_layers
@@ -21,8 +19,12 @@ from likelymap.errors import InputError
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.file import read_model_file
-from likelymap.model.model import load
-from likelymap.training.from_layers import MOST_LAYER_CLASSES, Sampling, gather_training
+from likelymap.model.loading import load
+from likelymap.model.matching import check_units
+from likelymap.model.model import matching_layers
+from likelymap.options import FitOptions
+from likelymap.training.assembly import MOST_LAYER_CLASSES
+from likelymap.training.from_layers import samples_from_layers
 from likelymap.workflows.inspect.text import Inspection
 
 # Each column's task is judged from at most this many of the rows in use, evenly spaced.
@@ -186,9 +188,7 @@ def _describe_records(
         records, target = read_response(records, response, task)
         described["task"] = str(target.task)
         if layers is not None:
-            sampling = Sampling(defaults.BACKGROUND, None, None, None, defaults.SEED)
-            training = gather_training(records, target, layers, sampling, workers)
-            records = replace(training.records, notes=training.notes)
+            records, _ = samples_from_layers(records, target, layers, FitOptions(), workers)
     found.notes += records.notes
     return described | {
         "read": len(records),
@@ -244,5 +244,5 @@ def _describe_model(
         model = load(path)
         if layers is not None:
             with _as_problem(found):
-                model.check_units(model.match(layers), workers)
+                check_units(model.summary["training_area"], matching_layers(model, layers), workers)
     return described
