@@ -9,17 +9,21 @@ from threadpoolctl import threadpool_limits
 import likelymap as lm
 from benchmarks.inputs import DATA
 from benchmarks.measuring import command, header, row, wall_time
-from likelymap.model import fit as fitting
+from likelymap.validation import validation
 
 
 def null_share(sloth, method, folder):
     job = partial(
         lm.run, sloth / "bradypus.csv", sloth, folder, method=method, overwrite=True, threads=1
     )
-    with patch.object(fitting, "against_noise", wraps=fitting.against_noise) as null:
+    with (
+        patch.object(validation, "quick_null", wraps=validation.quick_null) as null,
+        patch.object(validation, "Surrogates", wraps=validation.Surrogates) as surrogates,
+    ):
         whole = wall_time(job, 2)
     with threadpool_limits(1):
-        return wall_time(lambda: fitting.against_noise(*null.call_args.args)) / whole
+        making = wall_time(partial(validation.Surrogates, *surrogates.call_args.args))
+        return (making + wall_time(partial(validation.quick_null, *null.call_args.args))) / whole
 
 
 def run(scratch):

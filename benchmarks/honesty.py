@@ -69,13 +69,9 @@ def error_and_cover(folder, random, design):
     measured = truth + random.normal(0, 0.3, len(truth))
     cells = sample(fields, design, random)
     model = lm.fit(records_at(layers, cells, value=measured[cells]), layers, "value", threads=1)
-    maps = model.maps.paint(
-        layers.table(fields[:-1]), {"prediction", "interval_lower", "interval_upper"}
-    )
-    true_error, validation = (
-        np.sqrt(np.mean((maps["prediction"] - measured) ** 2)),
-        model.summary["validation"],
-    )
+    maps = model.predict(layers.table(fields[:-1]))
+    true_error = np.sqrt(np.mean((maps["prediction"] - measured) ** 2))
+    validation = model.summary["validation"]
     is_covered = (maps["interval_lower"] <= measured) & (measured <= maps["interval_upper"])
     reported = (validation[kind]["rmse"] / true_error for kind in ("scores", "random_folds"))
     return *reported, is_covered[maps["applicable"]].mean()

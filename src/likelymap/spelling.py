@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -12,7 +12,14 @@ Result = TypeVar("Result")
 # The few flags that are not their keyword with dashes.
 FLAGS = {"folder": "-o", "settings": "--set", "distances": "--distance", "curves": "--curve"}
 
-_is_command_line = ContextVar("is_command_line", default=False)
+
+@dataclass(frozen=True)
+class Spelling:
+    is_command_line: bool = False
+    renamed: Mapping[str, str] = field(default_factory=dict)  # by the Python function in use
+
+
+_spelling = ContextVar("spelling", default=Spelling())  # noqa: B039  it is frozen
 
 
 def flag(keyword: str) -> str:
@@ -24,11 +31,12 @@ def spelled(keyword: str, value: object = None) -> str:
 
     >>> print(spelled("fold_size"), spelled("task", "classes"), spelled("overwrite", True))
     fold_size= task='classes' overwrite=True
-    >>> with command_line_spelling():
+    >>> with spelling_as(is_command_line=True):
     ...     print(spelled("fold_size"), spelled("task", "classes"), spelled("overwrite", True))
     --fold-size --task classes --overwrite
     """
-    if not _is_command_line.get():
+    if not _spelling.get().is_command_line:
+        keyword = _spelling.get().renamed.get(keyword, keyword)
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
     if value is None or value is True:
         return flag(keyword)
@@ -40,16 +48,17 @@ def spelled(keyword: str, value: object = None) -> str:
 
 def by_interface(command_line: str, python: str) -> str:
     """For advice that differs by more than an option's name."""
-    return command_line if _is_command_line.get() else python
+    return command_line if _spelling.get().is_command_line else python
 
 
 @contextmanager
-def command_line_spelling(is_on: bool = True) -> Iterator[None]:
-    token = _is_command_line.set(is_on)
+def spelling_as(**changes: Any) -> Iterator[None]:
+    """Change fields of the ``Spelling`` for a while."""
+    token = _spelling.set(replace(_spelling.get(), **changes))
     try:
         yield
     finally:
-        _is_command_line.reset(token)
+        _spelling.reset(token)
 
 
 @dataclass(frozen=True)
@@ -57,8 +66,8 @@ class KeepingSpelling(Generic[Item, Result]):
     """Work that spells options as its maker does, on whichever thread or machine it runs."""
 
     work: Callable[[Item], Result]
-    is_command_line: bool = field(default_factory=_is_command_line.get)
+    spelling: Spelling = field(default_factory=_spelling.get)
 
     def __call__(self, item: Item) -> Result:
-        with command_line_spelling(self.is_command_line):
+        with spelling_as(**vars(self.spelling)):
             return self.work(item)

@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import wasserstein_distance
 
 import likelymap as lm
+from likelymap.data.bounds import bounding_box
 from likelymap.data.grid import read_crs
 from likelymap.folds.nndm import nndm
 from likelymap.folds.sites import Sites, in_predictor_space
-from likelymap.folds.splitter import around
 from likelymap.validation.selection import select_forward
 from tests.helpers import read_raster
 
@@ -36,7 +36,7 @@ def excluded_rows(path):
 
 def sites_of(folder, case, train):
     targets, places = pd.read_csv(folder.parent / case["predpoints"]), train[["x", "y"]].to_numpy()
-    earth = around(places, read_crs(f"EPSG:{case['epsg']}"))[0]
+    earth = bounding_box(places, read_crs(f"EPSG:{case['epsg']}"))[0]
     positions = [earth.positions(*rows[["x", "y"]].to_numpy().T) for rows in (train, targets)]
     sites = Sites(places, *positions, earth, np.zeros(len(train), int), np.random.default_rng(0))
     names = case.get("features")

@@ -32,8 +32,14 @@ def rows():
 
 def splitter(rows, scheme, **options):
     area = pd.DataFrame(np.random.default_rng(1).uniform(0, 3.3, (200, 2)), columns=LAYERS)
-    usual = {"n_splits": 3, "groups": rows["village"], "times": rows["year"]}
-    usual |= {"area": area if scheme == "predictors" else None}
+    usual = {
+        "n_splits": 3,
+        "groups": rows["village"] if scheme in ("group", "space-time") else None,
+        "times": rows["year"] if scheme in IN_TIME else None,
+        "area": area if scheme == "predictors" else None,
+    }
+    if scheme not in ("blocks", "hexagons", "buffer", "nndm"):
+        options.pop("size", None)
     return lm.SpatialFolds(rows[["x", "y"]], scheme, **usual | options)
 
 
@@ -134,3 +140,21 @@ def test_impossible_folds_are_refused(rows, scheme, options, message):
 def test_the_screen_drops_one_of_two_layers_that_rank_alike(rows):
     table = rows[LAYERS].assign(warmth=np.exp(rows["heat"]), flat=1.0)
     assert uncorrelated_layers(table, 0.9) == ["heat", "rain", "flat"]
+
+
+def test_groups_imply_their_folds_as_in_a_fit(site):
+    records = pd.read_csv(site.records).assign(farm=np.arange(200) % 17)
+    places, farms = records[["x", "y"]], records["farm"]
+    model = lm.fit(records, site.layers, "zinc", group="farm", settings={"n_estimators": 2})
+    given_early = lm.SpatialFolds(places, groups=farms).folds(places, records["zinc"])
+    given_late = lm.SpatialFolds(places).folds(places, records["zinc"], farms)
+    for folds in (given_early, given_late):
+        assert folds.scheme == model.summary["validation"]["scheme"] == "group"
+        assert (pd.Series(folds.of_row).groupby(farms).nunique() == 1).all()
+
+
+@pytest.mark.parametrize("keyword", ["groups", "times", "size"])
+def test_what_a_scheme_would_not_use_is_refused_by_its_own_name(rows, keyword):
+    given = {keyword: 1000 if keyword == "size" else rows["village"]}
+    with pytest.raises(lm.InputError, match=f"do not use {keyword}=.*choose scheme="):
+        lm.SpatialFolds(rows[["x", "y"]], "random", **given).folds(rows)

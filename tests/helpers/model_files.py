@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from likelymap.data.cells import Cells
+
 STORED = Path(__file__).parents[1] / "stored_models"
 
 
@@ -19,3 +21,9 @@ def rewritten(path, target, change):
         for name in source.namelist():
             copy.writestr(name, change(name, source.read(name)))
     return target
+
+
+def predictions(model, table, outputs=None):
+    """Each of a model's maps at the rows of a table."""
+    cells = Cells(table)
+    return {output.name: output.at(cells) for output in model.maps.outputs(outputs)}

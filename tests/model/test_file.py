@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import likelymap as lm
-from tests.helpers.model_files import STORED, rewritten, stored_cells
+from tests.helpers.model_files import STORED, predictions, rewritten, stored_cells
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def test_a_model_comes_back_whole_but_for_the_records_places(model, saved, tmp_p
 def test_released_models_open_and_predict_the_same(path):
     """These files are never rewritten: every later release must open them."""
     model, expected = lm.load(path), pd.read_csv(path.with_suffix(".csv"))
-    maps = model.maps.paint(stored_cells(), set(expected))
+    maps = predictions(model, stored_cells(), list(expected))
     for name in expected:
         np.testing.assert_allclose(maps[name], expected[name], rtol=1e-5, atol=1e-6)
 

@@ -18,7 +18,7 @@ from likelymap.change.model import load_change
 from likelymap.exchange.gms.rules import Rules
 from tests.helpers import refusal, write_raster
 from tests.helpers.gms import fit, survey
-from tests.helpers.model_files import STORED, rewritten, stored_cells
+from tests.helpers.model_files import STORED, predictions, rewritten, stored_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # absurd numbers overflow
 
@@ -94,8 +94,7 @@ def test_stored_models(path, tmp_path):
     cells = stored_cells()
 
     def use(path):
-        maps = lm.load(path).maps
-        maps.paint(cells, {file.name for file in maps.files("all")})
+        predictions(lm.load(path), cells, "all")
 
     check(path, tmp_path / "mutant", use)
 

@@ -71,7 +71,7 @@ def test_a_given_code_for_no_data_is_remembered(site, tmp_path, tag, code):
     first, second = (read_raster(tmp_path / name / "prediction.tif") for name in ("run", "again"))
     assert_array_equal(first, second)
     assert np.isnan(second[40:50]).all() == (code == 0)
-    assert any("As in training, --nodata rain" in note for note in again.summary["notes"])
+    assert any("As in training, nodata={'rain'" in note for note in again.summary["notes"])
 
 
 def test_carrying_over_cannot_replace_every_layer(site, tmp_path):

@@ -14,11 +14,12 @@ from pyproj import CRS, Geod
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
+import likelymap as lm
 from likelymap.data.grid import LON_LAT, Grid
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas, Dots, fold_dots
 from likelymap.report.methods_text import model_methods
-from likelymap.report.page import write_page
+from likelymap.report.page import Page, write_page
 from likelymap.report.previews import View
 from tests.helpers import TRANSFORM, UTM, likelymap, read_raster, read_summary
 
@@ -188,7 +189,7 @@ def test_maps_show_in_print_and_without_scripts(browser, zinc):
 def test_shape_and_scale_are_true_at_sixty_north(browser, tmp_path):
     grid = Grid(Affine(0.1, 0, 10, 0, -0.1, 61), 40, 20, LON_LAT)
     atlas = Atlas(grid, [View("a", "A", np.zeros((20, 40)))])
-    write_page(tmp_path / "report.html", "", "", SUMMARY, atlas)
+    write_page(tmp_path / "report.html", Page("", "", atlas), SUMMARY)
     visit(browser, tmp_path)
     box, bar = picture_box(browser), find(browser, ".scale")
     assert box["width"] / box["height"] == pytest.approx(1, rel=0.01)
@@ -221,7 +222,7 @@ def test_noise_on_many_maps_stays_under_ten_megabytes(tmp_path, count):
     points = pd.DataFrame({"x": 5e5 + x, "y": 5.2e6 + y, "fold": np.arange(50_000)})
     dots = [Dots("Records", points), fold_dots(points, False)]
     atlas = Atlas(Grid(TRANSFORM, 1000, 1000, CRS(UTM)), views, dots)
-    write_page(tmp_path / "report.html", "", "", SUMMARY, atlas)
+    write_page(tmp_path / "report.html", Page("", "", atlas), SUMMARY)
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
 
 
@@ -230,7 +231,7 @@ def test_each_weakness_gets_its_advice(zinc):
     sound["applicability"]["share_inside"] = 0.95
     sound["validation"] |= {"residual_correlogram": {}, "random_folds": {}}
     assert wording.advice(sound) == []
-    sound["repeat"]["settings"]["where"] = ["Species=a"]
+    sound["records"]["dropped_codes"] = {"species is not a": "where"}
     sound["records"]["dropped"] = {"species is not a": 5000}
     assert wording.advice(sound) == []
     weaknesses = {
@@ -238,7 +239,7 @@ def test_each_weakness_gets_its_advice(zinc):
         "could be luck": ("validation", {"verdict": "unproven"}),
         "only 20 records": ("records", {"used": 20}),
         "unknown on 70%": ("applicability", {"share_inside": 0.3}),
-        "--folds knndm": ("validation", {"scheme": "random"}),
+        "folds='knndm'": ("validation", {"scheme": "random"}),
         "would flatter": ("validation", {"random_folds": {"r2": 1.0}}),
         "err alike": ("validation", {"residual_correlogram": {"moran": [0.5], "high": [0.2]}}),
         "90 of 290": ("records", {"dropped": {"no data": 90}}),
@@ -250,7 +251,7 @@ def test_each_weakness_gets_its_advice(zinc):
 
 def test_the_page_says_how_to_cite_and_repeat_the_run(zinc):
     summary, page = read_summary(zinc), (zinc / "report.html").read_text(encoding="utf-8")
-    methods = model_methods(summary)
+    methods = model_methods(summary, lm.load(zinc / "model.likelymap").options)
     assert "zinc from 200 records, with 4 predictors" in methods.paragraph
     assert "n_estimators = 20" in methods.paragraph
     assert [work.split()[0] for work in methods.references] == ["Linnenbrink", "Meyer"]

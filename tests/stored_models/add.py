@@ -13,6 +13,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 import likelymap as lm
 from likelymap.model.file import FORMAT_VERSION
 from tests.helpers import make_site
+from tests.helpers.model_files import predictions
 
 FOLDER = Path(__file__).parent
 MODELS = {
@@ -42,7 +43,7 @@ def add_models(scratch):
                 records, layers, response, method=method, settings=settings, background=60
             )
             model.save(path)
-            maps = model.maps.paint(cells, {file.name for file in model.maps.files()})
+            maps = predictions(model, cells)
             single = {key: values for key, values in maps.items() if np.ndim(values) == 1}
             pd.DataFrame(single).to_csv(path.with_suffix(".csv"), index=False)
 

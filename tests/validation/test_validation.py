@@ -13,7 +13,8 @@ from likelymap.data.grid import Grid
 from likelymap.data.response import Task
 from likelymap.folds.clusters import SiteClusters
 from likelymap.folds.knndm import DistanceMatching
-from likelymap.validation.scores import boyce, pooled_scores
+from likelymap.validation.scores import boyce
+from likelymap.validation.tasks import TASKS
 from likelymap.validation.verdict import judge
 
 QUICK = {"settings": {"n_estimators": 20}, "background": 500}
@@ -46,7 +47,7 @@ def test_scores_agree_with_scikit_learn():
     random = np.random.default_rng(0)
     truth = random.normal(size=300)
     guess = truth + random.normal(0.3, 1, 300)
-    assert pooled_scores(Task.QUANTITY, truth, guess) == pytest.approx(
+    assert TASKS[Task.QUANTITY].scores(truth, guess) == pytest.approx(
         {
             "rmse": metrics.root_mean_squared_error(truth, guess),
             "mae": metrics.mean_absolute_error(truth, guess),
@@ -54,14 +55,14 @@ def test_scores_agree_with_scikit_learn():
         }
     )
     present, score = (truth > 0.5) * 1, (1 / (1 + np.exp(-guess))).round(1).clip(0.01, 0.99)
-    scores = pooled_scores(Task.PRESENCE_ABSENCE, present, score)
+    scores = TASKS[Task.PRESENCE_ABSENCE].scores(present, score)
     false_alarms, hits, _ = metrics.roc_curve(present, score)
     assert scores["auc"] == pytest.approx(metrics.roc_auc_score(present, score))
     assert scores["tss"] == pytest.approx(max(hits - false_alarms))
     assert scores["omission"] == pytest.approx(np.mean(score[present == 1] < scores["threshold"]))
 
     labels, chances = random.integers(3, size=300), random.dirichlet([1, 2, 3], 300)
-    assert pooled_scores(Task.CLASSES, labels, chances) == pytest.approx(
+    assert TASKS[Task.CLASSES].scores(labels, chances) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(labels, chances.argmax(1)),
             "kappa": metrics.cohen_kappa_score(labels, chances.argmax(1)),
@@ -82,8 +83,9 @@ def test_the_interval_allows_for_rows_that_err_together():
     blocks = np.arange(12).repeat(30)
     present = blocks % 2
     trials = (random.normal(size=12)[blocks] + random.normal(0, 0.1, 360) for _ in range(200))
-    words = [judge(Task.PRESENCE_ABSENCE, present, scores, blocks).word for scores in trials]
-    assert words.count("skill") <= 14
+    rules = TASKS[Task.PRESENCE_ABSENCE]
+    intervals = [judge(rules, present, scores, blocks, null_p=0)[1] for scores in trials]
+    assert sum(interval["low"] > 0.5 for interval in intervals) <= 14
 
 
 def test_background_follows_the_nearest_presence(site):

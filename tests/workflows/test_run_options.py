@@ -249,7 +249,7 @@ def test_a_group_implies_its_folds_and_is_never_ignored(site):
     options = {"group": "farm", "settings": {"n_estimators": 3}}
     folds = lm.fit(table, f"{site.layers}/*.tif", "zinc", **options).held_out["fold"]
     assert folds.groupby(table["farm"]).nunique().max() == 1
-    with pytest.raises(lm.InputError, match="do not use --group"):
+    with pytest.raises(lm.InputError, match="do not use group="):
         lm.fit(table, site.layers, "zinc", folds="random", **options)
 
 

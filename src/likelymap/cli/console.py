@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 import typer
 
 from likelymap.errors import InputError
-from likelymap.spelling import command_line_spelling
+from likelymap.spelling import spelling_as
 
 if TYPE_CHECKING:
     from likelymap.mapping.workers import Progress
@@ -36,7 +36,7 @@ def showing_progress(quiet: bool = False) -> Iterator["Progress | None"]:
 def refusing() -> Iterator[None]:
     """Turn a refusal into one message and exit status 2."""
     try:
-        with command_line_spelling():
+        with spelling_as(is_command_line=True):
             yield
     except InputError as error:
         say(f"Error: {error}", error=True)

@@ -21,8 +21,11 @@ from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.workers import Workers
 from likelymap.options import SEED, FoldOptions
 from likelymap.samples import Samples, Targets
+from likelymap.spelling import spelling_as
 
 MOST_CLASSES = 20
+KEYWORDS = {"folds": "scheme", "fold_count": "n_splits", "fold_size": "size"}
+KEYWORDS |= {"group": "groups", "time": "times"}
 
 Table: TypeAlias = pd.DataFrame | pd.Series | np.ndarray | list
 
@@ -112,6 +115,7 @@ class SpatialFolds(BaseCrossValidator):
         """
         return len(self.folds(self.coordinates if X is None else X, y, groups).splits)
 
+    @spelling_as(renamed=KEYWORDS)
     def folds(self, X: Table, y: ArrayLike | None = None, groups: Table | None = None) -> Folds:
         """Make the folds, and keep what is known of them.
 

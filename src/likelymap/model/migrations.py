@@ -15,7 +15,7 @@ def from_format_1(state: State) -> State:
     # What a damaged file lacks is named by the check that follows.
     with suppress(KeyError):
         summary = state["summary"]
-        summary["note_codes"] = list(map(_note_code, summary["notes"]))
+        summary["note_codes"] = list(map(_note_code, summary.get("notes", ())))
         dropped = summary["records"]["dropped"]
         summary["records"]["dropped_codes"] = {reason: _reason_code(reason) for reason in dropped}
         conditions = filter(None, map(LEFT_OUT_BY_WHERE.fullmatch, dropped))

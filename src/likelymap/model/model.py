@@ -39,6 +39,7 @@ from likelymap.model.response_curves import response_curves
 from likelymap.notes import Note
 from likelymap.options import FitOptions
 from likelymap.report import wording
+from likelymap.spelling import spelled
 from likelymap.summary import Summary
 from likelymap.validation.tasks import TASKS, misses
 
@@ -322,6 +323,8 @@ def within_study_area(
     model: Model, layers: Layers, everywhere: bool = False
 ) -> tuple[Layers, list[Note]]:
     """The layers cut to the run's study area, if they cover some of it and bring no other."""
+    if everywhere and layers.is_cut:
+        raise InputError(f"Give {spelled('area')} or {spelled('everywhere', True)}, not both.")
     fitted_on = model.origin.layers if model.origin else None
     if fitted_on and layers.polygons is fitted_on.polygons and model.footprint:
         layers = replace(layers, polygons=None)  # they are the run's own, which a buffer may cut

@@ -146,10 +146,15 @@ class Results(Generic[SummaryType]):
         return as_plain_data(self.complete(summary, tally)) if self.complete else summary
 
 
-def check_folder(folder: str | Path | None, overwrite: bool, names: Iterable[str] = ()) -> None:
+def check_folder(
+    folder: str | Path | None,
+    overwrite: bool,
+    names: Iterable[str] = (),
+    inputs: Iterable[Path] = (),
+) -> None:
     """Refuse a folder that is taken before the work starts, and not after it."""
     if folder is not None:
-        Destination(folder, [*names, SUMMARY, REPORT], overwrite)
+        Destination(folder, [*names, SUMMARY, REPORT], overwrite, inputs)
 
 
 def deliver(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from likelymap.data.layers import LayersLike
 from likelymap.data.names import Names, split_names
-from likelymap.data.records import Records, RecordsLike
+from likelymap.data.records import Records, RecordsLike, as_records
 from likelymap.mapping.staging import MODEL
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.fit import fit_model
@@ -64,7 +64,8 @@ def run(
     (1200, True)
     """
     chosen = from_keywords(FitOptions, options | {"response": response})
-    check_folder(folder, overwrite, RUN_FILES)
+    records = as_records(records)
+    check_folder(folder, overwrite, RUN_FILES, [records.file] if records.file else [])
     workers = Workers(threads, progress, scheduler)
     model = fit_model(records, layers, chosen, workers)
     results = run_results(model, chosen, outputs, workers)
