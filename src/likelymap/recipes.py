@@ -66,11 +66,13 @@ def as_plain_setting(value: Any, otherwise: Callable[[object], str] = describe) 
 
 
 def as_arguments(recipe: Recipe) -> list[str]:
-    words = [word for key in ARGUMENTS for word in _words(key, recipe.get(key, []))]
+    # Beside a source, a model is no file but an option: that of a variogram.
+    arguments = ARGUMENTS[1:] if "source" in recipe else ARGUMENTS
+    words = [word for key in arguments for word in _words(key, recipe.get(key, []))]
     for key, value in recipe.items():
         if value is True:
             words.append(flag(key))
-        elif value is not False and key not in ARGUMENTS:
+        elif value is not False and key not in arguments:
             for word in _words(key, value):
                 words += [flag(key), word]
     return words

@@ -4,7 +4,7 @@ import hashlib
 import platform
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,14 @@ from likelymap.recipes import Recipe, as_arguments, as_plain_setting, describe, 
 from likelymap.summary import Repeat
 
 LIBRARIES = ("likelymap", "numpy", "scipy", "pandas", "scikit-learn", "numba", "rasterio", "pyproj")
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Inputs that share one word of a command, as in ``layer.tif=curve.csv``."""
+
+    separator: str
+    parts: list[Path | type | None]  # as ``file_of`` gives them
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,10 @@ class Command:
             files += [one for one in _each(value) if isinstance(one, Path)]
         return cls(name, recipe, [path.absolute() for path in files])
 
+    def also_reading(self, files: Iterable[Path]) -> "Command":
+        """With files that no option names on its own, such as those in a folder."""
+        return replace(self, files=[*self.files, *(path.absolute() for path in files)])
+
     def repeat(self, folder: Path, workers: Workers) -> Repeat:
         """Paths count from the results folder. There is no command if some input was no file."""
         home = self.home or folder
@@ -57,6 +69,8 @@ class Command:
         def in_words(value: object) -> str:
             if isinstance(value, Path):
                 return relative_name(value, home)
+            if isinstance(value, Joined):
+                return value.separator.join(map(in_words, value.parts))
             in_memory.append(value)
             return describe(value)
 
