@@ -1,20 +1,24 @@
 """What is understood of a set of files, before any modelling."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pyproj import CRS
 from rasterio.windows import Window
 
 from likelymap.data.file_kinds import Kind, kind_of
-from likelymap.data.grid import Grid
+from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, open_layers
+from likelymap.data.names import Names
 from likelymap.data.placing import check_coordinates, place_records
 from likelymap.data.records import Conditions, Records, read_records
 from likelymap.data.response import Task, read_response
-from likelymap.data.vector_files import read_area
+from likelymap.data.vector_files import AreaLike, read_area
 from likelymap.errors import InputError
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Progress, Workers
@@ -23,76 +27,89 @@ from likelymap.model.loading import load
 from likelymap.model.matching import check_units
 from likelymap.model.model import matching_layers
 from likelymap.options import FitOptions
+from likelymap.spelling import spelled
 from likelymap.training.assembly import MOST_LAYER_CLASSES
 from likelymap.training.from_layers import samples_from_layers
-from likelymap.workflows.inspect.text import Inspection
+from likelymap.workflows.inspect.text import Facts, Inspection
 
 # Each column's task is judged from at most this many of the rows in use, evenly spaced.
 JUDGED_ROWS = 20_000
 QUOTED_ROWS = 10
 
 
+@dataclass(frozen=True)
+class InspectOptions:
+    response: str | None = None
+    task: str | None = None
+    use: Names = None
+    categorical: Names = None
+    nodata: Mapping[str, float | None] | None = None
+    area: AreaLike | None = None
+    where: Conditions | None = None
+    x: str | None = None
+    y: str | None = None
+    crs: CrsLike | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def among(self, *names: str) -> Facts:
+        return {name: getattr(self, name) for name in names}
+
+
 def inspect(
-    *files: Any,
-    response: str | None = None,
-    task: str | None = None,
-    use: str | Iterable[str] | None = None,
-    categorical: str | Iterable[str] | None = None,
-    nodata: Mapping[str, float | None] | None = None,
-    area: Any = None,
-    where: Conditions | None = None,
-    x: str | None = None,
-    y: str | None = None,
-    crs: Any = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    threads: int | None = None,
-    progress: Progress | None = None,
+    *files: Any, threads: int | None = None, progress: Progress | None = None, **options: Any
 ) -> Inspection:
     """Read any mix of layers, records, polygons and model files as a run would, and fit nothing.
 
-    The options are those of :func:`read_records`, :func:`open_layers` and :func:`fit`. Polygons are
-    the study area if there are other records and no ``area``; otherwise they are training areas.
-    A file that cannot be read raises :class:`InputError`. What would stop a run later is listed
-    under ``problems``.
+    Parameters
+    ----------
+    *files : str, Path, Layers, Records or DataFrame, or lists of them
+        Polygons are the study area if there are other records and no ``area``; otherwise they are
+        training areas. A file that cannot be read raises :class:`InputError`.
+    threads, progress, **options
+        As for :func:`read_records` and :func:`open_layers`, and :func:`fit`'s ``response`` and
+        ``task``.
+
+    Returns
+    -------
+    Inspection
+
+    Examples
+    --------
+    >>> found = lm.inspect("samples.csv", "layers", response="zinc")
+    >>> list(found.layers), found.records[0]["task"], found.problems
+    (['heat', 'rain', 'rock'], 'quantity', [])
     """
-    given = [part for one in files for part in (one if isinstance(one, list | tuple) else [one])]
+    chosen, workers = InspectOptions(**options), Workers(threads, progress)
+    given = defaultdict(list)
+    for one in files:
+        for source in one if isinstance(one, list | tuple) else [one]:
+            given[kind_of(source)].append(source)
     if not given:
         raise InputError("Name at least one file to inspect.")
-    kinds = [(source, kind_of(source)) for source in given]
-    rasters, tables, models = (
-        [source for source, kind in kinds if kind == wanted]
-        for wanted in (Kind.LAYERS, Kind.RECORDS, Kind.MODEL)
-    )
-    shapes = [source for source, kind in kinds if kind == Kind.POLYGONS]
+    tables, shapes = given[Kind.RECORDS], given[Kind.POLYGONS]
+    area = chosen.area
     if area is None and shapes and (tables or len(shapes) > 1):
         area = shapes.pop()
-    workers, found = Workers(threads, progress), Inspection()
-
-    layers = None
+    found, layers = Inspection(), None
     if area is not None:
         polygons = read_area(area)
-        found.area = {"polygons": len(polygons), "crs": polygons.crs and polygons.crs.name}
-    if rasters:
-        layers = open_layers(rasters, use=use, categorical=categorical, nodata=nodata, area=area)
-        found.grid, found.layers = _describe_layers(layers, workers)
-        found.notes += layers.notes
-        if found.grid["cells_with_data"] == 0:
-            found.problems.append("No cell has data in every layer. Leave one out with --use.")
+        found.area = {"polygons": len(polygons), "crs": _name_of(polygons.crs)}
+    if rasters := given[Kind.LAYERS]:
+        layers = open_layers(rasters, area=area, **chosen.among("use", "categorical", "nodata"))
+        _add_layers(found, layers, workers)
+    reading = chosen.among("x", "y", "crs", "where", "sheet", "encoding")
     for source in tables + shapes:
-        records = (
-            source
-            if isinstance(source, Records)
-            else read_records(
-                source, x=x, y=y, crs=crs, where=where, sheet=sheet, encoding=encoding
-            )
-        )
-        found.records.append(_describe_records(records, layers, response, task, workers, found))
-    found.models = [
-        _describe_model(Path(path).expanduser(), layers, workers, found) for path in models
-    ]
+        records = source if isinstance(source, Records) else read_records(source, **reading)
+        _add_records(found, records, layers, chosen, workers)
+    for path in given[Kind.MODEL]:
+        _add_model(found, Path(path).expanduser(), layers, workers)
     found.notes = list(dict.fromkeys(found.notes))
     return found
+
+
+def _name_of(crs: CRS | None) -> str | None:
+    return None if crs is None else crs.name
 
 
 @contextmanager
@@ -103,25 +120,19 @@ def _as_problem(found: Inspection) -> Iterator[None]:
         found.problems.append(str(error))
 
 
-def _describe_layers(
-    layers: Layers, workers: Workers
-) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+def _add_layers(found: Inspection, layers: Layers, workers: Workers) -> None:
     lowest, highest = np.full((2, len(layers)), np.nan, np.float32)
     counts = np.zeros(len(layers) + 1, int)  # the last is for cells that have every layer
-    codes = {name: np.empty(0, np.float32) for name in layers.categorical}
+    codes: dict[str, np.ndarray] = {name: np.empty(0, np.float32) for name in layers.categorical}
 
-    def measure(_: Window, values: np.ndarray) -> tuple[Any, ...]:
+    def measure(_: Window, values: np.ndarray) -> tuple:
         cells = values.reshape(len(values), -1)
-        known = ~np.isnan(cells)
-        present = {
-            name: np.unique(row[is_known])
-            for name, row, is_known in zip(layers.names, cells, known, strict=True)
-            if name in codes
-        }
-        counted = np.append(known.sum(axis=1), layers.in_study_area(cells).sum())
+        rows = dict(zip(layers.names, cells, strict=True))
+        present = {name: np.unique(rows[name][~np.isnan(rows[name])]) for name in codes}
+        counted = np.append((~np.isnan(cells)).sum(axis=1), layers.in_study_area(cells).sum())
         return np.fmin.reduce(cells, axis=1), np.fmax.reduce(cells, axis=1), counted, present
 
-    def collect(_: Window, measured: tuple[Any, ...]) -> None:
+    def collect(_: Window, measured: tuple) -> None:
         low, high, counted, present = measured
         np.fmin(lowest, low, out=lowest)
         np.fmax(highest, high, out=highest)
@@ -131,66 +142,65 @@ def _describe_layers(
 
     over_windows(layers, measure, collect, workers, "Measuring layers")
     grid = layers.grid
-    classes: dict[str, Any] = {name: present.tolist() for name, present in codes.items()}
-    described = {
-        layer.name: {
+    for layer, low, high, count in zip(layers.layers, lowest, highest, counts[:-1], strict=True):
+        classes = None
+        if layer.is_categorical:
+            classes = {code: layer.class_names.get(code, "") for code in codes[layer.name].tolist()}
+        found.layers[layer.name] = {
             "range": (float(low), float(high)) if count else None,
             "cells_without_data": grid.width * grid.height - int(count),
             "nodata": [code for code in layer.nodata if not np.isnan(code)],
-            "classes": (
-                {code: layer.class_names.get(code, "") for code in classes[layer.name]}
-                if layer.is_categorical
-                else None
-            ),
+            "classes": classes,
             "resampled_from": None if layer.grid.matches(grid) else _describe_grid(layer.grid),
         }
-        for layer, low, high, count in zip(layers.layers, lowest, highest, counts[:-1], strict=True)
-    }
-    return _describe_grid(grid) | {"cells_with_data": int(counts[-1])}, described
+    found.grid = _describe_grid(grid) | {"cells_with_data": int(counts[-1])}
+    found.notes += layers.notes
+    if counts[-1] == 0:
+        found.problems.append(
+            f"No cell has data in every layer. Leave one out with {spelled('use')}."
+        )
 
 
-def _describe_grid(grid: Grid) -> dict[str, Any]:
+def _describe_grid(grid: Grid) -> Facts:
     step = grid.transform
     return {
         "width": grid.width,
         "height": grid.height,
         "cell_size": (float(np.hypot(step.a, step.d)), float(np.hypot(step.b, step.e))),
         "bounds": grid.bounds,
-        "crs": grid.crs and grid.crs.name,
+        "crs": _name_of(grid.crs),
     }
 
 
-def _describe_records(
+def _add_records(
+    found: Inspection,
     records: Records,
     layers: Layers | None,
-    response: str | None,
-    task: str | None,
+    options: InspectOptions,
     workers: Workers,
-    found: Inspection,
-) -> dict[str, Any]:
-    across, up = records.x[records.used], records.y[records.used]
-    described = {
+) -> None:
+    x, y = records.x[records.used], records.y[records.used]
+    described: Facts = {
         "name": records.name,
         "shapes": "points" if records.groups is None else "polygons",
         "coordinates": records.coordinate_columns,
-        "crs": records.crs and records.crs.name,
-        "bounds": [
-            float(end(axis)) for end in (np.min, np.max) for axis in (across, up) if len(axis)
-        ],
+        "crs": _name_of(records.crs),
+        "bounds": list(map(float, [x.min(), y.min(), x.max(), y.max()])) if len(x) else [],
         "task": None,
     }
+    found.records.append(described)
     before_response = records
     # Each step goes as far as it can, so that a problem still leaves the rest to be seen.
     with _as_problem(found):
         check_coordinates(records)
         if layers is not None:
             before_response = records = place_records(records, layers.grid)
-        records, target = read_response(records, response, task)
+        records, target = read_response(records, options.response, options.task)
         described["task"] = str(target.task)
         if layers is not None:
             records, _ = samples_from_layers(records, target, layers, FitOptions(), workers)
     found.notes += records.notes
-    return described | {
+    described |= {
         "read": len(records),
         "used": int(records.used.sum()),
         "dropped": records.dropped,
@@ -202,14 +212,12 @@ def _describe_records(
     }
 
 
-def _describe_columns(records: Records) -> dict[str, dict[str, Any]]:
+def _describe_columns(records: Records) -> dict[str, Facts]:
     """What each column would give as the response, or why it would be refused."""
     rows = np.flatnonzero(records.used)
-    rows = rows[:: max(1, -(-len(rows) // JUDGED_ROWS))]
-    table, reasons = records.table.iloc[rows], records.reasons[rows]
-    sample = Records(records.name, table, records.x[rows], records.y[rows], records.crs, reasons)
-    columns: dict[str, dict[str, Any]] = {}
-    for name in table.columns.difference(records.coordinate_columns or [], sort=False):
+    sample = records.take(rows[:: max(1, -(-len(rows) // JUDGED_ROWS))])
+    columns: dict[str, Facts] = {}
+    for name in records.table.columns.difference(records.coordinate_columns or [], sort=False):
         try:
             kept, response = read_response(sample, name)
         except InputError as error:
@@ -226,10 +234,8 @@ def _describe_columns(records: Records) -> dict[str, dict[str, Any]]:
     return columns
 
 
-def _describe_model(
-    path: Path, layers: Layers | None, workers: Workers, found: Inspection
-) -> dict[str, Any]:
-    def describe(state: dict[str, Any]) -> dict[str, Any]:
+def _add_model(found: Inspection, path: Path, layers: Layers | None, workers: Workers) -> None:
+    def describe(state: Facts) -> Facts:
         summary = state["summary"]
         return {
             "name": path.name,
@@ -240,9 +246,9 @@ def _describe_model(
         }
 
     described = read_model_file(path, describe)
+    found.models.append(described)
     if described["task"] in set(Task):  # and so not one of land change
         model = load(path)
         if layers is not None:
             with _as_problem(found):
                 check_units(model.summary["training_area"], matching_layers(model, layers), workers)
-    return described

@@ -5,21 +5,42 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from likelymap.errors import listing
+from likelymap.notes import Note
+from likelymap.spelling import spelled
 
 Facts = dict[str, Any]
 
 
 @dataclass(repr=False)
 class Inspection:
-    """What :func:`inspect` returns. Print it, or read its fields."""
+    """What :func:`inspect` returns. Print it, or read its fields.
+
+    Attributes
+    ----------
+    grid, area : dict or None
+        The layers' common grid, and the study area.
+    layers : dict of dict
+        By name: each one's range, classes and cells without data.
+    records, models : list of dict
+        One for each file.
+    notes, problems : list of str
+        What was assumed, and what would stop a run.
+
+    Examples
+    --------
+    >>> print(lm.inspect("layers"))  # doctest: +ELLIPSIS
+    Layers: 3
+      Grid: 40 x 30 cells of 100 x 100, WGS 84 / UTM zone 32N
+    ...
+    """
 
     grid: Facts | None = None
     layers: dict[str, Facts] = field(default_factory=dict)
     area: Facts | None = None
     records: list[Facts] = field(default_factory=list)
     models: list[Facts] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # what would stop a run
+    notes: list[Note] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
         parts = [_layer_lines(self.grid, self.layers)] if self.grid else []
@@ -89,10 +110,11 @@ def _record_lines(records: Facts) -> list[str]:
     lines.append(f"  Usable: {records['used']:,} of {records['read']:,}{task}")
     for reason, count in records["dropped"].items():
         rows = records["first_dropped_rows"][reason]
-        quoted = f"row{'s' * (len(rows) > 1)} {listing(rows)}{', ...' * (count > len(rows))}"
-        lines.append(f"    {count:,} dropped: {reason} ({quoted})")
+        noun = "rows" if len(rows) > 1 else "row"
+        more = ", ..." if count > len(rows) else ""
+        lines.append(f"    {count:,} dropped: {reason} ({noun} {listing(rows)}{more})")
     if columns := records["columns"]:
-        lines.append("  Columns, and what each would give as --response:")
+        lines.append(f"  Columns, and what each would give as {spelled('response')}:")
         lines += _aligned({name: _column_facts(column) for name, column in columns.items()})
     return lines
 
