@@ -4,27 +4,26 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli.groups import Running
+from likelymap.cli.groups import Running, Texts
 from likelymap.cli.options import Outputs, pairs, settings_of
 
 
 def combine(
     sources: Annotated[
-        list[str] | None,
+        Texts,
         Argument(
             metavar="SOURCES...",
             help="Rasters with bands for site, no site and either, or results of --method belief.",
         ),
     ] = None,
     curve: Annotated[
-        list[str] | None,
-        Option(metavar="LAYER=TABLE", help="A raster, and your own belief curve for it."),
+        Texts, Option(metavar="LAYER=TABLE", help="A raster, and your own belief curve for it.")
     ] = None,
     rule: Annotated[
         str, Option(metavar="NAME", help="dempster, yager, cautious or pcr6.")
     ] = "dempster",
     reliability: Annotated[
-        list[str] | None, Option(metavar="SOURCE=R", help="From 0 to 1: how far to trust a source.")
+        Texts, Option(metavar="SOURCE=R", help="From 0 to 1: how far to trust a source.")
     ] = None,
     outputs: Outputs = None,
     *,
@@ -37,8 +36,7 @@ def combine(
     from likelymap.workflows.combine.combination import combine
 
     with running.working() as keywords:
-        curves, trust = dict(pairs("--curve", curve)), settings_of("--reliability", reliability)
-        summary = combine(
-            sources or [], curves=curves, rule=rule, reliability=trust, outputs=outputs, **keywords
-        )
+        keywords["curves"] = dict(pairs("--curve", curve))
+        keywords["reliability"] = settings_of("--reliability", reliability)
+        summary = combine(sources or [], rule=rule, outputs=outputs, **keywords)
     running.report([f"Combined {', '.join(summary['sources'])}."], summary)

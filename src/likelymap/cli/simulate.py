@@ -47,9 +47,8 @@ def simulate(
 
     with running.working() as keywords:
         keywords |= {"means": _numbers("--means", means), "widths": _numbers("--widths", widths)}
-        summary = simulate(
-            open_layers(layers, use=use, **masking.keywords), **vars(survey), **keywords
-        )
+        opened = open_layers(layers, use=use, **masking.keywords)
+        summary = simulate(opened, **vars(survey), **keywords)
     running.report([simulation_sentence(summary)], summary)
 
 

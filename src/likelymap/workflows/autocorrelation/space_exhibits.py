@@ -14,12 +14,18 @@ from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
 from likelymap.errors import InputError
 from likelymap.exhibits import Chart, Exhibit
+from likelymap.notes import Note
 from likelymap.report.atlas import Atlas, Dots, backdrop, frame_around
 from likelymap.report.wording import number
+from likelymap.spelling import spelled
 from likelymap.validation.verdict import FEWEST_DRAWS, SIGNIFICANT_P
-from likelymap.workflows.autocorrelation.findings import Findings, add_correlation, p_text
+from likelymap.workflows.autocorrelation.study import (
+    Findings,
+    StudyOptions,
+    add_correlation,
+    p_text,
+)
 
-FILES = ("local_moran.csv", "correlogram.csv", "variogram.csv")
 CLUSTER_COLOURS = {
     "none": "#c8c8c4",
     "high among high": "#d55e00",
@@ -30,9 +36,7 @@ CLUSTER_COLOURS = {
 
 
 @dataclass(frozen=True)
-class SpaceOptions:
-    """As the options of ``likelymap autocorrelation`` with the same names."""
-
+class SpaceOptions(StudyOptions):
     neighbours: int = 8
     distance: float | None = None
     permutations: int = 999
@@ -42,14 +46,16 @@ class SpaceOptions:
     sample: int = 10_000
 
     def __post_init__(self) -> None:
-        if self.sample < 30 or any(
-            x is not None and not x > 0 for x in (self.distance, self.cutoff)
-        ):
-            raise InputError("--sample must be at least 30, and --distance and --cutoff above 0.")
+        lengths = [length for length in (self.distance, self.cutoff) if length is not None]
+        if self.sample < 30 or not all(length > 0 for length in lengths):
+            raise InputError(
+                f"{spelled('sample')} must be at least 30, and {spelled('distance')} and "
+                f"{spelled('cutoff')} above 0."
+            )
 
 
 @dataclass(frozen=True)
-class Places:
+class Locations:
     table: pd.DataFrame  # x and y, after anything that identifies each place
     grid: Grid  # to draw them on
     earth: Earth | None  # None on a plane with unknown units
@@ -68,29 +74,31 @@ class Places:
 
 
 def add_space(
-    findings: Findings, places: Places, values: pd.DataFrame, options: SpaceOptions, seed: int
+    findings: Findings, places: Locations, values: pd.DataFrame, options: SpaceOptions
 ) -> None:
     """``values`` has a row for each place, and the variable, then any second one, as columns."""
-    are_alike = _add_indices(findings, places, values.iloc[:, 0], options, seed)
-    positions = places.positions
+    are_alike = _add_indices(findings, places, values.iloc[:, 0], options)
     if len(values) > options.sample:
-        chosen = np.random.default_rng(seed).choice(len(values), options.sample, replace=False)
-        positions, values = positions[chosen], values.iloc[chosen]
-        findings.notes.append(
+        random = np.random.default_rng(options.seed)
+        chosen = random.choice(len(values), options.sample, replace=False)
+        places, values = replace(places, table=places.table.iloc[chosen]), values.iloc[chosen]
+        text = (
             f"The correlogram, the variogram and the effective sizes are of {options.sample:,} "
-            "points chosen at random. Raise --sample to use more."
+            f"points chosen at random. Raise {spelled('sample')} to use more."
         )
-    sentence = _add_bands(findings, places, positions, values.iloc[:, 0], options, seed)
+        findings.notes.append(Note("sampled-points", text))
+    sentence = _add_bands(findings, places, values.iloc[:, 0], options)
     if are_alike:
         findings.sentences.append(sentence)
     else:
-        findings.notes.append("The variogram's range and the effective size may be due to chance.")
+        text = "The variogram's range and the effective size may be due to chance."
+        findings.notes.append(Note("range-by-chance", text))
     if values.shape[1] > 1:
-        add_correlation(findings, positions, values, places.earth)
+        add_correlation(findings, places.positions, values, places.earth)
 
 
 def _add_indices(
-    findings: Findings, places: Places, values: pd.Series, options: SpaceOptions, seed: int
+    findings: Findings, places: Locations, values: pd.Series, options: SpaceOptions
 ) -> bool:
     """Returns whether neighbours are more alike than by chance."""
     if options.distance is None:
@@ -101,32 +109,30 @@ def _add_indices(
         unit, size = places.unit_for(options.distance)
         among = f"{places.noun} within {number(options.distance / size)} {unit}"
         if alone := np.count_nonzero(weights.sum(axis=1) == 0):
-            findings.notes.append(f"{alone:,} {places.noun} have no neighbour within --distance.")
+            text = f"{alone:,} {places.noun} have no neighbour within {spelled('distance')}."
+            findings.notes.append(Note("no-neighbours", text))
     permutations = options.permutations if options.permutations >= FEWEST_DRAWS else 0
-    tests = [index(values, weights, permutations, seed) for index in (moran, geary)]
+    tests = [index(values, weights, permutations, options.seed) for index in (moran, geary)]
     local = local_moran(values, weights)
+    clusters = local["cluster"].value_counts()
     findings.summary |= {
-        "variable": values.name,
+        "variable": str(values.name),
         "count": len(values),
         "neighbours": among,
         "moran": asdict(tests[0]),
         "geary": asdict(tests[1]),
-        "clusters": local["cluster"].value_counts().to_dict(),
+        "clusters": clusters.to_dict(),
     }
-    p = tests[0].p_permutation or tests[0].p
+    rows = [
+        (name, test.statistic, test.expectation, test.z, test.p_permutation or test.p)
+        for name, test in zip(("Moran's I", "Geary's C"), tests, strict=True)
+    ]
+    shown = pd.DataFrame(rows, columns=["index", "value", "by chance", "z", "p"])
+    p = shown["p"][0]
     verdict = "are alike" if p <= SIGNIFICANT_P else "are no more alike than by chance"
     findings.sentences.append(
         f"Nearby values of {values.name} {verdict}: Moran's I is {tests[0].statistic:z.2f} among "
         f"{among} ({p_text(p)})."
-    )
-    shown = pd.DataFrame(
-        {
-            "index": ["Moran's I", "Geary's C"],
-            "value": [test.statistic for test in tests],
-            "by chance": [test.expectation for test in tests],
-            "z": [test.z for test in tests],
-            "p": [test.p_permutation or test.p for test in tests],
-        }
     )
     source = f"{permutations:,} permutations" if permutations else "z"
     table = pd.concat([places.table.assign(value=values.to_numpy()), local], axis=1)
@@ -139,7 +145,7 @@ def _add_indices(
         Exhibit(
             "Local clusters",
             f"The {places.noun} whose local Moran's I stands out, at a false discovery rate of 5%.",
-            local["cluster"].value_counts().reset_index(name=places.noun),
+            clusters.reset_index(name=places.noun),
             {"local_moran": table},
         ),
     ]
@@ -154,32 +160,28 @@ def _add_indices(
 
 
 def _add_bands(
-    findings: Findings,
-    places: Places,
-    positions: np.ndarray,
-    values: pd.Series,
-    options: SpaceOptions,
-    seed: int,
+    findings: Findings, places: Locations, values: pd.Series, options: SpaceOptions
 ) -> str:
     """Returns a sentence on the range."""
-    earth, bands, cutoff = places.earth, options.bands, options.cutoff
-    morans = correlogram(positions, values, earth, bands, seed=seed, cutoff=cutoff)
-    table = variogram(positions, values, earth, bands=bands, cutoff=cutoff)
+    positions, earth = places.positions, places.earth
+    morans = correlogram(
+        positions, values, earth, options.bands, seed=options.seed, cutoff=options.cutoff
+    )
+    table = variogram(positions, values, earth, bands=options.bands, cutoff=options.cutoff)
     model = fit_variogram(table, options.model)
     worth = effective_size(positions, model, earth)
     unit, size = places.unit_for(model.reach)
-    findings.summary |= {
-        "distance_unit": places.unit_for(0)[0],
-        "variogram": asdict(model)
-        | {"practical_range": model.practical_range, "has_sill": model.has_sill},
-        "effective_size": worth if model.has_sill else None,
-    }
+    derived = {"practical_range": model.practical_range, "has_sill": model.has_sill}
+    findings.summary["distance_unit"] = places.unit_for(0)[0]
+    findings.summary["variogram"] = asdict(model) | derived
+    findings.summary["effective_size"] = worth if model.has_sill else None
     if not model.has_sill:
         sentence = f"Differences are still growing at {number(model.reach / size)} {unit}."
-        findings.notes.append(
+        text = (
             "The variogram has no sill, so its range is an extrapolation and no effective size is "
-            "given. Remove any trend from the values, or try a longer --cutoff."
+            f"given. Remove any trend from the values, or try a longer {spelled('cutoff')}."
         )
+        findings.notes.append(Note("no-sill", text))
     elif model.partial_sill:
         sentence = (
             f"The variogram levels off at {number(model.practical_range / size)} {unit}. For a "
@@ -187,7 +189,8 @@ def _add_bands(
         )
     else:
         sentence = "The variogram is flat: any likeness ends within its first band."
-    table, axis = table.assign(model=model(table["distance"])), f"Distance ({unit})"
+    table["model"] = model(table["distance"])
+    axis = f"Distance ({unit})"
     distances = table["distance"].to_numpy() / size
     envelope = {"moran": "Moran's I", "high": "most by chance", "low": "least by chance"}
     fitted = {

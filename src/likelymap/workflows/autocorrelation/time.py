@@ -1,140 +1,166 @@
-"""The autocorrelation of a series, as a folder of tables and a report."""
+"""The autocorrelation of a series, as tables and a report."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.experiment import Experiment, noise_experiment
 from likelymap.autocorrelation.long_memory import fit_long_memory, periodogram_d
 from likelymap.autocorrelation.matched_series import default_window, simulate_series
-from likelymap.autocorrelation.series import LAGS, acf, fit_ar, running_mean
+from likelymap.autocorrelation.series import acf, fit_ar, running_mean
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
-from likelymap.mapping.staging import REPORT, SUMMARY, Destination
-from likelymap.mapping.workers import Progress
-from likelymap.options import SEED
+from likelymap.mapping.workers import Progress, Workers
+from likelymap.notes import Note
+from likelymap.options import changed_options
 from likelymap.report.wording import number, percent
-from likelymap.workflows.autocorrelation.columns import logged
-from likelymap.workflows.autocorrelation.findings import (
-    Findings,
-    add_correlation,
-    numbered,
-    write_findings,
-)
+from likelymap.results.provenance import Command, file_of
+from likelymap.results.results import check_folder, deliver
+from likelymap.spelling import spelled
+from likelymap.workflows.autocorrelation import study
+from likelymap.workflows.autocorrelation.study import Findings, StudySummary
 from likelymap.workflows.autocorrelation.time_exhibits import (
     comparison_exhibits,
     experiment_exhibit,
 )
-from likelymap.workflows.autocorrelation.time_table import open_table, read_series
+from likelymap.workflows.autocorrelation.time_table import (
+    SeriesOptions,
+    Timeline,
+    has_coordinates,
+    open_table,
+    read_series,
+)
 
-FILES = (REPORT, SUMMARY, "series.csv", "acf.csv", "experiment.csv", "surrogates.csv")
-SHORTEST = 10
+FILES = ("series.csv", "acf.csv", "experiment.csv", "surrogates.csv")
 
 
 def describe_series(
-    source: Any,
-    folder: str | Path,
+    source: str | Path | ArrayLike,
+    folder: str | Path | None = None,
     *,
-    column: str | None = None,
-    versus: str | None = None,
-    log: bool = False,
-    time: str | None = None,
-    start: Any = None,
-    end: Any = None,
-    interpolate: bool = False,
-    lags: int = LAGS,
-    window: int | None = None,
-    experiment: bool = False,
-    repeats: int = 500,
-    held_out: int | None = None,
-    surrogates: int = 0,
-    kind: str = "farima",
-    where: Mapping[str, Any] | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    seed: int = SEED,
     overwrite: bool = False,
     progress: Progress | None = None,
-) -> dict[str, Any]:
-    """Write tables, a report and a summary for a column of a file or DataFrame; return the summary.
+    **options: Any,
+) -> StudySummary | Any:
+    """Measure the autocorrelation of a series, beside random ones that are fitted to it.
 
-    The options are those of ``likelymap autocorrelation``; ``start`` and ``end`` are its ``--from``
-    and ``--to``.
+    Parameters
+    ----------
+    source : str, Path, DataFrame, Series or array
+    folder, overwrite, progress
+        As for :func:`run`.
+    **options : dict
+        Those of ``likelymap autocorrelation``: ``column``, ``versus``, ``log``, ``surrogates``,
+        ``kind``, ``time``, ``start`` and ``end`` (its ``--from`` and ``--to``), ``interpolate``,
+        ``lags``, ``window``, ``experiment``, ``repeats``, ``held_out`` and ``seed``; and ``where``,
+        ``sheet`` and ``encoding`` as for :func:`read_records`.
+
+    Returns
+    -------
+    dict or Results
+        The folder's summary; or with no folder, the results, ready to write.
+
+    References
+    ----------
+    Stockwell (2007), Niche Modeling, chapter 8.
+
+    Examples
+    --------
+    >>> round(lm.describe_series([1, -1] * 50).summary["lag_one"], 2)
+    -0.99
     """
-    inputs = [Path(source)] if isinstance(source, str | Path) else []
-    table, notes = open_table(source, [column, time], sheet, encoding)
-    times, values = read_series(
-        table,
-        inputs[0].name if inputs else "the table",
-        notes,
-        column=column,
-        versus=versus,
-        time=time,
-        span=(start, end),
-        where=dict(where or {}),
-        interpolate=interpolate,
-    )
-    destination = Destination(folder, FILES, overwrite, inputs)
-    values = logged(values) if log else values
-    series, labels = checked_values(values.iloc[:, 0], SHORTEST), times.labels
-    window = default_window(len(series)) if window is None else window
-    if lags < 1 or not 1 <= window <= len(series) // 2:
-        raise InputError(f"Give at least one lag, and a --window from 1 to {len(series) // 2:,}.")
+    chosen, workers = SeriesOptions(**options), Workers(1, progress)
+    check_folder(folder, overwrite, FILES)
+    table, notes = open_table(source, chosen)
+    place = Path(source).name if isinstance(source, str | Path) else "the table"
+    times, values = read_series(table, place, chosen, notes)
+    values = study.logged(values) if chosen.log else values
+    findings = _findings(times, values, chosen, notes, workers)
+    command = _command(source, chosen, table, times.name)
+    return deliver(findings.results(command, chosen.seed, workers), folder, overwrite)
 
+
+def _command(source: object, options: SeriesOptions, table: pd.DataFrame, time: str) -> Command:
+    recipe = changed_options(options) | {"source": file_of(source), "seed": options.seed}
+    recipe["where"] = [f"{name}={value}" for name, value in dict(options.where or {}).items()]
+    for keyword, option in (("start", "from"), ("end", "to")):
+        if keyword in recipe:
+            recipe[option] = str(recipe.pop(keyword))
+    if not options.experiment:
+        recipe |= {"repeats": None, "held_out": None}
+    command = Command.of("autocorrelation", [], recipe)
+    if has_coordinates(list(table)):
+        # The command takes such a table for points unless a time is named, so it needs one.
+        command.recipe.update({"time": time} if time in table else {"source": pd.DataFrame})
+    return command
+
+
+def _findings(
+    times: Timeline,
+    values: pd.DataFrame,
+    options: SeriesOptions,
+    notes: list[Note],
+    workers: Workers,
+) -> Findings:
+    series = checked_values(values.iloc[:, 0], study.FEWEST_VALUES)
+    count, labels = len(series), times.labels
+    window = default_window(count) if options.window is None else options.window
+    if options.lags < 1 or not 1 <= window <= count // 2:
+        raise InputError(
+            f"Give at least one lag, and a {spelled('window')} from 1 to {count // 2:,}."
+        )
     findings = Findings(
-        {"variable": values.columns[0], "count": len(series), "from": labels[0], "to": labels[-1]},
-        notes,
+        {"variable": values.columns[0], "count": count, "from": labels[0], "to": labels[-1]}, notes
     )
     _add_models(findings, series)
-    if versus is not None:
-        add_correlation(findings, np.arange(len(series))[:, None], values, None)
-    random, written = np.random.default_rng(seed), pd.DataFrame({times.name: labels})
+    if options.versus is not None:
+        study.add_correlation(findings, np.arange(count)[:, None], values, None)
+    random = np.random.default_rng(options.seed)
     compared = pd.DataFrame(
-        {"observed": series, "smoothed": running_mean(series, window)}
-        | {
-            name: simulate_series(series, name, 1, random)[0]
-            for name in ("independent", "ar", "walk", "farima")
-        },
-        times.moments,
+        {"observed": series, "smoothed": running_mean(series, window)}, times.moments
     )
-    findings.exhibits += comparison_exhibits(compared, written, window, lags)
-    if experiment:
+    for name in ("independent", "ar", "walk", "farima"):
+        compared[name] = simulate_series(series, name, 1, random)[0]
+    written = pd.DataFrame({times.name: labels})
+    findings.exhibits += comparison_exhibits(compared, written, window, options.lags)
+    if options.experiment:
         result = noise_experiment(
-            series, repeats, seed, held_out=held_out, window=window, progress=progress
+            series,
+            options.repeats,
+            options.seed,
+            held_out=options.held_out,
+            window=window,
+            progress=workers.progress,
         )
         _add_experiment(findings, result)
         findings.exhibits.append(experiment_exhibit(result, compared["observed"], times.name))
-    if surrogates:
-        draws = numbered(simulate_series(series, kind, surrogates, random, window=window))
+    if options.surrogates:
+        kind = options.kind
+        draws = simulate_series(series, kind, options.surrogates, random, window=window)
         text = f"Random series ({kind}) that are fitted to this one, and unrelated to anything."
-        files = {"surrogates": pd.concat([written, draws], axis=1)}
-        findings.exhibits.append(Exhibit("Surrogates", text, files=files))
-    return write_findings(destination, findings, seed)
+        study.add_surrogates(findings, text, written, draws)
+    return findings
 
 
 def _add_models(findings: Findings, series: np.ndarray) -> None:
     count, summary = len(series), findings.summary
-    lag_one, first, chosen = acf(series, 1)[1], fit_ar(series, 1), fit_ar(series)
+    lag_one = acf(series, 1)[1]
+    first, chosen = fit_ar(series, 1), fit_ar(series)
     memory, free_d = fit_long_memory(series), periodogram_d(series)
     size = chosen.effective_size(count)
-    summary |= {
-        "lag_one": lag_one,
-        "effective_size": size,
-        "ar": {
-            "order": chosen.order,
-            "coefficients": chosen.coefficients,
-            "sd": chosen.variance**0.5,
-        },
-        "long_memory": {
-            "d": memory.d,
-            "hurst": memory.hurst,
-            "sd": memory.sd,
-            "periodogram_d": free_d,
-        },
+    summary["lag_one"] = lag_one
+    summary["effective_size"] = size
+    noise = chosen.variance**0.5
+    summary["ar"] = {"order": chosen.order, "coefficients": chosen.coefficients, "sd": noise}
+    summary["long_memory"] = {
+        "d": memory.d,
+        "hurst": memory.hurst,
+        "sd": memory.sd,
+        "periodogram_d": free_d,
     }
     findings.sentences.append(
         f"From {summary['from']} to {summary['to']}, {summary['variable']} has an autocorrelation "
@@ -142,15 +168,16 @@ def _add_models(findings: Findings, series: np.ndarray) -> None:
         f"{size:,.0f} independent ones."
     )
     if memory.is_at_bound:
-        findings.notes.append(
+        text = (
             f"d is {memory.d:.3f}, at its bound of 0.5: the series trends or wanders. That is no "
             "evidence of stationary long memory, and the effective size is only a rough guide."
         )
+        findings.notes.append(Note("d-at-bound", text))
     terms = ", ".join(f"{term:.3f}" for term in chosen.coefficients) or "none"
     rows = [
         ("Independent", f"mean {number(series.mean())}", series.std(ddof=1)),
         ("AR(1)", f"a = {lag_one:.3f}", first.variance**0.5),
-        (f"AR({chosen.order}), chosen by AIC", f"a = {terms}", chosen.variance**0.5),
+        (f"AR({chosen.order}), chosen by AIC", f"a = {terms}", noise),
         ("Random walk", "a = 1", np.diff(series).std(ddof=1)),
         ("Long memory (FARIMA)", f"d = {memory.d:.3f}, Hurst = {memory.hurst:.3f}", memory.sd),
     ]
@@ -172,8 +199,8 @@ def _add_experiment(findings: Findings, result: Experiment) -> None:
     tests = table.query("period == 'test' and smoothing == 'raw'")
     shares = (f"{percent(case.passed)} of tests {case.split} range" for case in tests.itertuples())
     findings.sentences.append(f"Pure noise passes for skill in {' and '.join(shares)}.")
-    if tests["repeats"].min() < result.repeats:
-        findings.notes.append(
-            f"In up to {result.repeats - tests['repeats'].min():,} repeats no random series "
-            "correlated with the training values. Those have no scores."
+    if unscored := result.repeats - tests["repeats"].min():
+        text = (
+            f"In up to {unscored:,} repeats no random series correlated with the training values."
         )
+        findings.notes.append(Note("unscored-repeats", f"{text} Those have no scores."))

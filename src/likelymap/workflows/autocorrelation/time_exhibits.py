@@ -25,7 +25,8 @@ def comparison_exhibits(
     chance = 1.96 / len(series) ** 0.5
     table = correlations.assign(observed_partial=partial).rename_axis("lag").reset_index()
     pairs = pd.concat(pd.DataFrame({name: row[1:]}, row[:-1]) for name, row in known.items())
-    matched, axis = correlations.filter(MATCHED), str(labels.columns[0])
+    matched = correlations.filter(MATCHED)
+    axis = str(labels.columns[0])
     return [
         Exhibit(
             "The series beside random ones",

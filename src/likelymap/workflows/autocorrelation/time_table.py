@@ -1,26 +1,46 @@
 """An evenly spaced series from a table, with every gap and uneven step named."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from likelymap.autocorrelation.series import LAGS
 from likelymap.data.dates import parse_dates
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
-from likelymap.data.records import coordinate_columns
+from likelymap.data.records import Conditions, coordinate_columns
 from likelymap.data.tables import read_table
 from likelymap.errors import InputError, listing
-from likelymap.workflows.autocorrelation.columns import choose_columns, column_numbers
+from likelymap.notes import Note
+from likelymap.spelling import by_interface, spelled
+from likelymap.workflows.autocorrelation.study import StudyOptions, choose_columns, column_numbers
 
 TIME_NAMES = ("datetime", "timestamp", "date", "time", "year", "yr", "month", "day", "step", "t")
 # Months as decimal years to two places are this far, in steps, from being even.
 STEP_TOLERANCE = 0.15
 EPOCH = pd.Timestamp(0).as_unit("s")
 DAY = pd.Timedelta(days=1).as_unit("s")
+
+
+@dataclass(frozen=True)
+class SeriesOptions(StudyOptions):
+    where: Conditions | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    time: str | None = None
+    start: object = None
+    end: object = None
+    interpolate: bool = False
+    lags: int = LAGS
+    window: int | None = None
+    experiment: bool = False
+    repeats: int = 500
+    held_out: int | None = None
+    kind: str = "farima"
 
 
 @dataclass(frozen=True)
@@ -47,9 +67,9 @@ class Timeline:
 
 
 def open_table(
-    source: Any, names: Sequence[str | None], sheet: str | None, encoding: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """A file or a DataFrame as a table, and notes. ``names`` help to find the header."""
+    source: str | Path | ArrayLike, options: SeriesOptions
+) -> tuple[pd.DataFrame, list[Note]]:
+    """A file or a DataFrame as a table, and notes. Any columns named help to find the header."""
     if not isinstance(source, str | Path):
         table = pd.DataFrame(source)
         if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
@@ -59,17 +79,17 @@ def open_table(
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"There is no file {source}. Check its path.")
-    known = {plain(name) for name in names if name} or set(TIME_NAMES)
+    known = {plain(name) for name in (options.column, options.time) if name} or set(TIME_NAMES)
     table, notes = read_table(
         path,
         lambda row: not known.isdisjoint(map(plain, row)) or has_coordinates(row),
-        sheet=sheet,
-        encoding=encoding,
+        sheet=options.sheet,
+        encoding=options.encoding,
     )
-    if table.shape[1] == 1 and looks_numeric(first := table.columns[0]) and len(table):
-        table.loc[table.index[0] - 1] = first
+    if table.shape[1] == 1 and looks_numeric(table.columns[0]) and len(table):
+        table.loc[table.index[0] - 1] = table.columns[0]
         table = table.sort_index().set_axis(["column1"], axis=1)
-        notes.append(f"{path.name} has no header, so its column is column1.")
+        notes.append(Note("no-header", f"{path.name} has no header, so its column is column1."))
     return table, notes
 
 
@@ -78,18 +98,10 @@ def has_coordinates(names: Sequence[str]) -> bool:
 
 
 def read_series(
-    table: pd.DataFrame,
-    place: str,
-    notes: list[str],
-    *,
-    column: str | None,
-    versus: str | None,
-    time: str | None,
-    span: tuple[Any, Any],
-    where: Mapping[str, Any],
-    interpolate: bool,
+    table: pd.DataFrame, place: str, options: SeriesOptions, notes: list[Note]
 ) -> tuple[Timeline, pd.DataFrame]:
     """Even times in order, and the values at them."""
+    where = dict(options.where or {})
     matched = [find_name(name, table.columns, "column", place) for name in where]
     for name, wanted in zip(matched, where.values(), strict=True):
         cells = as_text(table[name])
@@ -98,19 +110,20 @@ def read_series(
             raise InputError(f"No row has {name}={wanted}. Choose from: {listing(cells.unique())}.")
     if table.empty:
         raise InputError(f"There are no values in {place}. Check that it is the right one.")
-    offered = {plain(name) for name in table} - {plain(column), plain(versus)}
-    time = time or next((name for name in TIME_NAMES if name in offered), None)
+    offered = {plain(name) for name in table} - {plain(options.column), plain(options.versus)}
+    time = options.time or next((name for name in TIME_NAMES if name in offered), None)
     if time is None:
         # Counting by line keeps an empty line as a gap.
         rows = np.arange(1, len(table) + 1) if where else table.index.to_numpy()
         times = Timeline("row", rows.astype(float))
-        notes.append("The rows were taken as even steps in order. To check that, give --time.")
+        text = f"The rows were taken as even steps in order. To check that, give {spelled('time')}."
+        notes.append(Note("rows-as-steps", text))
     else:
         times = _read_times(table, find_name(time, table.columns, "column", place))
-    names = choose_columns(table, place, column, versus, [times.name, *matched])
-    inside = _within(times, *span)
+    names = choose_columns(table, place, options, [times.name, *matched])
+    inside = _within(times, options.start, options.end)
     values = column_numbers(table[inside], names, notes).set_axis(times.steps[inside]).sort_index()
-    return _evened(times, values, interpolate, notes)
+    return _evened(times, values, options.interpolate, notes)
 
 
 def _read_times(table: pd.DataFrame, name: str) -> Timeline:
@@ -134,36 +147,47 @@ def _read_times(table: pd.DataFrame, name: str) -> Timeline:
     return times
 
 
-def _within(times: Timeline, start: Any, end: Any) -> np.ndarray:
-    inside, moments = np.ones(len(times.steps), bool), times.moments
+def _span_options() -> str:
+    return by_interface("--from and --to", "start= and end=")
+
+
+def _within(times: Timeline, start: object, end: object) -> np.ndarray:
+    moments = times.moments
+    inside = np.ones(len(moments), bool)
     is_date = times.unit != "numbers"
     try:
         if start is not None:
-            inside &= moments >= (pd.Period(str(start)).start_time if is_date else float(start))
+            inside &= moments >= (
+                pd.Period(str(start)).start_time if is_date else float(str(start))
+            )
         if end is not None:
-            inside &= moments <= (pd.Period(str(end)).end_time if is_date else float(end))
+            inside &= moments <= (pd.Period(str(end)).end_time if is_date else float(str(end)))
     except ValueError:
-        raise InputError(f"Write --from and --to like the times, as {times.labels[0]}.") from None
+        raise InputError(f"Write {_span_options()} like the times, as {times.labels[0]}.") from None
     return inside
 
 
 def _evened(
-    times: Timeline, values: pd.DataFrame, interpolate: bool, notes: list[str]
+    times: Timeline, values: pd.DataFrame, interpolate: bool, notes: list[Note]
 ) -> tuple[Timeline, pd.DataFrame]:
-    def labels(steps: Any) -> str:
+    def labels(steps: ArrayLike) -> str:
         return listing(Timeline(times.name, np.asarray(steps), times.unit).labels, 5)
 
     if values.index.has_duplicates:
         raise InputError(
             f"The column {times.name} has {labels(values.index[values.index.duplicated()][:1])} "
-            "more than once. Keep one series with --where, or name a finer time with --time."
+            f"more than once. Keep one series with {spelled('where')}, or name a finer time with "
+            f"{spelled('time')}."
         )
     known = values.dropna()
     if len(known) < 4:
-        raise InputError(f"Only {len(known)} times have values. Check the column, --from and --to.")
+        raise InputError(
+            f"Only {len(known)} times have values. Check the column, {_span_options()}."
+        )
     steps = known.index.to_numpy()
     if ends := len(values) - len(values.loc[steps[0] : steps[-1]]):
-        notes.append(f"Rows without a value at the ends of the series were left out: {ends:,}.")
+        text = f"Rows without a value at the ends of the series were left out: {ends:,}."
+        notes.append(Note("empty-ends", text))
     step = np.quantile(np.diff(values.index), 0.5, method="lower")
     strides = np.diff(steps) / step
     is_uneven = (np.abs(strides - np.rint(strides)) > STEP_TOLERANCE) | (strides < 0.5)
@@ -176,17 +200,14 @@ def _evened(
         return Timeline(times.name, steps, times.unit), known
     fault = f"The series has {fault} (by {times.name})."
     count = round(strides.sum()) + 1
+    advice = f"choose a part with {_span_options()}"
     if count > 2 * len(steps):
-        raise InputError(f"{fault} Most of it is missing, so choose a part with --from and --to.")
+        raise InputError(f"{fault} Most of it is missing, so {advice}.")
     if not interpolate:
-        raise InputError(
-            f"{fault} Lags need even steps: choose a part with --from and --to, or pass "
-            "--interpolate."
-        )
-    notes.append(
-        f"{fault} Its {len(steps):,} values were interpolated to {count:,} even steps, which adds "
-        "some autocorrelation."
-    )
+        option = spelled("interpolate", True)
+        raise InputError(f"{fault} Lags need even steps: {advice}, or pass {option}.")
+    text = f"Its {len(steps):,} values were interpolated to {count:,} even steps"
+    notes.append(Note("interpolated", f"{fault} {text}, which adds some autocorrelation."))
     even = np.linspace(steps[0], steps[-1], count)
     filled = {name: np.interp(even, steps, cells) for name, cells in known.items()}
     return Timeline(times.name, even, times.unit), pd.DataFrame(filled)
