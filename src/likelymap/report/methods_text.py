@@ -158,40 +158,6 @@ def change_fit_methods(summary: ChangeSummary) -> Methods:
     return Methods([*sentences, _applicability(share, "study area")])
 
 
-def change_simulation_methods(summary: Summary) -> Methods:
-    renewed = ", ".join(summary["distances"])
-    return Methods(
-        [
-            f"Starting from {summary['start']}, we simulated {counted(summary['steps'], 'step')} "
-            f"of land change in {counted(summary['replicates'], 'replicate')} with "
-            f"{_program(summary)}.",
-            "In each step, a transition's demand was its rate times the cells then in its class.",
-            "Change was allocated by the modelled transition probabilities, partly by expanding "
-            "existing patches and partly by starting new ones.",
-            f"Distances ({renewed}) were computed anew before each step." if renewed else "",
-        ]
-    )
-
-
-def change_comparison_methods(summary: Summary) -> Methods:
-    ours, distance, chance = (
-        number(summary["scores"][name]["figure_of_merit"])
-        for name in ("simulated", "distance", "random")
-    )
-    return Methods(
-        [
-            f"We compared simulated with observed change on {summary['cells']:,} cells with "
-            f"{_program(summary)}.",
-            "The figure of merit (hits over the sum of hits, misses, wrong hits and false alarms) "
-            f"was {ours}, against {distance} for the same amount of change placed nearest to each "
-            f"new class, and {chance} for random placing.",
-            "Near misses were measured by reciprocal fuzzy similarity in windows of rising size.",
-            "Probability maps were assessed by the total operating characteristic (Pontius and Si "
-            "2014)." * bool(summary["toc"]),
-        ]
-    )
-
-
 def _noted(summary: Notes, code: str) -> list[str]:
     return [note for note in notes_of(summary) if note.code == code]
 

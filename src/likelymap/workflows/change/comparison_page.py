@@ -12,7 +12,7 @@ from likelymap.mapping.writer import PREVIEW_SIZE
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas
 from likelymap.report.charts import GUIDE, Drawing, Series, plot
-from likelymap.report.methods_text import change_comparison_methods
+from likelymap.report.methods_text import Methods
 from likelymap.report.page import write_page
 from likelymap.report.previews import View
 from likelymap.report.tables import write_summary, write_table
@@ -119,3 +119,22 @@ def _similarity_plot(table: pd.DataFrame) -> Drawing:
         series.append(Series(label, rows["window"], rows["exponential"], colour))
         series.append(Series("", rows["window"], rows["constant"], colour, "dashed"))
     return plot(series, "Window (cells wide)", "Similarity")
+
+
+def change_comparison_methods(summary: dict[str, Any]) -> Methods:
+    ours, distance, chance = (
+        wording.number(summary["scores"][name]["figure_of_merit"])
+        for name in ("simulated", "distance", "random")
+    )
+    return Methods(
+        [
+            f"We compared simulated with observed change on {summary['cells']:,} cells with "
+            f"likelymap {summary['version']}.",
+            "The figure of merit (hits over the sum of hits, misses, wrong hits and false alarms) "
+            f"was {ours}, against {distance} for the same amount of change placed nearest to each "
+            f"new class, and {chance} for random placing.",
+            "Near misses were measured by reciprocal fuzzy similarity in windows of rising size.",
+            "Probability maps were assessed by the total operating characteristic (Pontius and Si "
+            "2014)." * bool(summary["toc"]),
+        ]
+    )

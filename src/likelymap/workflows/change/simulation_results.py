@@ -11,7 +11,7 @@ from likelymap.data.grid import Grid
 from likelymap.mapping.staging import REPORT, SUMMARY, Destination
 from likelymap.mapping.writer import PREVIEW_SIZE, MapFile, create_map
 from likelymap.report.atlas import Atlas
-from likelymap.report.methods_text import change_simulation_methods
+from likelymap.report.methods_text import Methods
 from likelymap.report.page import write_page
 from likelymap.report.previews import View
 from likelymap.report.tables import write_summary, write_table
@@ -85,4 +85,19 @@ def _write_report(simulation: Simulation, codes: list[int], path: Path) -> None:
         Atlas(simulation.grid, views),
         template="simulation.html",
         methods=change_simulation_methods(summary),
+    )
+
+
+def change_simulation_methods(summary: dict[str, Any]) -> Methods:
+    renewed = ", ".join(summary["distances"])
+    return Methods(
+        [
+            f"Starting from {summary['start']}, we simulated {counted(summary['steps'], 'step')} "
+            f"of land change in {counted(summary['replicates'], 'replicate')} with "
+            f"likelymap {summary['version']}.",
+            "In each step, a transition's demand was its rate times the cells then in its class.",
+            "Change was allocated by the modelled transition probabilities, partly by expanding "
+            "existing patches and partly by starting new ones.",
+            f"Distances ({renewed}) were computed anew before each step." if renewed else "",
+        ]
     )
