@@ -48,6 +48,19 @@ class Domain:
         return np.flatnonzero((self.ends == pair[1]) | (others & is_drawn))
 
 
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """What one window holds of one pair of classes."""
+
+    pair: Pair
+    count: int
+    usable: int
+    tickets: np.ndarray
+    sample: CellValues
+    extremes: np.ndarray
+    classes: dict[str, list[int]]
+
+
 class Census:
     def __init__(self, stack: Stack, seed: int, workers: Workers) -> None:
         self._stack = stack
@@ -86,12 +99,10 @@ class Census:
 
     def study_area(self, start: int, workers: Workers) -> StudyArea:
         """For the transitions out of a class. Its null slides all of the layers."""
-        commonest = max(
-            (pair for pair in self.usable if pair[0] == start), key=self.usable.__getitem__
-        )
+        commonest = next(pair for pair, _ in self.usable.most_common() if pair[0] == start)
         return StudyArea(self._stack.drivers, self._draws[commonest].sample, self._lattice, workers)
 
-    def _work(self, window: Window, values: np.ndarray) -> list["_Part"]:
+    def _work(self, window: Window, values: np.ndarray) -> list[_Part]:
         width, drivers = self._stack.grid.width, self._stack.drivers
         first_cell = window.row_off * width + window.col_off
         self._lattice.add(window, values[2:])
@@ -99,16 +110,15 @@ class Census:
         places, tickets = np.empty(known.size, np.int64), np.empty(known.size)
         shares = np.broadcast_to(np.ones((1, 1)), known.shape)
         count = draw_cells(known, shares, first_cell, width, self._stream, 1.0, places, tickets)
-        cells, places = values.reshape(len(values), -1), places[:count]
+        places = places[:count]
+        cells = values.reshape(len(values), -1)
         has_layers = drivers.in_study_area(values[2:]).ravel()[places]
-        (starts, start_codes), (ends, end_codes) = (
-            class_codes(cells[date, places], land.name)
-            for date, land in enumerate(self._stack.maps)
-        )
+        starts, start_codes = class_codes(cells[0, places], self._stack.maps[0].name)
+        ends, end_codes = class_codes(cells[1, places], self._stack.maps[1].name)
         keys = (starts * len(end_codes) + ends).astype(np.uint16)
-        order, sizes = np.argsort(keys, kind="stable"), np.bincount(keys)
+        groups = np.split(np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()[:-1])
         parts = []
-        for key, group in enumerate(np.split(order, sizes.cumsum()[:-1])):
+        for key, group in enumerate(groups):
             if len(group) == 0:
                 continue
             pair = start_codes[key // len(end_codes)], end_codes[key % len(end_codes)]
@@ -121,13 +131,11 @@ class Census:
             sample = CellValues(first_cell + rows * width + columns, found[:, offered])
             table = drivers.table(found)
             classes = {name: table[name].cat.categories.tolist() for name in drivers.categorical}
-            counts = len(group), len(usable)
-            parts.append(
-                _Part(pair, *counts, tickets[usable[offered]], sample, _extremes(found), classes)
-            )
+            drawn, extremes = tickets[usable[offered]], _extremes(found)
+            parts.append(_Part(pair, len(group), len(usable), drawn, sample, extremes, classes))
         return parts
 
-    def _collect(self, parts: list["_Part"]) -> None:
+    def _collect(self, parts: list[_Part]) -> None:
         for part in parts:
             start = part.pair[0]
             self._all[part.pair] += part.count
@@ -141,19 +149,6 @@ class Census:
             for name, codes in part.classes.items():
                 self._classes[start, name].update(codes)
                 check_class_count(name, len(self._classes[start, name]))
-
-
-@dataclass(frozen=True, eq=False)
-class _Part:
-    """What one window holds of one pair of classes."""
-
-    pair: Pair
-    count: int
-    usable: int
-    tickets: np.ndarray
-    sample: CellValues
-    extremes: np.ndarray
-    classes: dict[str, list[int]]
 
 
 def class_codes(values: np.ndarray, name: str) -> tuple[np.ndarray, list[int]]:

@@ -18,11 +18,10 @@ def read_given(path: str | Path, names: list[str]) -> dict[Pair, Given]:
     """Dinamica calls a variable map/layer, and either part may be our layer's name."""
     given: dict[Pair, Given] = {}
     known = set(map(plain, names))
-    for _, rows in read_weights(path).groupby(["from", "to", "variable"]):
-        start, end, variable = rows[["from", "to", "variable"]].iloc[0]
-        spellings = [variable, *str(variable).split("/", 1)[::-1]]
+    for (start, end, variable), rows in read_weights(path).groupby(["from", "to", "variable"]):
+        spellings = [variable, *variable.split("/", 1)[::-1]]
         wanted = next((name for name in spellings if plain(name) in known), variable)
-        name = find_name(str(wanted), names, "layer", f"the layers, which {path} needs")
+        name = find_name(wanted, names, "layer", f"the layers, which {path} needs")
         given.setdefault((int(start), int(end)), {})[name] = rows
     return given
 
@@ -34,7 +33,8 @@ def breaks(rows: pd.DataFrame) -> list[float]:
 
 def adopt_weights(method: WeightsOfEvidence, given: Given, intercept: float) -> None:
     """Put the file's weights in place of the counted ones. What it does not list weighs 0."""
-    schema, weights = method.schema_, []
+    schema = method.schema_
+    weights = []
     for name, bins in zip(schema.names, method.posterior_.bins, strict=True):
         found = np.zeros(len(bins))
         if name in given:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
 
 from likelymap.data.common_grid import common_grid
 from likelymap.data.layer import Layer
-from likelymap.data.layers import Layers, open_layers
+from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import Result, over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE
@@ -61,7 +60,8 @@ def over_strips(
     """As ``over_windows``, a few rows at a time: counting takes several times its input's room."""
 
     def work_in_strips(window: Window, values: np.ndarray) -> list[Result]:
-        height, results = max(1, CELLS_AT_ONCE // window.width), []
+        height = max(1, CELLS_AT_ONCE // window.width)
+        results = []
         for top in range(0, window.height, height):
             strip = np.ascontiguousarray(values[:, top : top + height])
             place = Window(window.col_off, window.row_off + top, window.width, strip.shape[1])
@@ -75,7 +75,7 @@ def over_strips(
     over_windows(layers, work_in_strips, collect_each, workers, task)
 
 
-def open_land_maps(*sources: Any) -> list[Layer]:
+def open_land_maps(*sources: LayersLike) -> list[Layer]:
     """One map of class codes from each source, all on one grid."""
     maps = []
     for source in sources:
@@ -97,43 +97,33 @@ def open_land_maps(*sources: Any) -> list[Layer]:
 
 def _later_maps(layers: Sequence[Layer], maps: Sequence[Layer], workers: Workers) -> list[Layer]:
     """Layers that look like the land map and already show most of the change."""
-    if not (
-        suspects := [
-            replace(one, is_categorical=True)
-            for one in layers
-            if one.has_few_values or one.is_categorical
-        ]
-    ):
+    suspects = [one for one in layers if one.has_few_values or one.is_categorical]
+    if not suspects:
         return []
-    stack = Layers([*maps, *suspects], common_grid(maps), needed_share=0)
-    before, after, *others = survey_layers(stack, np.empty(0, int), [LEAK_SAMPLE], 0, workers)[1][
-        0
-    ].values
+    as_classes = [replace(one, is_categorical=True) for one in suspects]
+    stack = Layers([*maps, *as_classes], common_grid(maps), needed_share=0)
+    samples = survey_layers(stack, np.empty(0, int), [LEAK_SAMPLE], 0, workers)[1]
+    before, after, *others = samples[0].values
     is_known = ~np.isnan(before + after)
     changed = is_known & (before != after)
-    later = {
-        one.name
-        for one, values in zip(suspects, others, strict=True)
-        if changed.sum() >= 10
-        and np.mean((values == after)[is_known]) > 0.75
-        and np.mean((values == after)[changed]) > 0.5
-    }
-    return [one for one in layers if one.name in later]
+    later = []
+    for layer, agrees in zip(suspects, np.equal(others, after), strict=True):
+        if changed.sum() >= 10 and agrees[is_known].mean() > 0.75 and agrees[changed].mean() > 0.5:
+            later.append(layer)
+    return later
+
+
+def _is_same_band(one: Layer, other: Layer) -> bool:
+    if not (one.files and other.files):
+        return False
+    return one.band == other.band and one.files[0].samefile(other.files[0])
 
 
 def without_land_maps(
     layers: Layers, maps: Sequence[Layer], workers: Workers
 ) -> tuple[Layers, list[Note]]:
     """A folder of layers often holds the land maps too, and a later one is the answer."""
-    own = [
-        layer
-        for layer in layers.layers
-        if any(
-            layer.band == land.band and layer.files[0].samefile(land.files[0])
-            for land in maps
-            if layer.files and land.files
-        )
-    ]
+    own = [layer for layer in layers.layers if any(_is_same_band(layer, land) for land in maps)]
     others = [layer for layer in layers.layers if layer not in own]
     later = [] if "use" in layers.recipe else _later_maps(others, maps, workers)
     if len(own + later) == len(layers):

@@ -1,6 +1,6 @@
 """Weights of evidence for all transitions at once, counted over every cell."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import logit
 from likelymap.change.census import Domain, Pair
 from likelymap.change.given_weights import Given, adopt_weights
 from likelymap.change.stack import Stack, over_strips
+from likelymap.data.layers import Layers
 from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, shortest
 from likelymap.methods.lookup import Lookup, look_up
@@ -20,6 +21,8 @@ from likelymap.methods.weights.independence import association
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 
 EVENT, LEFT_OUT = 1, 2
+
+Counts = dict[Pair, list[np.ndarray]]
 
 
 def weigh(
@@ -56,13 +59,12 @@ def weigh(
 
 
 def _fine_bins(method: WeightsOfEvidence, domain: Domain) -> list[Bins]:
-    bins, schema = [], method.schema_
-    for name, sampled, ends in zip(
-        schema.names, schema.cells(domain.table), domain.extremes, strict=True
-    ):
-        values, units = np.append(sampled, ends), np.append(domain.units, [1, 1])
+    units = np.append(domain.units, [1, 1])
+    bins = []
+    for layer, sampled in enumerate(method.schema_.cells(domain.table)):
+        values = np.append(sampled, domain.extremes[layer])
         known = ~np.isnan(values)
-        bins.append(method.fine_bins(name, values[known], units[known]))
+        bins.append(method.fine_bins(method.schema_.names[layer], values[known], units[known]))
     return bins
 
 
@@ -72,33 +74,38 @@ def _count(
     stack: Stack,
     non_events: str,
     workers: Workers,
-) -> dict[Pair, list[np.ndarray]]:
+) -> Counts:
     lookups = {pair: Lookup(bins[pair]) for pair in methods}
     schemas = {start: method.schema_ for (start, _), method in methods.items()}
-    totals: dict[Pair, list[np.ndarray]] = {}
 
-    def work(_: Window, values: np.ndarray) -> dict[Pair, list[np.ndarray]]:
+    def work(_: Window, values: np.ndarray) -> Counts:
         usable = stack.drivers.in_study_area(values[2:]) & ~np.isnan(values[1])
         counts = {}
         for start, schema in schemas.items():
-            mine = values.reshape(len(values), -1).compress(
-                (usable & (values[0] == start)).ravel(), 1
-            )
+            is_mine = (usable & (values[0] == start)).ravel()
+            mine = values.reshape(len(values), -1).compress(is_mine, axis=1)
             cells = schema.cells(stack.drivers.table(mine[2:]))
-            others = LEFT_OUT * ((mine[1] != start) & (non_events == "stayed"))
+            others = LEFT_OUT * (mine[1] != start) if non_events == "stayed" else 0
             for pair in methods:
                 if pair[0] == start:
                     labels = np.where(mine[1] == pair[1], EVENT, others)
                     counts[pair] = lookups[pair].count(cells, labels, LEFT_OUT + 1)
         return counts
 
-    over_strips(stack, work, lambda part: _add(totals, part), workers, "Counting weights")
+    return _summed(stack, work, workers, "Counting weights")
+
+
+def _summed(
+    layers: Layers, work: Callable[[Window, np.ndarray], Counts], workers: Workers, task: str
+) -> Counts:
+    totals: Counts = {}
+
+    def add(part: Counts) -> None:
+        for pair, counts in part.items():
+            totals[pair] = list(map(np.add, totals[pair], counts)) if pair in totals else counts
+
+    over_strips(layers, work, add, workers, task)
     return totals
-
-
-def _add(totals: dict[Pair, list[np.ndarray]], part: dict[Pair, list[np.ndarray]]) -> None:
-    for pair, counts in part.items():
-        totals[pair] = list(map(np.add, totals[pair], counts)) if pair in totals else counts
 
 
 def _ranges(
@@ -108,17 +115,18 @@ def _ranges(
     tally = tally.merged(tally.bins.assign(posterior.bins[layer].edges))
     areas, events = tally.areas[:-1], tally.events[:-1]
     table = weights_table(areas, events, areas.sum(), events.sum())
-    table = table.astype({"area": int, "events": int}).assign(
-        variable=name, weight=posterior.weights[layer][:-1]
-    )
+    table = table.astype({"area": int, "events": int})
+    table = table.assign(variable=name, weight=posterior.weights[layer][:-1])
     if name in method.schema_.classes:
         codes = np.array(method.schema_.classes[name], float)
         return table[1:].assign(low=codes, high=codes + 1)
     # Our outer ranges are open, but Dinamica's tables need numbers.
-    extremes, edges = np.nan_to_num(extremes), tally.bins.edges
+    extremes = np.nan_to_num(extremes)
+    edges = tally.bins.edges
     step = method.increment_for(name, extremes) or 1
-    least, greatest = min(extremes[0], 0, *(edges[:1] - step)), max([extremes[1], *edges[-1:]])
-    if len(edges) and edges[0] > 0 <= extremes[0]:
+    least = min(extremes[0], 0, *(edges[:1] - step))
+    greatest = max([extremes[1], *edges[-1:]])
+    if len(edges) and edges[0] > 0 and extremes[0] >= 0:
         least = 0
     top = max((np.floor(greatest / step) + 1) * step, np.nextafter(np.float32(greatest), np.inf))
     limits = [float(shortest(limit)) for limit in (np.floor(least / step) * step, *edges, top)]
@@ -129,14 +137,13 @@ def correlate(ranges: pd.DataFrame, stack: Stack, workers: Workers) -> pd.DataFr
     """The association of each pair of layers' ranges, over the whole map as in Dinamica."""
     names = stack.drivers.names
     bins: dict[Pair, dict[int, Bins]] = {}
-    for _, rows in ranges.groupby(["from", "to", "variable"], sort=False):
-        start, end, name = rows[["from", "to", "variable"]].iloc[0]
+    for (start, end, name), rows in ranges.groupby(["from", "to", "variable"], sort=False):
         limits = Bins.at([*rows["low"], rows["high"].iloc[-1]])
-        bins.setdefault((int(start), int(end)), {})[names.index(str(name))] = limits
-    totals: dict[Pair, list[np.ndarray]] = {}
+        bins.setdefault((int(start), int(end)), {})[names.index(name)] = limits
 
-    def work(_: Window, values: np.ndarray) -> dict[Pair, list[np.ndarray]]:
-        cells, counts = values.reshape(len(values), -1), {}
+    def work(_: Window, values: np.ndarray) -> Counts:
+        cells = values.reshape(len(values), -1)
+        counts = {}
         for pair, layers in bins.items():
             coded = [
                 (look_up(one, np.arange(len(one) + 1), cells[layer]).astype(np.int32), len(one) + 1)
@@ -148,20 +155,18 @@ def correlate(ranges: pd.DataFrame, stack: Stack, workers: Workers) -> pd.DataFr
             ]
         return counts
 
-    over_strips(stack.drivers, work, lambda part: _add(totals, part), workers, "Correlating")
+    totals = _summed(stack.drivers, work, workers, "Correlating")
     measured = [
         (*pair, names[first], names[second], *_measures(crosstab[:-1, :-1]))
         for pair, crosstabs in totals.items()
         for (first, second), crosstab in zip(combinations(bins[pair], 2), crosstabs, strict=True)
     ]
-    return pd.DataFrame(
-        measured, columns=["from", "to", "first", "second", *association(np.ones((1, 1)))]
-    )
+    columns = ["from", "to", "first", "second", *association(np.ones((1, 1)))]
+    return pd.DataFrame(measured, columns=columns)
 
 
 def _measures(crosstab: np.ndarray) -> list[float]:
     """Outer rows and columns lie beyond the ranges. If either is used, both count as classes."""
-    height, width = (
-        len(side) - (0 if side[[0, -1]].any() else 2) for side in (crosstab, crosstab.T)
-    )
+    height = len(crosstab) - (0 if crosstab[[0, -1]].any() else 2)
+    width = len(crosstab.T) - (0 if crosstab.T[[0, -1]].any() else 2)
     return list(association(crosstab, (height, width)).values())

@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from affine import Affine
+from pyproj import CRS
 
 from likelymap.data.earth import Earth
 from likelymap.data.grid import Grid
 from likelymap.mapping.palettes import NOTHING, distinct_colours
+from likelymap.report.charts import TemplateData
 from likelymap.report.previews import View, encode_view
 
 MOST_BYTES = 5_000_000  # for all views together
 MOST_VIEWS = 24
 MOST_DOTS = 5000
 SCALE_LATTICE = 17
+SCRIPTED = ("levels", "veil", "colours", "labels")  # the parts of a view that map.js reads
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Dots:
 
     title: str
     points: pd.DataFrame
-    colours: Mapping[Any, str] | None = None
+    colours: Mapping[str, str] | None = None
     is_shown: bool = True
 
 
@@ -36,7 +38,7 @@ class Atlas:
     dots: Sequence[Dots] = ()
 
 
-def frame_around(points: pd.DataFrame, crs: Any) -> Grid:
+def frame_around(points: pd.DataFrame, crs: CRS | None) -> Grid:
     """One cell that holds the points with a margin."""
     x, y = points["x"].to_numpy(), points["y"].to_numpy()
     margin = max(np.ptp(x), np.ptp(y)) / 20 or 1
@@ -48,41 +50,37 @@ def backdrop(title: str, caption: str, values: np.ndarray | None = None) -> View
     """Plain ground for dots, wherever there are values."""
     if values is None:
         return View("", title, np.zeros((1, 1)), caption, {0: ""}, ["#fafaf8"])
-    return View(
-        "", title, np.where(np.isnan(values), np.nan, 0), caption, {0: "The area"}, [NOTHING]
-    )
+    area = np.where(np.isnan(values), np.nan, 0)
+    return View("", title, area, caption, {0: "The area"}, [NOTHING])
 
 
 def fold_dots(points: pd.DataFrame, is_shown: bool) -> Dots:
     names = [f"fold {fold}" for fold in np.unique(points["fold"])]
     colours = dict(zip(names, distinct_colours(len(names)), strict=True))
-    return Dots(
-        "Folds", points.assign(kind="fold " + points["fold"].astype(str)), colours, is_shown
-    )
+    kinds = "fold " + points["fold"].astype(str)
+    return Dots("Folds", points.assign(kind=kinds), colours, is_shown)
 
 
-def encode_atlas(atlas: Atlas) -> dict[str, Any]:
+def encode_atlas(atlas: Atlas) -> TemplateData:
     views, grid = atlas.views[:MOST_VIEWS], atlas.grid
     encoded = [encode_view(view, MOST_BYTES // len(views), view is views[0]) for view in views]
-    frame, dots = _frame(grid), [_dots(one, grid) for one in atlas.dots if len(one.points)]
-    scripted = ("levels", "veil", "colours", "labels")
+    frame = _frame(grid)
+    dots = [_dots(one, grid) for one in atlas.dots if len(one.points)]
+    scripted = [{key: one[key] for key in SCRIPTED} for one in encoded]
     return {
         "views": list(zip(views, encoded, strict=True)),
         "left_out": len(atlas.views) - len(views),
         "is_thinned": any(1 < one["size"] < max(grid.width, grid.height) for one in encoded),
         "scale": _still_scale(frame),
-        "data": {
-            "frame": frame,
-            "views": [{key: one[key] for key in scripted} for one in encoded],
-            "dots": dots,
-        },
+        "data": {"frame": frame, "views": scripted, "dots": dots},
     }
 
 
-def _frame(grid: Grid) -> dict[str, Any]:
+def _frame(grid: Grid) -> TemplateData:
     """``widths`` says, on a lattice, how wide the frame would be on the ground at that scale."""
     west, south, east, north = grid.bounds
-    earth, step = Earth(grid), (east - west) / 1000
+    earth = Earth(grid)
+    step = (east - west) / 1000
     x, y = np.meshgrid(*np.linspace([west, north], [east, south], SCALE_LATTICE).T)
     with np.errstate(invalid="ignore"):  # the corners of a world map lie off the globe
         left, right = (earth.positions(x.ravel() + way * step / 2, y.ravel()) for way in (-1, 1))
@@ -97,30 +95,30 @@ def _frame(grid: Grid) -> dict[str, Any]:
     }
 
 
-def _still_scale(frame: dict[str, Any]) -> dict[str, Any]:
+def _still_scale(frame: TemplateData) -> TemplateData:
     width = frame["widths"][SCALE_LATTICE // 2][SCALE_LATTICE // 2]
     power = 10 ** np.floor(np.log10(width / 4))
     length = max(size * power for size in (1, 2, 5) if size == 1 or size * power <= width / 4)
     metric = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
-    return {
-        "share": length / width,
-        "label": metric if frame["in_metres"] else f"{length:g} map units",
-    }
+    label = metric if frame["in_metres"] else f"{length:g} map units"
+    return {"share": length / width, "label": label}
 
 
-def _dots(dots: Dots, grid: Grid) -> dict[str, Any]:
-    points, (west, south, east, north) = dots.points, grid.bounds
-    shown = points.sample(MOST_DOTS, random_state=0) if len(points) > MOST_DOTS else points
+def _dots(dots: Dots, grid: Grid) -> TemplateData:
+    west, south, east, north = grid.bounds
+    shown, title = dots.points, dots.title
+    if len(shown) > MOST_DOTS:
+        title += f" ({MOST_DOTS:,} of {len(shown):,})"
+        shown = shown.sample(MOST_DOTS, random_state=0)
     across = (grid.wrap(shown["x"].to_numpy()) - west) / (east - west)
     places = np.column_stack([across, (north - shown["y"]) / (north - south)]).round(5)
     rows = shown.groupby("kind", observed=True).indices if dots.colours else {dots.title: ...}
-    return {
-        "title": dots.title + f" ({len(shown):,} of {len(points):,})" * (shown is not points),
-        "is_shown": dots.is_shown,
-        "radius": round(float(np.clip(50 / len(shown) ** 0.5, 1.2, 3.5)), 1) + bool(dots.colours),
-        "groups": [
-            {"label": str(kind), "colour": colour, "places": places[rows[kind]].tolist()}
-            for kind, colour in (dots.colours or {dots.title: "#ffffff"}).items()
-            if kind in rows
-        ],
-    }
+    groups = [
+        {"label": str(kind), "colour": colour, "places": places[rows[kind]].tolist()}
+        for kind, colour in (dots.colours or {dots.title: "#ffffff"}).items()
+        if kind in rows
+    ]
+    radius = round(float(np.clip(50 / len(shown) ** 0.5, 1.2, 3.5)), 1)
+    if dots.colours:
+        radius += 1
+    return {"title": title, "is_shown": dots.is_shown, "radius": radius, "groups": groups}

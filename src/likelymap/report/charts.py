@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from likelymap.exhibits import Chart
 from likelymap.mapping.palettes import distinct_colours
@@ -13,14 +14,15 @@ from likelymap.mapping.palettes import distinct_colours
 MOST_POINTS = 3000
 MOST_BARS = 60
 GUIDE = "#888888"
-Drawing = dict[str, Any]
+TemplateData = dict[str, Any]  # whatever a template or the page's script reads
+Drawing = TemplateData
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
     name: str  # empty, to stay out of the legend
-    x: Any
-    y: Any
+    x: ArrayLike
+    y: ArrayLike
     colour: str = distinct_colours(1)[0]
     style: str = "line"  # or dashed, points or shaded
 
@@ -31,14 +33,16 @@ class Axis:
     high: float
 
     @classmethod
-    def around(cls, *parts: Any) -> "Axis":
+    def around(cls, *parts: ArrayLike) -> "Axis":
         values = np.concatenate([np.asarray(part, float).ravel() for part in parts])
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
-        margin = 0 if high - low > 1e-9 * abs(high) else abs(high) / 10 or 1
+        if high - low > 1e-9 * abs(high):
+            return cls(low, high)
+        margin = abs(high) / 10 or 1
         return cls(low - margin, high + margin)
 
-    def percent(self, values: Any) -> Any:
+    def percent(self, values: ArrayLike) -> np.ndarray:
         return np.round(100 * (np.asarray(values, float) - self.low) / (self.high - self.low), 2)
 
     def ticks(self, most: int = 6) -> list[tuple[float, str]]:
@@ -92,7 +96,8 @@ def _path(series: Series, x_axis: Axis, y_axis: Axis) -> str:
     kept = np.linspace(0, len(places) - 1, min(len(places), MOST_POINTS)).round().astype(int)
     steps, is_joined = [], False
     for x, y in places[kept].tolist():
-        if is_known := abs(x + y) < np.inf:
+        is_known = abs(x + y) < np.inf
+        if is_known:
             steps.append(f"L{x:g} {y:g}" if is_joined else f"M{x:g} {y:g}h0")
         is_joined = is_known and series.style != "points"
     return "".join(steps)
@@ -103,7 +108,7 @@ def bars(
     across: str = "",
     *,
     title: str = "",
-    margins: Any = None,
+    margins: ArrayLike | None = None,
     colours: Sequence[str] = (),
     axis: Axis | None = None,
 ) -> Drawing:
@@ -113,23 +118,19 @@ def bars(
     reach = np.zeros(len(ends)) if margins is None else np.asarray(margins)[:MOST_BARS]
     spans = ends[:, -1:] + np.nan_to_num(reach, posinf=0)[:, None] * [-1, 1]
     has_legend = not colours and table.shape[1] > 1
-    axis, colours = (
-        axis or Axis.around([0], ends, spans),
-        colours or distinct_colours(table.shape[1]),
-    )
+    axis = axis or Axis.around([0], ends, spans)
+    colours = colours or distinct_colours(table.shape[1])
     lefts, rights = np.sort([axis.percent(ends - sizes), axis.percent(ends)], axis=0)
+    widths = (rights - lefts).round(2)
+    pieces = [list(zip(*row, colours, strict=True)) for row in zip(lefts, widths, strict=True)]
+    cut = f" (the first {MOST_BARS} of {len(table):,})" if len(table) > MOST_BARS else ""
     return {
         "title": title,
-        "across": across + f" (the first {MOST_BARS} of {len(table):,})" * (len(table) > MOST_BARS),
+        "across": across + cut,
         "zero": axis.percent(0),
         "x_ticks": axis.ticks(2 if title and not across else 4),
         "legend": list(zip(_names(table), colours, strict=True)) if has_legend else [],
-        "bars": [
-            (label, list(zip(left, (right - left).round(2), colours, strict=True)), span)
-            for label, left, right, span in zip(
-                table.index, lefts, rights, axis.percent(spans), strict=False
-            )
-        ],
+        "bars": list(zip(table.index, pieces, axis.percent(spans), strict=False)),
     }
 
 
@@ -138,21 +139,17 @@ def draw_chart(chart: Chart) -> list[Drawing]:
     table = chart.table
     if chart.kind == "bars":
         return [bars(table, chart.axis, margins=chart.margins)]
-    names, colours = _names(table), distinct_colours(table.shape[1])
-    columns = list(zip(names, (values for _, values in table.items()), colours, strict=True))
-    if chart.kind == "points":
-        known = [(name, values.dropna(), colour) for name, values, colour in columns]
-        return [
-            plot([Series("", values.index, values, colour, "points")], chart.axis, title=name)
-            for name, values, colour in known
-        ]
-    lines = [
-        Series(name, table.index, values, GUIDE, "dashed")
-        if "chance" in name.lower()
-        else Series(name, table.index, values, colour)
-        for name, values, colour in columns
-    ]
-    return [plot(lines, chart.axis)]
+    panels, lines = [], []
+    colours = distinct_colours(table.shape[1])
+    for name, (_, values), colour in zip(_names(table), table.items(), colours, strict=True):
+        if chart.kind == "points":
+            points = Series("", values.dropna().index, values.dropna(), colour, "points")
+            panels.append(plot([points], chart.axis, title=name))
+        elif "chance" in name.lower():
+            lines.append(Series(name, table.index, values, GUIDE, "dashed"))
+        else:
+            lines.append(Series(name, table.index, values, colour))
+    return panels if chart.kind == "points" else [plot(lines, chart.axis)]
 
 
 def _names(table: pd.DataFrame) -> list[str]:

@@ -3,14 +3,13 @@
 import base64
 import io
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from likelymap.mapping.palettes import class_colours, mixed_colours, palette_for
 from likelymap.mapping.styles import colour_range
-from likelymap.report.charts import Axis
+from likelymap.report.charts import Axis, TemplateData
 
 LEVELS = 255  # and 0 for no data
 SAMPLED_CELLS = 100_000
@@ -34,14 +33,15 @@ class View:
     mark: float | None = None  # a value to mark on the colour scale
 
 
-def encode_view(view: View, most_bytes: int, with_still: bool) -> dict[str, Any]:
+def encode_view(view: View, most_bytes: int, with_still: bool) -> TemplateData:
     """The view is thinned until it fits. A still is coloured already, and needs no script."""
     levels, key = _class_levels(view) if view.classes else _value_levels(view)
     size = max(levels.shape)
     while True:
         picture = _as_png(Image.fromarray(_resized(levels, size)))
         veil = _veil(view.veiled, size)
-        if (excess := (len(picture) + len(veil)) / most_bytes) <= 1:
+        excess = (len(picture) + len(veil)) / most_bytes
+        if excess <= 1:
             break
         size = int(0.95 * size / excess**0.5)
     still = ""
@@ -52,12 +52,14 @@ def encode_view(view: View, most_bytes: int, with_still: bool) -> dict[str, Any]
     return key | {"levels": picture, "veil": veil, "still": still, "size": size}
 
 
-def _class_levels(view: View) -> tuple[np.ndarray, dict[str, Any]]:
-    codes, known = np.array(list(view.classes)), ~np.isnan(view.values)
+def _class_levels(view: View) -> tuple[np.ndarray, TemplateData]:
+    codes = np.array(list(view.classes))
+    known = ~np.isnan(view.values)
     order = np.argsort(codes)
     found = order[np.searchsorted(codes[order], view.values[known]).clip(max=len(codes) - 1)]
     counts = np.bincount(found, minlength=len(codes))
-    names, colours = list(view.classes.values()), view.colours or class_colours(codes.tolist())
+    names = list(view.classes.values())
+    colours = view.colours or class_colours(codes.tolist())
     kept = np.sort(np.argsort(-counts, kind="stable")[: LEVELS - 1])
     level_of = np.full(len(codes), len(kept) + 1, np.uint8)
     level_of[kept] = 1 + np.arange(len(kept))
@@ -71,30 +73,31 @@ def _class_levels(view: View) -> tuple[np.ndarray, dict[str, Any]]:
     }
 
 
-def _value_levels(view: View) -> tuple[np.ndarray, dict[str, Any]]:
+def _value_levels(view: View) -> tuple[np.ndarray, TemplateData]:
     """Even steps keep the colours smooth, and quantiles keep small values apart on a skewed map."""
     values = view.values
-    finite = values[is_finite] if (is_finite := np.isfinite(values)).any() else np.zeros(1)
+    finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     sample = finite[:: 1 + len(finite) // SAMPLED_CELLS].astype(float)
-    axis, (least, most) = Axis(*colour_range(sample)), (float(finite.min()), float(finite.max()))
+    axis = Axis(*colour_range(sample))
     steps = np.unique(sample)
-    if len(steps) >= LEVELS or len(steps := np.unique(finite).astype(float)) >= LEVELS:
-        even = np.linspace(axis.low, axis.high, 128), np.linspace(least, most, 32)
-        steps = np.unique(np.concatenate([*even, np.quantile(sample, np.linspace(0, 1, 94))]))
+    if len(steps) < LEVELS:  # perhaps every value can have a level of its own
+        steps = np.unique(finite).astype(float)
+    if len(steps) >= LEVELS:
+        whole = np.linspace(float(finite.min()), float(finite.max()), 32)
+        quantiles = np.quantile(sample, np.linspace(0, 1, 94))
+        steps = np.unique(np.concatenate([np.linspace(axis.low, axis.high, 128), whole, quantiles]))
     levels = (1 + np.searchsorted((steps[1:] + steps[:-1]) / 2, values)).astype(np.uint8)
-    levels[values == np.inf], levels[np.isnan(values)] = len(steps) + 1, 0
+    levels[values == np.inf] = len(steps) + 1
+    levels[np.isnan(values)] = 0
     digits = 3 + int(np.log10(max(1, 3 * abs(axis.high) / (axis.high - axis.low))))
     palette = palette_for(view.name)
-    mark = None if view.mark is None else float(axis.percent(view.mark))
+    place = np.nan if view.mark is None else float(axis.percent(view.mark))
+    mark = place if 0 <= place <= 100 else None
     return levels, {
         "labels": [*(f"{float(f'{step:.{digits}g}'):,.10g}" for step in steps), "infinite"],
         "colours": mixed_colours(palette, np.append(axis.percent(steps) / 100, 1)),
         "legend": [],
-        "ramp": {
-            "colours": palette,
-            "ticks": axis.ticks(),
-            "mark": mark if mark is not None and 0 <= mark <= 100 else None,
-        },
+        "ramp": {"colours": palette, "ticks": axis.ticks(), "mark": mark},
     }
 
 
@@ -120,7 +123,7 @@ def _resized(values: np.ndarray, size: int) -> np.ndarray:
     return values
 
 
-def _as_png(image: Image.Image, **options: Any) -> str:
+def _as_png(image: Image.Image, **options: int) -> str:
     content = io.BytesIO()
     image.save(content, "png", compress_level=2, **options)
     return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
