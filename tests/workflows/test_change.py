@@ -1,6 +1,8 @@
 """Fitting and simulating land change."""
 
 import json
+import shlex
+from dataclasses import dataclass
 
 import geopandas as gpd
 import numpy as np
@@ -14,7 +16,9 @@ from shapely import box
 from sklearn.metrics import roc_auc_score
 
 import likelymap as lm
-from tests.helpers import likelymap, refusal
+from likelymap.data.cells import Cells
+from likelymap.methods.contract import Method
+from tests.helpers import likelymap, read_summary, refusal, write_raster
 
 DRIVERS = {"dist_built_1985": 100, "elevation": 2, "slope": 0.5}
 
@@ -125,7 +129,7 @@ def test_rival_transitions_get_their_observed_rates(land, options):
     before, after = read(land[0]), read(land[1])
     for start in (1, 4):
         table = land[2].table(land[2].read()[:, before == start])
-        for transition, chances in model.probabilities(start, table).items():
+        for transition, chances in model.probabilities(start, Cells(table)).items():
             assert chances.mean() == pytest.approx(
                 np.mean(after[before == start] == transition.end), abs=0.02
             )
@@ -148,12 +152,12 @@ def test_class_counts_and_files_of_weights(land, tmp_path):
     ]
     table = land[2].table(cells[:, before == 1])
     for file in ({"weights": tmp_path / "weights.dcf"}, {"ranges": tmp_path / "ranges.dcf"}):
-        [chances] = lm.fit_change(*land, **options, **file).probabilities(1, table).values()
+        [chances] = lm.fit_change(*land, **options, **file).probabilities(1, Cells(table)).values()
         assert np.allclose(chances, read(tmp_path / "probability_1_to_3.tif")[before == 1])
     (tmp_path / "own.dcf").write_text(":map/soil    3:4    9:10\n1,3    -1    2\n")
     [chances] = (
         lm.fit_change(*land, **options, weights=tmp_path / "own.dcf")
-        .probabilities(1, table)
+        .probabilities(1, Cells(table))
         .values()
     )
     assert np.allclose(
@@ -302,3 +306,71 @@ def test_a_later_land_map_among_the_layers_is_left_out(data):
     assert any("later land maps" in note and "landuse_1999" in note for note in summary["notes"])
     earlier = lm.fit_change(maps[1], folder / "landuse_1999.tif", folder, transitions="1:2")
     assert "landuse_1985" in earlier.summary["layers"]
+
+
+def test_a_simulation_says_how_to_repeat_it(land, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lm.fit_change(*land, "fitted", threads=1)
+    (tmp_path / "matrix.csv").write_text("From*,To*,Rate\n1,2,0.05\n")
+    layers = lm.open_layers(land[2], use=land[2].names, nodata={"soil": 4})
+    options = {"steps": 2, "replicates": 2, "distances": {"Flat": 2}, "prune_factor": np.inf}
+    options |= {"matrix": "matrix.csv", "patches": "fitted/patcher_patches.csv", "seed": 3}
+    ahead = lm.simulate_change("fitted", land[0], layers, "ahead", ignore_ranges=True, **options)
+    assert ahead.summary.items() <= read_summary(tmp_path / "ahead").items()
+    assert "unlike-distance" in ahead.summary["note_codes"]
+    checked = {name.split("/")[-1] for name in ahead.summary["repeat"]["sha256"]}
+    tables = {"model.likelymap", "matrix.csv", "patcher_patches.csv"}
+    assert checked == tables | {"before.tif", "height.tif", "soil.tif", "flat.tif"}
+
+    monkeypatch.chdir("ahead")
+    likelymap(*shlex.split(ahead.summary["repeat"]["command"])[1:])
+    for name in ("simulated", "change_probability"):
+        np.testing.assert_array_equal(read(f"{name}.tif"), getattr(ahead, name))
+        np.testing.assert_array_equal(read(f"again/{name}.tif"), getattr(ahead, name))
+    in_memory = lm.simulate_change(lm.load_change("../fitted"), land[0], land[2], "other")
+    assert in_memory.summary["repeat"]["command"] is None
+
+
+@dataclass(eq=False, repr=False)
+class Nearness(Method):
+    """Change is likely only near the middle of the change that it saw."""
+
+    needs_places = True
+
+    def _learn(self, cells, observed, context):
+        self.middle_ = context.places.positions[observed == 1].mean(axis=0)
+
+    def _scores_at(self, cells, places):
+        metres = np.linalg.norm(places.positions - self.middle_, axis=1)
+        return expit((1000 - metres) / 100)[:, None]
+
+    def _state(self):
+        return {"middle": self.middle_}
+
+    def _restore(self, state):
+        self.middle_ = state["middle"]
+
+
+def test_a_method_that_needs_places_is_fitted_mapped_saved_and_simulated(tmp_path, monkeypatch):
+    monkeypatch.setattr("likelymap.methods.state.stored_name", lambda method: "nearness")
+    monkeypatch.setattr("likelymap.methods.state.method_class", lambda name: Nearness)
+    rows, columns = np.indices((60, 60))
+    distance = np.hypot(rows - 20, columns - 40)
+    noise = np.random.default_rng(0).random((60, 60))
+    maps = {"before": np.ones((60, 60)), "after": 1 + (distance < 10), "noise": noise}
+    paths = [write(tmp_path / f"{name}.tif", values) for name, values in maps.items()]
+    model = lm.fit_change(*paths, tmp_path / "fitted", method=Nearness(), threads=1)
+    assert model.summary["validation"]["scores"]["auc"] > 0.9
+    chances = read(tmp_path / "fitted" / "probability_1_to_2.tif")
+    assert chances[distance < 8].min() > 0.5 > chances[distance > 12].max()
+
+    # The same projection with no false easting, on a grid that starts 10 cells further east.
+    crs = "+proj=tmerc +lon_0=15 +k=0.9996 +datum=WGS84"
+    east = Affine(100, 0, 1000, 0, -100, 5e6)
+    start, layer = (
+        write_raster(tmp_path / "east" / f"{name}.tif", maps[name], east, crs)
+        for name in ("before", "noise")
+    )
+    for source in (model, tmp_path / "fitted"):
+        simulated = lm.simulate_change(source, start, layer, prune_factor=1).simulated
+        assert np.argwhere(simulated == 2).mean(axis=0) == pytest.approx([20, 30], abs=3)

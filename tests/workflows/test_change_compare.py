@@ -1,3 +1,6 @@
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,3 +116,29 @@ def test_unfit_maps_are_refused(tmp_path):
     write_raster(simulated, np.uint8([[255, 255]]), nodata=255)
     assert "No cell has data" in refusal(*command)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_comparison_says_how_to_repeat_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    maps = np.random.default_rng(0).choice([1, 2], (3, 20, 20), p=[0.8, 0.2])
+    before, observed, _ = write_maps(Path("ahead"), *maps)
+    chances = np.random.default_rng(1).random((20, 20), np.float32)
+    for name in ("ahead/change_probability", "fit/probability_1_to_2", "other"):
+        write_raster(f"{name}.tif", chances)
+    options = {"probability": ["fit", "other.tif"], "seed": 4, "threads": 1}
+    summary = lm.compare_change(before, observed, "ahead", "out", **options).summary
+    assert len(summary["toc"]) == 3 and len(summary["repeat"]["sha256"]) == 6
+
+    monkeypatch.chdir("out")
+    likelymap(*shlex.split(summary["repeat"]["command"])[1:])
+    for table in Path().glob("*.csv"):
+        assert table.read_bytes() == ("again" / table).read_bytes()
+    assert read_summary(Path("again"))["scores"] == summary["scores"]
+
+
+def test_python_callers_are_told_their_own_keywords(tmp_path):
+    maps = write_maps(tmp_path, [[1, 1, 2]], [[2, 1, 2]], [[2, 1, 2]])
+    assert "Pass probability= for" in str(lm.compare_change(*maps).summary["notes"])
+    with pytest.raises(lm.InputError, match="Choose another with output="):
+        lm.compare_change(*maps, output=maps[0])
+    assert "Choose another with -o" in refusal("change", "compare", *maps, "-o", maps[0])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,9 @@ from sklearn.base import BaseEstimator
 
 from likelymap.applicability.estimator import Applicability
 from likelymap.change.patches import SHAPE
-from likelymap.data.layers import Layers, open_layers
+from likelymap.data.cells import Cells, Places
+from likelymap.data.earth import Earth
+from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
 from likelymap.mapping.staging import MODEL
@@ -24,7 +25,7 @@ from likelymap.methods.state import (
     table_to_state,
 )
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
-from likelymap.model.file import read_model_file, save_model_file
+from likelymap.model.file import grid_from_state, grid_to_state, read_model_file, save_model_file
 from likelymap.model.readings import as_in_training
 from likelymap.summary import ChangeSummary, checked
 
@@ -34,7 +35,8 @@ LARGEST_CODE = 1 << 53
 SIMULATION_TABLES = {
     "multi_step": ["rate"],
     "shares": ["share"],
-    **dict.fromkeys(("expander", "patcher"), SHAPE),
+    "expander": SHAPE,
+    "patcher": SHAPE,
 }
 
 
@@ -42,22 +44,22 @@ SIMULATION_TABLES = {
 class Transition:
     start: int
     end: int
-    estimator: (
-        BaseEstimator | None
-    )  # None where there were no other cells to tell the changed ones from
+    estimator: BaseEstimator | None  # None if no other cells were left to compare change with
     shift: float = 0.0  # added to the log odds, to give the observed rate
+    earth: Earth | None = None  # how the fit measured its places, if the estimator needs them
 
     @property
     def name(self) -> str:
         return f"probability_{self.start}_to_{self.end}"
 
-    def logits(self, table: pd.DataFrame) -> np.ndarray:
+    def logits(self, cells: Cells) -> np.ndarray:
         method = self.estimator
         if method is None:
-            return np.full(len(table), self.shift)
+            return np.full(len(cells), self.shift)
         if isinstance(method, WeightsOfEvidence):
-            return method.posterior_.logits(method.schema_.cells(table)) + self.shift
-        return log_odds(method.predict_proba(table)[:, 1]) + self.shift
+            return method.posterior_.logits(method.schema_.cells(cells.table)) + self.shift
+        where = {"places": cells.places.measured_on(self.earth)} if self.earth else {}
+        return log_odds(method.predict_proba(cells.table, **where)[:, 1]) + self.shift
 
 
 def log_odds(scores: np.ndarray) -> np.ndarray:
@@ -75,12 +77,16 @@ class ChangeModel:
 
     Attributes
     ----------
-    summary
+    summary : dict
         Each transition's counts, scores and verdict, and the notes, as plain data.
-    tables
-        ``counts``, the ``single_step`` and ``multi_step`` rates, the ``expander`` and ``patcher``
-        patches and the expander's ``shares``; for weights of evidence also
-        ``weights`` and ``correlation``.
+    tables : dict of pandas.DataFrame
+        ``counts``, ``single_step`` and ``multi_step`` rates, ``expander`` and ``patcher`` patches
+        and the expander's ``shares``; for weights of evidence also ``weights`` and ``correlation``.
+
+    Examples
+    --------
+    >>> lm.fit_change("before.tif", "after.tif", "layers").tables["counts"].to_numpy().tolist()
+    [[1, 1, 859], [1, 2, 200], [2, 2, 141]]
     """
 
     summary: ChangeSummary
@@ -93,49 +99,71 @@ class ChangeModel:
 
     @property
     def starts(self) -> list[int]:
+        """The classes that change."""
         return sorted({transition.start for transition in self.transitions})
 
-    def probabilities(self, start: int, table: pd.DataFrame) -> dict[Transition, np.ndarray]:
+    def probabilities(self, start: int, cells: Cells) -> dict[Transition, np.ndarray]:
         """For cells of one class, the probability of each transition out of it."""
         mine = [transition for transition in self.transitions if transition.start == start]
-        return dict(zip(mine, polytomous([one.logits(table) for one in mine]), strict=True))
+        return dict(zip(mine, polytomous([one.logits(cells) for one in mine]), strict=True))
 
-    def match(self, layers: Any) -> Layers:
+    def match(self, layers: LayersLike) -> Layers:
         """The model's layers among those given, under its names and in its order."""
-        given, place = open_layers(layers), "those given, but the model needs it"
-        matched = given.with_layers(
-            [
-                as_in_training(
-                    given.find(find_name(name, given.names, "layer", place)), name, self.summary
-                )
-                for name in self.summary["layers"]
-            ]
-        )
+        given = open_layers(layers)
+        matched = []
+        for name in self.summary["layers"]:
+            found = find_name(name, given.names, "layer", "those given, but the model needs it")
+            matched.append(as_in_training(given.find(found), name, self.summary))
         fitted = (one.estimator for one in self.transitions if one.estimator is not None)
-        return matched.for_method(next(fitted, None))
+        return given.with_layers(matched).for_method(next(fitted, None))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write the model as a zip of JSON and arrays."""
-        state = {
+        """Write the model as a zip of JSON and arrays, for :func:`load_change`.
+
+        Parameters
+        ----------
+        path : str or Path
+            Usually ending in ``.likelymap``.
+        overwrite : bool, default=False
+            Replace an earlier model there.
+        """
+        state: State = {
             "summary": self.summary,
-            "transitions": [
-                [
-                    one.start,
-                    one.end,
-                    None if one.estimator is None else method_to_state(one.estimator),
-                    one.shift,
-                ]
-                for one in self.transitions
-            ],
+            "transitions": [],
             "areas": [[start, area.to_state()] for start, area in self.areas.items()],
             "tables": {name: table_to_state(table) for name, table in self.tables.items()},
         }
+        for one in self.transitions:
+            method = None if one.estimator is None else method_to_state(one.estimator)
+            state["transitions"].append([one.start, one.end, method, one.shift])
+            if one.earth:  # the same for all
+                state["grid"] = grid_to_state(one.earth.grid)
         save_model_file(Path(path), state, overwrite)
 
 
+def model_file(path: str | Path) -> Path:
+    return Path(path) / MODEL if Path(path).is_dir() else Path(path)
+
+
 def load_change(path: str | Path) -> ChangeModel:
-    """Open a land-change model file, or the folder that holds one. Opening runs no code."""
-    path = Path(path) / MODEL if Path(path).is_dir() else Path(path)
+    """Open a land-change model. It holds only data, so no code runs.
+
+    Parameters
+    ----------
+    path : str or Path
+        From :meth:`ChangeModel.save`, or the folder of a fit.
+
+    Returns
+    -------
+    ChangeModel
+
+    Examples
+    --------
+    >>> lm.fit_change("before.tif", "after.tif", "layers").save("land.likelymap")
+    >>> lm.load_change("land.likelymap")
+    ChangeModel(weights, 1 transitions)
+    """
+    path = model_file(path)
     model = read_model_file(path, _from_state)
     if model is None:
         raise InputError(f"{path} is not a land-change model. Make one with likelymap change fit.")
@@ -146,27 +174,19 @@ def _from_state(state: State) -> ChangeModel | None:
     if "transitions" not in state:
         return None
     checked(state["summary"], ChangeSummary, "summary")
-    model = ChangeModel(
-        state["summary"],
-        [
-            Transition(
-                int(start),
-                int(end),
-                None if method is None else method_from_state(method),
-                float(shift),
-            )
-            for start, end, method, shift in state["transitions"]
-        ],
-        {int(start): Applicability.from_state(area) for start, area in state["areas"]},
-        {name: table_from_state(table) for name, table in state["tables"].items()},
-    )
+    earth = Earth(grid_from_state(state["grid"])) if "grid" in state else None
+    transitions = []
+    for start, end, stored, shift in state["transitions"]:
+        method = None if stored is None else method_from_state(stored)
+        transitions.append(Transition(int(start), int(end), method, float(shift), earth))
+        _try_out(transitions[-1], state["summary"])
+    areas = {int(start): Applicability.from_state(area) for start, area in state["areas"]}
+    tables = {name: table_from_state(table) for name, table in state["tables"].items()}
     for name, columns in SIMULATION_TABLES.items():
-        model.tables[name][["from", "to", *columns]].to_numpy(float)
-    if not np.all(np.abs(model.tables["multi_step"]["rate"]) < 2):
+        tables[name][["from", "to", *columns]].to_numpy(float)
+    if not np.all(np.abs(tables["multi_step"]["rate"]) < 2):
         raise ValueError("a rate is not a share")
-    for transition in model.transitions:
-        _try_out(transition, model.summary)
-    return model
+    return ChangeModel(state["summary"], transitions, areas, tables)
 
 
 def _try_out(transition: Transition, summary: ChangeSummary) -> None:
@@ -177,5 +197,7 @@ def _try_out(transition: Transition, summary: ChangeSummary) -> None:
         schema = transition.estimator.schema_
         if not set(schema.names) <= set(summary["layers"]):
             raise ValueError("its parts name different layers")
-        if transition.logits(schema.table(np.zeros((len(schema.names), 2)))).shape != (2,):
+        places = Places.of_cells(np.zeros(2, int), transition.earth) if transition.earth else None
+        cells = Cells.at(schema.table(np.zeros((len(schema.names), 2))), places)
+        if transition.logits(cells).shape != (2,):
             raise ValueError("a transition gives several scores")

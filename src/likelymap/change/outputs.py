@@ -45,14 +45,15 @@ def _all_maps(model: ChangeModel, cells: Cells) -> dict[str, np.ndarray]:
     maps = {name: np.full(len(cells), np.nan, np.float32) for name in names}
     maps["applicable"] = np.zeros(len(cells), np.uint8)
     land = cells.table.iloc[:, 0].to_numpy()
+    drivers = cells.with_table(cells.table.iloc[:, 1:])
     for start in model.starts:
         rows = np.flatnonzero(land == start)
         if len(rows) == 0:
             continue
-        table = cells.table.iloc[rows, 1:]
-        for transition, chances in model.probabilities(start, table).items():
+        mine = drivers.take(rows)
+        for transition, chances in model.probabilities(start, mine).items():
             maps[transition.name][rows] = chances
         if area := model.areas.get(start):
-            maps["dissimilarity"][rows] = index = area.dissimilarity(table)
-            maps["applicable"][rows] = area.applicable(table, index)
+            maps["dissimilarity"][rows] = index = area.dissimilarity(mine.table)
+            maps["applicable"][rows] = area.applicable(mine.table, index)
     return maps

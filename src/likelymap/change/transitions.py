@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from likelymap.change.census import Domain, Pair
 from likelymap.change.model import Transition, log_odds
-from likelymap.data.cells import Places
+from likelymap.data.cells import Cells, Places
 from likelymap.data.response import Task
 from likelymap.folds.folds import Folds
 from likelymap.folds.splits import Splits
@@ -93,10 +93,12 @@ def fit_transition(
 
     estimator: BaseEstimator | None = procedure.estimator if procedure else None
     learns_here = not isinstance(estimator, WeightsOfEvidence | None)
-    if procedure and learns_here:
-        estimator = (validation.predictor if validation else procedure.fit(samples)).estimator
     transition = Transition(*pair, estimator)
-    logits = transition.logits(domain.table)
+    if procedure and learns_here:
+        predictor = validation.predictor if validation else procedure.fit(samples)
+        transition = Transition(*pair, predictor.estimator, earth=predictor.earth)
+    places = Places.of_cells(domain.cells, area.layers.earth)
+    logits = transition.logits(Cells.at(domain.table, places))
     if validation and learns_here:
         logits[rows] = log_odds(validation.predicted)
 

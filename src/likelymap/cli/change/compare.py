@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli.groups import Running
+from likelymap.cli.groups import Running, Texts
 from likelymap.cli.options import Seed
 from likelymap.errors import InputError
 from likelymap.options import SEED
@@ -20,11 +20,10 @@ def compare(
     running: Running,
     # An option takes one value, so the other files after --probability arrive here.
     further: Annotated[
-        list[str] | None,
-        Argument(metavar="PROBABILITY", help="Any further maps after --probability."),
+        Texts, Argument(metavar="PROBABILITY", help="Any further maps after --probability.")
     ] = None,
     probability: Annotated[
-        list[str] | None,
+        Texts,
         Option(metavar="FILE", help="Maps to draw TOC curves for, or a folder from change fit."),
     ] = None,
     seed: Seed = SEED,
@@ -42,17 +41,10 @@ def compare(
             f"Three maps are compared, and {further[0]} is a fourth. "
             "If it is a probability map, put --probability before it."
         )
-    with running.working():
-        maps = [*(probability or ()), *(further or ())]
-        summary = compare_change(
-            before,
-            observed,
-            simulated,
-            running.output,
-            probability=maps,
-            seed=seed,
-            overwrite=running.overwrite,
-        ).summary
+    with running.working() as keywords:
+        folder = keywords.pop("folder")
+        keywords |= {"probability": [*(probability or ()), *(further or ())], "seed": seed}
+        summary = compare_change(before, observed, simulated, folder, **keywords).summary
     changed = "Changed: {observed:,} cells observed, {simulated:,} simulated"
     lines = [verdict_sentence(summary), "", changed.format(**summary["changed"])]
     for area in summary["toc"]:
