@@ -4,7 +4,14 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The input was refused. The message names the cause and the fix."""
+    """The input was refused. The message names the cause and the fix.
+
+    Examples
+    --------
+    >>> lm.open_layers("layers", use="snow")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    likelymap.errors.InputError: There is no layer 'snow' in the layers. Choose from: ...
+    """
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

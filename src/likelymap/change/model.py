@@ -27,6 +27,7 @@ from likelymap.methods.state import (
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 from likelymap.model.file import grid_from_state, grid_to_state, read_model_file, save_model_file
 from likelymap.model.readings import as_in_training
+from likelymap.spelling import spelling_as
 from likelymap.summary import ChangeSummary, checked
 
 # A forest can give no vote at all, and the log odds must stay finite.
@@ -117,6 +118,7 @@ class ChangeModel:
         fitted = (one.estimator for one in self.transitions if one.estimator is not None)
         return given.with_layers(matched).for_method(next(fitted, None))
 
+    @spelling_as(renamed={"folder": "path"})
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model as a zip of JSON and arrays, for :func:`load_change`.
 

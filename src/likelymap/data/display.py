@@ -1,6 +1,6 @@
 """How layers and maps show themselves in a notebook."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -8,21 +8,19 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.grid import Grid
+from likelymap.data.layer import Layer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from likelymap.data.layers import Layers
-
 ACROSS = 3
 
 
-def describe_layers(layers: "Layers") -> str:
-    grid = layers.grid
-    table = pd.DataFrame(index=layers.names)
-    table["kind"] = ["classes" if layer.is_categorical else "quantity" for layer in layers.layers]
-    table["file"] = [layer.files[0].name if layer.files else "" for layer in layers.layers]
-    table["resampled"] = [not layer.grid.matches(grid) for layer in layers.layers]
+def describe_layers(layers: Sequence[Layer], grid: Grid) -> str:
+    table = pd.DataFrame(index=[layer.name for layer in layers])
+    table["kind"] = ["classes" if layer.is_categorical else "quantity" for layer in layers]
+    table["file"] = [layer.files[0].name if layer.files else "" for layer in layers]
+    table["resampled"] = [not layer.grid.matches(grid) for layer in layers]
     system = grid.crs.name if grid.crs else "no coordinate system"
     lead = f"{len(layers)} layers of {grid.width:,} x {grid.height:,} cells, {system}"
     return f"<p>{escape(lead)}</p>{table.to_html(max_rows=30)}"

@@ -24,7 +24,6 @@ from likelymap.data.layer import Layer
 from likelymap.data.names import Names, find_name, plain, split_names
 from likelymap.data.raster_files import describe_rasters
 from likelymap.data.reader import Reader
-from likelymap.data.sources import ArraySource
 from likelymap.data.vector_files import AreaLike, area_on_grid, read_area
 from likelymap.data.windows import covering_windows
 from likelymap.errors import InputError, listing
@@ -80,7 +79,7 @@ class Layers:
         return f"Layers({listing(self.names)}; {self.grid.width} x {self.grid.height} cells)"
 
     def _repr_html_(self) -> str:
-        return describe_layers(self)
+        return describe_layers(self.layers, self.grid)
 
     def plot(self) -> "Figure":
         """Draw a small map of each layer.
@@ -92,7 +91,16 @@ class Layers:
         return draw_maps(self.grid, dict(zip(self.names, self.thinned(), strict=True)))
 
     def thinned(self, size: int = 500) -> np.ndarray:
-        """As ``read``, but only every so many cells, so that no side is longer than ``size``."""
+        """As ``read``, but only every so many cells, so that no side is longer than ``size``.
+
+        Parameters
+        ----------
+        size : int, default=500
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         step = -(-max(self.grid.width, self.grid.height) // size)
         lattice = Lattice(self.grid, len(self), step)
         with self.reader() as reader:
@@ -120,7 +128,16 @@ class Layers:
         return self.polygons is not None or self.footprint is not None
 
     def outside(self, window: Window) -> np.ndarray:
-        """Which cells of a window have their centres outside the study area that was given."""
+        """Which cells of a window have their centres outside the study area that was given.
+
+        Parameters
+        ----------
+        window : rasterio.windows.Window
+
+        Returns
+        -------
+        numpy.ndarray of bool
+        """
         part = self.grid.part(window)
         shape = part.height, part.width
         outside = np.zeros(shape, bool)
@@ -158,15 +175,42 @@ class Layers:
         return notes
 
     def find(self, name: str) -> Layer:
-        """The layer that a name means, whatever its case and spacing."""
+        """The layer that a name means, whatever its case and spacing.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        Layer
+        """
         return self.layers[self.names.index(find_name(name, self.names, "layer", "the layers"))]
 
     def with_layers(self, layers: Sequence[Layer]) -> "Layers":
-        """Other layers, for the same study area."""
+        """Other layers, for the same study area.
+
+        Parameters
+        ----------
+        layers : sequence of Layer
+
+        Returns
+        -------
+        Layers
+        """
         return replace(self, layers=tuple(layers), given_grid=None, companion_count=0)
 
     def beside(self, companion: Layer) -> "Layers":
-        """With a last layer that is read along, but has no say in the grid or the study area."""
+        """With a last layer that is read along, but has no say in the grid or the study area.
+
+        Parameters
+        ----------
+        companion : Layer
+
+        Returns
+        -------
+        Layers
+        """
         if not overlaps(companion.grid, self.grid):
             raise InputError(
                 f"{companion.origin} does not overlap the layers. Check its coordinate system."
@@ -180,6 +224,14 @@ class Layers:
 
         One that allows gaps needs half the layers: any less, and one unmasked layer would bring in
         the sea.
+
+        Parameters
+        ----------
+        estimator : scikit-learn estimator
+
+        Returns
+        -------
+        Layers
         """
         share = 0.5 if getattr(estimator, "allows_gaps", False) else 1
         auxiliary = tuple(getattr(estimator, "auxiliary_layers", ()))
@@ -190,7 +242,16 @@ class Layers:
         return np.isin(list(map(plain, self.names)), list(map(plain, self.auxiliary)))
 
     def in_study_area(self, values: np.ndarray) -> np.ndarray:
-        """Which cells are, given their values as layers x cells in any shape."""
+        """Which cells are, given their values as layers x cells in any shape.
+
+        Parameters
+        ----------
+        values : numpy.ndarray
+
+        Returns
+        -------
+        numpy.ndarray of bool
+        """
         cells = plain_array(values).reshape(len(values), -1)
         if self.auxiliary:
             cells = cells[~self._is_auxiliary]
@@ -201,19 +262,13 @@ class Layers:
         return counts.reshape(values.shape[1:]) >= needed
 
     def windows(self) -> list[Window]:
-        """Windows that cover the grid, and suit the files' blocks."""
-        return covering_windows(self.layers, self.grid)
+        """Windows that cover the grid, and suit the files' blocks.
 
-    def in_memory(self, window: Window, stored: np.ndarray) -> np.ndarray:
-        """What ``read`` gives, from a window's values as they are stored."""
-        grid = self.grid.part(window)
-        parts = [
-            replace(layer, source=ArraySource(band), grid=grid)
-            for layer, band in zip(self.layers, stored, strict=True)
-        ]
-        values = Layers(parts, grid).read()
-        values[:, self.outside(window)] = np.nan
-        return values
+        Returns
+        -------
+        list of rasterio.windows.Window
+        """
+        return covering_windows(self.layers, self.grid)
 
     @property
     def needs_first_layer(self) -> bool:
@@ -236,7 +291,12 @@ class Layers:
         return repr((self.names, stamps, reading, polygons, footprint))
 
     def reader(self) -> Reader:
-        """Open the files. A reader serves one thread at a time."""
+        """Open the files. A reader serves one thread at a time.
+
+        Returns
+        -------
+        Reader
+        """
         return Reader(self.layers, self.grid, self.outside if self.is_cut else None)
 
     def read(self, window: Window | None = None) -> np.ndarray:
@@ -256,7 +316,16 @@ class Layers:
             return reader.read(window or self.grid.whole)
 
     def table(self, cells: np.ndarray) -> pd.DataFrame:
-        """Cells given as layers x cells, as the table that methods take."""
+        """Cells given as layers x cells, as the table that methods take.
+
+        Parameters
+        ----------
+        cells : numpy.ndarray
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         if self.auxiliary:
             cells = np.where(np.isnan(cells) & self._is_auxiliary[:, None], 0, cells)
         table = pd.DataFrame(cells.T, columns=self.names, copy=False)
@@ -321,14 +390,14 @@ def open_layers(
         codes = () if code is None else (code,)
         layers[name] = replace(layers[name], nodata=codes, overruled=layers[name].nodata, notes=())
     kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
-    recipe: Recipe = {"layers": list(map(_as_place, given)), "categorical": [], "nodata": {}}
+    recipe: Recipe = {"layers": list(map(as_place, given)), "categorical": [], "nodata": {}}
     recipe |= found.recipe
     recipe["categorical"] = recipe["categorical"] + split_names(categorical)
     recipe["nodata"] = recipe["nodata"] | dict(nodata or {})
     if use:
         recipe["use"] = list(kept)
     if area is not None:
-        recipe["area"] = _as_place(area)
+        recipe["area"] = as_place(area)
         found = replace(found, polygons=read_area(area), footprint=None)
     return replace(found.with_layers([layers[name] for name in kept]), recipe=recipe)
 
@@ -346,7 +415,7 @@ def _found_in(given: list[Any]) -> Layers:
     return Layers(with_distinct_names(described + derived))
 
 
-def _as_place(source: object) -> Path | str | type:
+def as_place(source: object) -> Path | str | type:
     """A file's full path, a name that only GDAL knows, or the type of something in memory."""
     if not isinstance(source, str | Path):
         return type(source)

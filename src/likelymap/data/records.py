@@ -109,7 +109,7 @@ class Records:
 
         Parameters
         ----------
-        **options
+        **options : dict
             For ``GeoDataFrame.plot``, such as ``column`` and ``ax``.
 
         Returns
@@ -134,11 +134,30 @@ class Records:
         return dict(Counter(self.reasons[~self.used]).most_common())
 
     def column(self, name: str) -> pd.Series:
-        """The column that a name means, whatever its case and spacing."""
+        """The column that a name means, whatever its case and spacing.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        pandas.Series
+        """
         return self.table[find_name(name, self.table.columns, "column", self.name)]
 
     def predictor(self, name: str, class_names: Mapping[int, str]) -> np.ndarray:
-        """A column that stands for a layer, with NaN for no data. It may name classes in words."""
+        """A column that stands for a layer, with NaN for no data. It may name classes in words.
+
+        Parameters
+        ----------
+        name : str
+        class_names : dict of str, by code
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         column = self.column(name)
         numbers = parse_numbers(column, self.table)
         if class_names:
@@ -154,22 +173,60 @@ class Records:
         return np.where(np.isin(numbers, codes_in_column(numbers)), np.nan, numbers)
 
     def drop(self, rows: np.ndarray, reason: Note) -> "Records":
-        """Set rows aside. A row keeps the first reason it was given."""
+        """Set rows aside. A row keeps the first reason it was given.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray of bool
+        reason : Note
+
+        Returns
+        -------
+        Records
+        """
         reasons = self.reasons.astype(object)
         reasons[rows & self.used] = reason  # np.where and np.full would make it a plain str
         return replace(self, reasons=reasons)
 
     def take(self, rows: np.ndarray) -> "Records":
-        """Some rows, as if the others had never been read."""
+        """Some rows, as if the others had never been read.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray of int
+
+        Returns
+        -------
+        Records
+        """
         arrays = {key: one[rows] for key, one in vars(self).items() if isinstance(one, np.ndarray)}
         return replace(self, table=self.table.iloc[rows], **arrays)
 
     def note(self, *notes: Note) -> "Records":
-        """The same records, with more notes on what was assumed."""
+        """The same records, with more notes on what was assumed.
+
+        Parameters
+        ----------
+        *notes : Note
+
+        Returns
+        -------
+        Records
+        """
         return replace(self, notes=[*self.notes, *notes])
 
     def restore(self, *reasons: Note, where: np.ndarray | bool = True) -> "Records":
-        """Take back the rows that were set aside for some reasons."""
+        """Take back the rows that were set aside for some reasons.
+
+        Parameters
+        ----------
+        *reasons : Note
+        where : numpy.ndarray of bool, optional
+
+        Returns
+        -------
+        Records
+        """
         kept = self.reasons.copy()
         kept[pd.Series(kept, dtype=object).isin(reasons).to_numpy() & where] = ""
         return replace(self, reasons=kept)

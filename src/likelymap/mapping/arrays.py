@@ -88,9 +88,19 @@ def _lazily(
 
     def paint(values: np.ndarray, work: Callable[..., np.ndarray], block_info: dict) -> np.ndarray:
         window = Window.from_slices(*block_info[0]["array-location"][1:])
-        return work(window, layers.in_memory(window, values))
+        return work(window, _as_read(layers, window, values))
 
     # One task holds the model, so that it is sent once and not with every chunk.
     work = dask.delayed([partial(stacked_bands, layers, outputs)], traverse=False)[0]
     chunks = (sum(len(output.bands) for output in outputs), *stored.chunks[1:])
     return stored.map_blocks(paint, work, chunks=chunks, meta=np.empty((0, 0, 0), np.float32))
+
+
+def _as_read(layers: Layers, window: Window, stored: np.ndarray) -> np.ndarray:
+    """What reading a window gives, from its values as they are stored."""
+    grid = layers.grid.part(window)
+    pairs = zip(layers.layers, stored, strict=True)
+    parts = [replace(layer, source=ArraySource(band), grid=grid) for layer, band in pairs]
+    values = Layers(parts, grid).read()
+    values[:, layers.outside(window)] = np.nan
+    return values

@@ -39,7 +39,7 @@ from likelymap.model.response_curves import response_curves
 from likelymap.notes import Note
 from likelymap.options import FitOptions
 from likelymap.report import wording
-from likelymap.spelling import spelled
+from likelymap.spelling import spelled, spelling_as
 from likelymap.summary import Summary
 from likelymap.validation.tasks import TASKS, misses
 
@@ -286,6 +286,7 @@ class Model:
         """
         return response_curves(self.maps)
 
+    @spelling_as(renamed={"folder": "path"})
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model as a zip of JSON and arrays, which opens in every later release.
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import rasterio
 
-from likelymap.data.layers import Layers
+from likelymap.data.layers import Layers, as_place
 from likelymap.data.records import Records
 from likelymap.mapping.workers import Workers
 from likelymap.recipes import Recipe, as_arguments, as_plain_setting, describe, relative_name
@@ -25,7 +25,7 @@ class Joined:
     """Inputs that share one word of a command, as in ``layer.tif=curve.csv``."""
 
     separator: str
-    parts: list[Path | type | None]  # as ``file_of`` gives them
+    parts: list[Path | str | type | None]  # as ``file_of`` gives them
 
 
 @dataclass(frozen=True)
@@ -91,13 +91,13 @@ class Command:
         }
 
 
-def file_of(source: object) -> Path | type | None:
+def file_of(source: object) -> Path | str | type | None:
     """For an option's value: the one file behind an input, or else its type."""
     if source is None:
         return None
     if isinstance(source, Records) and source.file and not source.recipe.get("where"):
         source = source.file
-    return Path(source).expanduser().absolute() if isinstance(source, str | Path) else type(source)
+    return as_place(source)
 
 
 def _is_unset(value: object) -> bool:

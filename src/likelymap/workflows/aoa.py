@@ -98,7 +98,9 @@ def map_applicability(
         The area to map.
     next_sites : int, default=0
         How many places to suggest for sampling.
-    folder, outputs, everywhere, seed, overwrite, threads, progress
+    folder, outputs, everywhere : path, list, bool
+        As for :func:`run` and :func:`predict`.
+    seed, overwrite, threads, progress : int, bool, int, callable
         As for :func:`run` and :func:`predict`.
     **options : dict
         For records: ``weights``, ``distance`` and ``rule`` as for :class:`Applicability`, where the

@@ -92,7 +92,9 @@ def run_each(
 
     Parameters
     ----------
-    records, layers, outputs, overwrite, threads, progress, scheduler, **options
+    records, layers, outputs : RecordsLike, LayersLike, list
+        As for :func:`run`.
+    overwrite, threads, progress, scheduler, **options : bool, int, callable, str, dict
         As for :func:`run`.
     folder : str or Path, optional
         For those folders and their index. Left out, nothing is written.

@@ -57,11 +57,11 @@ def write_folds(
 
     Parameters
     ----------
-    records, response, task, seed, threads, progress
+    records, response, task, seed, threads, progress : RecordsLike, str, str, int, int, callable
         As for :func:`fit`.
     layers : Layers, or what :func:`open_layers` takes, optional
         The area to be mapped; by default the records' bounding box.
-    folder, overwrite
+    folder, overwrite : path, bool
         As for :func:`run`.
     **folding : dict
         ``folds``, ``fold_count``, ``fold_size``, ``group`` and ``time``, as for :func:`fit`.

@@ -57,7 +57,9 @@ def predict(
         A model, or its file.
     layers : Layers, or what :func:`open_layers` takes, optional
         They are matched by name. A table in their place is taken as ``records``.
-    folder, outputs, overwrite, threads, progress, scheduler
+    folder, outputs, overwrite : path, list, bool
+        As for :func:`run`.
+    threads, progress, scheduler : int, callable, str
         As for :func:`run`.
     records : Records, or what :func:`read_records` takes, optional
         Points, as for :meth:`Model.predict`. They get predictions.csv in place of maps.

@@ -43,7 +43,9 @@ def run(
 
     Parameters
     ----------
-    records, layers, response, threads, progress, scheduler, **options
+    records, layers, response : RecordsLike, LayersLike, str
+        As for :func:`fit`.
+    threads, progress, scheduler, **options : int, callable, str, dict
         As for :func:`fit`.
     folder : str or Path, optional
         For the results.

@@ -63,7 +63,7 @@ def simulate(
 
     Parameters
     ----------
-    layers, folder, threads, overwrite, progress
+    layers, folder, threads, overwrite, progress : LayersLike, path, int, bool, callable
         As for :func:`run`.
     means, widths : list of float, default=(3, 1) and (2, 2)
         The optimum and the standard deviation of its niche on each principal component.

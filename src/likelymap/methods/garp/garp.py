@@ -127,7 +127,7 @@ class Garp(Method):
 
         Parameters
         ----------
-        **settings
+        **settings : dict
             Any of the class's parameters, in place of the manual's.
 
         Returns

@@ -59,7 +59,7 @@ def describe_points(
 
     Parameters
     ----------
-    records, folder, threads, overwrite, progress
+    records, folder, threads, overwrite, progress : RecordsLike, path, int, bool, callable
         As for :func:`run`.
     shift_within : str, Path or Layers, optional
         For surrogates, move the points about where this has data, in place of dealing out values.
@@ -117,7 +117,7 @@ def describe_raster(
 
     Parameters
     ----------
-    layers, folder, threads, overwrite, progress
+    layers, folder, threads, overwrite, progress : LayersLike, path, int, bool, callable
         As for :func:`run`.
     kind : {"field", "spectral"}, default="field"
         Of surrogates.

@@ -51,7 +51,7 @@ def describe_series(
     Parameters
     ----------
     source : str, Path, DataFrame, Series or array
-    folder, overwrite, progress
+    folder, overwrite, progress : path, bool, callable
         As for :func:`run`.
     **options : dict
         Those of ``likelymap autocorrelation``: ``column``, ``versus``, ``log``, ``surrogates``,

@@ -1,7 +1,6 @@
 """likelymap change compare"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from likelymap.options import SEED
 from likelymap.recipes import Recipe
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
-from likelymap.spelling import spelled
+from likelymap.spelling import spelled, spelling_as
 from likelymap.workflows.change.comparison_page import comparison_page
 
 # At the peak, which is the sorting for a TOC curve.
@@ -31,16 +30,7 @@ FILES = ("figure_of_merit.csv", "fuzzy_similarity.csv", "toc.csv", "transitions.
 SIMULATED, SHARES = "simulated.tif", "change_probability.tif"
 
 
-@contextmanager
-def _calling_the_folder_output() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        error.args = (str(error).replace(" with folder=", " with output="),)
-        raise
-
-
-@_calling_the_folder_output()
+@spelling_as(renamed={"folder": "output"})
 def compare_change(
     before: LayersLike,
     observed: LayersLike,
@@ -64,7 +54,7 @@ def compare_change(
     probability : Layers, or what :func:`open_layers` takes, optional
         Maps to draw TOC curves for, or a folder of them. One named ``probability_<from>_to_<to>``
         is scored on that transition, and any other on change of any kind.
-    seed, overwrite, threads, progress
+    seed, overwrite, threads, progress : int, bool, int, callable
         As for :func:`run`.
 
     Returns

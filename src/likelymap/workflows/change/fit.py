@@ -68,7 +68,7 @@ def fit_change(
         Two maps of class codes on one grid, and the layers as they were at the first date.
     folder : str or Path, optional
         Where to write the maps, tables, report and model. Left out, nothing is written.
-    categorical, overwrite, threads, progress
+    categorical, overwrite, threads, progress : list, bool, int, callable
         As for :func:`run`.
     **options : dict
         ``settings``, ``fold_count`` and ``seed`` as for :func:`fit`, and any of those below.

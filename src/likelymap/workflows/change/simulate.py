@@ -53,7 +53,7 @@ def simulate_change(
         From :func:`fit_change`, or its folder or model file.
     start, layers : Layers, or what :func:`open_layers` takes
         The land map to start from, and the model's layers.
-    folder, overwrite, threads, progress
+    folder, overwrite, threads, progress : path, bool, int, callable
         As for :func:`fit_change`.
     **options : dict
         ``seed`` as for :func:`fit`, ``ignore_ranges`` as for :func:`predict`, and those below.

@@ -68,7 +68,7 @@ def combine(
     rule : {"dempster", "yager", "cautious", "pcr6"}, default="dempster"
     reliability : dict, optional
         For a source's name, the share of its support that it keeps.
-    folder, outputs, threads, overwrite, progress
+    folder, outputs, threads, overwrite, progress : path, list, int, bool, callable
         As for :func:`run`.
 
     Returns

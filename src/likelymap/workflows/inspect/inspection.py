@@ -66,7 +66,7 @@ def inspect(
     *files : str, Path, Layers, Records or DataFrame, or lists of them
         Polygons are the study area if there are other records and no ``area``; otherwise they are
         training areas. A file that cannot be read raises :class:`InputError`.
-    threads, progress, **options
+    threads, progress, **options : int, callable, dict
         As for :func:`read_records` and :func:`open_layers`, and :func:`fit`'s ``response`` and
         ``task``.
 
