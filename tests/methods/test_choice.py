@@ -12,9 +12,13 @@ from sklearn.preprocessing import StandardScaler
 
 import likelymap as lm
 from likelymap.data.response import Task
-from likelymap.methods.choice import choose_method
+from likelymap.methods.choice import choose_methods
 from likelymap.methods.settings import with_settings
 from likelymap.methods.state import method_from_state, method_to_state
+
+
+def choose_method(method, task, settings, seed):
+    return choose_methods([method], task, settings, seed)[0]
 
 
 @pytest.mark.parametrize("seed", [0, 3])
@@ -22,7 +26,7 @@ from likelymap.methods.state import method_from_state, method_to_state
 def test_an_estimator_gives_the_model_that_its_name_does(task, seed):
     table = np.random.default_rng(0).normal(size=(60, 2))
     states = []
-    for method in (lm.Forest(), "forest"):
+    for method in (lm.Forest(random_state=None), "forest"):
         _, forest = choose_method(method, task, {"n_estimators": 10}, seed)
         states.append(method_to_state(forest.fit(table, table[:, 0] > 1)))
     np.testing.assert_equal(*states)

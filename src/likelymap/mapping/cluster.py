@@ -6,18 +6,21 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from likelymap.errors import InputError, listing
-from likelymap.mapping.workers import Item, Pool, Result
 from likelymap.version import __version__
 
 try:
     import cloudpickle
-    from distributed import Client, KilledWorker
+    from distributed import Client, Future, KilledWorker
 except ImportError:
     raise InputError("Working on a cluster needs the extra likelymap[dask]. Install it.") from None
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
@@ -30,7 +33,7 @@ _unpacking = threading.Lock()
 @contextmanager
 def on_cluster(
     scheduler: str | Client, work: Callable[[Item], Result], files: Iterable[Path]
-) -> Iterator[Pool]:
+) -> Iterator[tuple[Callable[[Item], "Future[Result]"], int]]:
     """The work, with the model in it, is sent once. Each task then carries only its item."""
     with ExitStack() as stack:
         client = scheduler
