@@ -1,11 +1,11 @@
 from . import autocorrelation as autocorrelation
 from .applicability.error_profile import ErrorProfile as ErrorProfile
 from .applicability.estimator import Applicability as Applicability
-from .change.model import load_change as load_change
+from .change.change_model import load_change as load_change
 from .data.layers import Layers as Layers
 from .data.layers import open_layers as open_layers
+from .data.record_files import read_records as read_records
 from .data.records import Records as Records
-from .data.records import read_records as read_records
 from .errors import InputError as InputError
 from .folds.splitter import SpatialFolds as SpatialFolds
 from .methods.belief.dempster_shafer import DempsterShafer as DempsterShafer

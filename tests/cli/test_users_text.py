@@ -11,7 +11,7 @@ import pytest
 import likelymap as lm
 from likelymap.cli.console import _progress_bar
 from likelymap.mapping.styles import write_style
-from likelymap.report.tables import write_table
+from likelymap.report.exports import write_table
 from likelymap.workflows.batch import folder_names
 
 FORMULAS = ["=1+1", " =1+1", "@SUM(A1)", "-a", "+a", "\t=1+1", "a\r=1+1", "a;=1+1"]

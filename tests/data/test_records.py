@@ -12,7 +12,7 @@ from pyproj import CRS, Transformer
 import likelymap as lm
 from likelymap.data.grid import LON_LAT, Grid
 from likelymap.data.placing import place_records
-from likelymap.data.records import as_records
+from likelymap.data.record_files import as_records
 from likelymap.errors import InputError
 
 LON, LAT = [-0.5, -3.25, -7.125, -2.75], [42.5, 45.25, 47.75, 48.125]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, sparse
 from scipy.spatial.distance import cdist
 
-from likelymap.applicability.space import PredictorSpace
+from likelymap.applicability.predictor_space import PredictorSpace
 from likelymap.autocorrelation.bands import Bands
 from likelymap.kernels import cells, growing, masses, pairs, projecting, shuffling, terms
 from likelymap.kernels.drawing import draw_cells

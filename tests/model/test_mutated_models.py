@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import likelymap as lm
-from likelymap.change.model import load_change
-from likelymap.exchange.gms.rules import Rules
+from likelymap.change.change_model import load_change
+from likelymap.exchange.gms.rule_file import Rules
 from tests.helpers import refusal, write_raster
 from tests.helpers.gms import fit, survey
 from tests.helpers.model_files import STORED, predictions, rewritten, stored_cells

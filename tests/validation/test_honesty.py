@@ -14,7 +14,7 @@ from likelymap.report.wording import advice
 from likelymap.simulation.fields import random_field
 from likelymap.simulation.surveys import clustered_cells
 from likelymap.validation.prediction_intervals import calibrate_intervals, interval_end
-from likelymap.validation.surrogates import Surrogates
+from likelymap.validation.unrelated_layers import Surrogates
 from tests.helpers import likelymap, read_raster, read_summary, write_raster
 
 QUICK = {"method": "forest", "settings": {"n_estimators": 10}, "background": 500}

@@ -14,9 +14,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import likelymap as lm
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.methods.registry import METHODS
-from likelymap.model.outputs import Maps
+from likelymap.model.maps import Maps
 from tests.helpers import likelymap, read_raster, read_summary, with_values
 
 SOURCE = Path(lm.__file__).parent

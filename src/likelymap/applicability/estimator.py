@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from likelymap.applicability.novelty import exdet, mess
-from likelymap.applicability.space import PredictorSpace
+from likelymap.applicability.predictor_space import PredictorSpace
 from likelymap.applicability.weights import layer_weights
 from likelymap.errors import InputError, listing
 from likelymap.folds.held_out import held_out_distances, mean_held_out_distance

@@ -135,7 +135,8 @@ class _Trial:
         random = np.random.default_rng([self.seed, number])
         noise = farima(len(series), self.d, random, self.candidates)
         tests = {"within": random.permutation(self.earliest), "beyond": self.earliest}
-        rows, examples = [], {}
+        rows = []
+        examples = {}
         for split, test in tests.items():
             rebuilt = _reconstruct(series, noise, ~test, self.least_correlation)
             if rebuilt is None:

@@ -184,7 +184,8 @@ def local_moran(values: ArrayLike, weights: Weights) -> pd.DataFrame:
     n = len(scores)
     matrix = checked_weights(weights, n)
     around = matrix @ scores
-    totals, squares = matrix.sum(1), matrix.power(2).sum(1)
+    totals = matrix.sum(1)
+    squares = matrix.power(2).sum(1)
     expectation = -(scores**2) * totals / (n - 1)
     variance = (
         scores**2 * n / (n - 2) * (squares - totals**2 / (n - 1)) * (1 - scores**2 / (n - 1))

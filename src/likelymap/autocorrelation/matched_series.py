@@ -60,7 +60,8 @@ def simulate_series(
     series = checked_values(values)
     random = np.random.default_rng(seed)
     length = len(series)
-    mean, sd = series.mean(), series.std(ddof=1)
+    mean = series.mean()
+    sd = series.std(ddof=1)
     if count < 1 or (window is not None and window < 1):
         raise InputError("The count and the window must be at least 1.")
     match find_name(kind, SERIES_KINDS, "kind of series", "likelymap"):

@@ -82,7 +82,8 @@ class _Moves:
         top_left = grid.coordinates(rows[0], columns[0])
         bottom_right = grid.coordinates(rows[-1] + 1, columns[-1] + 1)
         corners = np.column_stack([top_left, bottom_right])
-        self.corner, self.sides = corners.min(axis=1), np.ptp(corners, axis=1)
+        self.corner = corners.min(axis=1)
+        self.sides = np.ptp(corners, axis=1)
         if not self.is_flat:
             system = LON_LAT if grid.crs is None else grid.crs
             self.to_degrees = Transformer.from_crs(system, LON_LAT, always_xy=True).transform

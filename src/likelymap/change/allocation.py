@@ -110,7 +110,8 @@ class _Step:
     def __init__(
         self, before: np.ndarray, random: np.random.Generator, prune_factor: float
     ) -> None:
-        self.before, self.after = before, before.copy()
+        self.before = before
+        self.after = before.copy()
         self.random, self.prune_factor = random, prune_factor
         self.candidates = np.empty(before.size + 1, np.int64)
         self.touching = np.zeros(before.shape, np.uint8)

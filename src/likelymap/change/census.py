@@ -103,11 +103,13 @@ class Census:
         return StudyArea(self._stack.drivers, self._draws[commonest].sample, self._lattice, workers)
 
     def _work(self, window: Window, values: np.ndarray) -> list[_Part]:
-        width, drivers = self._stack.grid.width, self._stack.drivers
+        width = self._stack.grid.width
+        drivers = self._stack.drivers
         first_cell = window.row_off * width + window.col_off
         self._lattice.add(window, values[2:])
         known = ~np.isnan(values[:2]).any(axis=0)
-        places, tickets = np.empty(known.size, np.int64), np.empty(known.size)
+        places = np.empty(known.size, np.int64)
+        tickets = np.empty(known.size)
         shares = np.broadcast_to(np.ones((1, 1)), known.shape)
         count = draw_cells(known, shares, first_cell, width, self._stream, 1.0, places, tickets)
         places = places[:count]
@@ -131,7 +133,8 @@ class Census:
             sample = CellValues(first_cell + rows * width + columns, found[:, offered])
             table = drivers.table(found)
             classes = {name: table[name].cat.categories.tolist() for name in drivers.categorical}
-            drawn, extremes = tickets[usable[offered]], _extremes(found)
+            drawn = tickets[usable[offered]]
+            extremes = _extremes(found)
             parts.append(_Part(pair, len(group), len(usable), drawn, sample, extremes, classes))
         return parts
 

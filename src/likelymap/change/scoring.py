@@ -105,7 +105,8 @@ def score_change(
 def _rivals(
     maps: LandMaps, quantities: pd.Series, grid: Grid, seed: int
 ) -> Iterator[tuple[str, np.ndarray]]:
-    before, random = maps.before, np.random.default_rng(seed)
+    before = maps.before
+    random = np.random.default_rng(seed)
     yield "simulated", maps.simulated
     yield "random", baseline_map(before, quantities, random)
     nearest = baseline_map(before, quantities, random, lambda end: distance_to(before == end, grid))
@@ -131,7 +132,8 @@ def _curves(
         # Classes that the model never changes are left out: they would be easy marks.
         domain = np.isfinite(distances) & np.isfinite(values)
         changed = (maps.observed == pair[1] if pair else maps.observed != maps.before)[domain]
-        cells, events = len(changed), int(changed.sum())
+        cells = len(changed)
+        events = int(changed.sum())
         if not 0 < events < cells:
             text = (
                 f"No TOC curve for {name}: it applies to {cells:,} cells, of which {events:,} "

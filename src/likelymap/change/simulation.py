@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.ndimage import distance_transform_edt
 
 from likelymap.change.allocation import PRUNE_FACTOR, Allocation, allocate
+from likelymap.change.calibration import written
 from likelymap.change.census import Pair, class_codes
-from likelymap.change.fit import written
+from likelymap.change.change_model import ChangeModel
 from likelymap.change.memory import check_room
-from likelymap.change.model import ChangeModel
 from likelymap.change.patch_survey import cell_hectares
 from likelymap.change.patches import Patches
 from likelymap.change.stack import Stack
@@ -160,7 +160,8 @@ def _read(
     per_cell = BYTES_PER_CELL + 4 * (len(stack) + len(model.transitions))
     check_room(stack.grid.width * stack.grid.height, per_cell, "Simulating")
     values = stack.read()
-    first, layers = values[0], values[1:]
+    first = values[0]
+    layers = values[1:]
     _, present = class_codes(first[~np.isnan(first)], stack.maps[0].name)
     if not set(present) & set(model.starts):
         raise InputError(
@@ -193,7 +194,8 @@ def _rates(model: ChangeModel, matrix: str | Path | None) -> tuple[dict[Pair, fl
 
 
 def _patches(model: ChangeModel, options: SimulationOptions) -> Patches:
-    shares, expander = options.expander_shares, options.expander_patches or options.patches
+    shares = options.expander_shares
+    expander = options.expander_patches or options.patches
     return Patches(
         dinamica.read_expander_shares(shares) if shares else model.tables["shares"],
         dinamica.read_patches(expander) if expander else model.tables["expander"],

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from likelymap.change.census import Domain, Pair
-from likelymap.change.model import Transition, log_odds
+from likelymap.change.change_model import Transition, log_odds
 from likelymap.data.cells import Cells, Places
 from likelymap.data.response import Task
 from likelymap.folds.folds import Folds
@@ -111,7 +111,8 @@ def fit_transition(
             found["scheme"] = "not held out"
         else:
             importance = validation.ranked_importance
-    cells, changed = round(domain.units.sum()), domain.count(domain.ends == pair[1])
+    cells = round(domain.units.sum())
+    changed = domain.count(domain.ends == pair[1])
     summary: TransitionSummary = {
         "from": pair[0],
         "to": pair[1],

@@ -111,7 +111,8 @@ def _summed(
 def _ranges(
     method: WeightsOfEvidence, layer: int, tally: Tally, extremes: np.ndarray
 ) -> pd.DataFrame:
-    name, posterior = method.schema_.names[layer], method.posterior_
+    name = method.schema_.names[layer]
+    posterior = method.posterior_
     tally = tally.merged(tally.bins.assign(posterior.bins[layer].edges))
     areas, events = tally.areas[:-1], tally.events[:-1]
     table = weights_table(areas, events, areas.sum(), events.sum())

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from likelymap.cli.arguments import Everywhere, LayerFiles, Outputs, Seed, Task, pairs
 from likelymap.cli.console import dropped_lines
 from likelymap.cli.groups import Folding, Opening, Reading, Running, Texts, refuse_unused
-from likelymap.cli.options import Everywhere, LayerFiles, Outputs, Seed, Task, pairs
 from likelymap.options import SEED
 
 

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 from typer.models import OptionInfo
 
+from likelymap.cli.arguments import Seed
 from likelymap.cli.console import dropped_lines
 from likelymap.cli.groups import Masking, Reading, Running
-from likelymap.cli.options import Seed
 from likelymap.errors import InputError
 from likelymap.options import SEED
 from likelymap.spelling import flag

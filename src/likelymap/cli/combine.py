@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from likelymap.cli.arguments import Outputs, pairs, settings_of
 from likelymap.cli.groups import Running, Texts
-from likelymap.cli.options import Outputs, pairs, settings_of
 
 
 def combine(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from likelymap.cli.arguments import Folder, Seed
 from likelymap.cli.console import say
 from likelymap.cli.groups import Running
-from likelymap.cli.options import Folder, Seed
 from likelymap.options import SEED
 
 

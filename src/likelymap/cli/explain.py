@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+from likelymap.cli.arguments import Crs, LayerFiles, ModelFile, Nodata
 from likelymap.cli.console import say, showing_progress
 from likelymap.cli.groups import Masking
-from likelymap.cli.options import Crs, LayerFiles, ModelFile, Nodata
 
 
 def explain(

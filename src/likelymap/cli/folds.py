@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument
 
+from likelymap.cli.arguments import RecordsFile, Seed
 from likelymap.cli.console import dropped_lines
 from likelymap.cli.groups import Folding, Opening, Reading, Running, Target, Texts
-from likelymap.cli.options import RecordsFile, Seed
 from likelymap.options import SEED
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer, echo
 
+from likelymap.cli.arguments import Quiet, Seed, Threads
 from likelymap.cli.console import refusing, say, showing_progress
-from likelymap.cli.options import Quiet, Seed, Threads
 from likelymap.errors import InputError
 from likelymap.options import SEED
 
@@ -177,7 +177,7 @@ def predict(
     """
     with working(threads, quiet) as workers:
         from likelymap.exchange.gms.parameters import read_parameters
-        from likelymap.exchange.gms.rules import Rules
+        from likelymap.exchange.gms.rule_file import Rules
 
         if sys.stdout.isatty():
             raise InputError("predict writes bytes, not text. Add: | likelymap gms image")
@@ -196,7 +196,7 @@ def verify(
     with working(threads, quiet):
         from likelymap.exchange.gms import verification
         from likelymap.exchange.gms.parameters import read_parameters
-        from likelymap.exchange.gms.rules import Rules
+        from likelymap.exchange.gms.rule_file import Rules
 
         parameters = read_parameters(data)
         lines = verification.verify(Rules.load(), _input(file, parameters.folder), parameters)
@@ -243,7 +243,7 @@ def translat(
     Example: likelymap gms translat -file prelim
     """
     with working(threads, quiet):
-        from likelymap.exchange.gms.rules import Rules
+        from likelymap.exchange.gms.rule_file import Rules
         from likelymap.exchange.gms.translation import translate
 
         lines = translate(Rules.load(file))

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from likelymap.cli.console import refusing, say, showing_progress
-from likelymap.cli.options import (
+from likelymap.cli.arguments import (
     Categorical,
     Crs,
     FoldCount,
@@ -27,6 +26,7 @@ from likelymap.cli.options import (
     nodata_codes,
     pairs,
 )
+from likelymap.cli.console import refusing, say, showing_progress
 from likelymap.errors import InputError, listing
 from likelymap.options import FoldOptions
 from likelymap.spelling import flag
@@ -105,7 +105,7 @@ class Reading:
         return vars(self) | {"where": pairs("--where", self.where)}
 
     def read(self, path: str | Path, needs_places: bool = True) -> "Records":
-        from likelymap.data.records import read_records
+        from likelymap.data.record_files import read_records
 
         return read_records(path, needs_places=needs_places, **self.keywords)
 

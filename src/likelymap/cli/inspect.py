@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
+from likelymap.cli.arguments import Threads
 from likelymap.cli.console import REFUSED, say, showing_progress
 from likelymap.cli.groups import Opening, Reading, Target
-from likelymap.cli.options import Threads
 
 
 def inspect(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from likelymap.cli.arguments import Everywhere, IgnoreRanges, ModelFile, Outputs, Scheduler
 from likelymap.cli.groups import Masking, Reading, Running, Texts, refuse_unused
-from likelymap.cli.options import Everywhere, IgnoreRanges, ModelFile, Outputs, Scheduler
 
 
 @dataclass

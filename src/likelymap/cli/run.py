@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from likelymap.cli.console import refusing, say
-from likelymap.cli.groups import Folding, Masking, Reading, Running, Target, Texts
-from likelymap.cli.options import (
+from likelymap.cli.arguments import (
     Categorical,
     Outputs,
     RecordsFile,
@@ -21,6 +19,8 @@ from likelymap.cli.options import (
     python_value,
     settings_of,
 )
+from likelymap.cli.console import refusing, say
+from likelymap.cli.groups import Folding, Masking, Reading, Running, Target, Texts
 from likelymap.errors import InputError
 from likelymap.methods.registry import METHODS
 from likelymap.options import FitOptions, LearningOptions, SamplingOptions
@@ -152,7 +152,8 @@ def run(
     from likelymap.workflows.run import run
 
     with running.working() as keywords:
-        table, opened = reading.read(records), masking.open_any(layers)
+        table = reading.read(records)
+        opened = masking.open_any(layers)
         keywords |= vars(target) | learning.keywords | vars(folding) | vars(fitting)
         if fitting.target_group:
             keywords["target_group"] = _target_group(fitting.target_group, records, reading)

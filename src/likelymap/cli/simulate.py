@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from likelymap.cli.arguments import LayerFiles, Seed, Use
 from likelymap.cli.groups import Masking, Running
-from likelymap.cli.options import LayerFiles, Seed, Use
 from likelymap.errors import InputError
 from likelymap.options import SEED
 

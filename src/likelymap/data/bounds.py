@@ -18,7 +18,8 @@ def unbroken(x: np.ndarray, crs: CRS | None) -> np.ndarray:
 
 def bounding_box(points: np.ndarray, crs: CRS | None) -> tuple[Earth, np.ndarray]:
     """With no layers: how to measure the points' bounding box, and positions spread over it."""
-    x, y = unbroken(points[:, 0], crs), points[:, 1]
+    x = unbroken(points[:, 0], crs)
+    y = points[:, 1]
     steps = np.maximum([np.ptp(x), np.ptp(y)], 1e-6) / BOX_SIDE
     grid = Grid(Affine(steps[0], 0, x.min(), 0, -steps[1], y.max()), BOX_SIDE, BOX_SIDE, crs)
     earth = Earth(grid if crs is not None else Grid(Affine.scale(1, -1), 1, 1))

@@ -30,7 +30,8 @@ def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> "Figure":
     from matplotlib import pyplot
 
     west, south, east, north = grid.bounds
-    columns, rows = min(ACROSS, len(maps)), -(-len(maps) // ACROSS)
+    columns = min(ACROSS, len(maps))
+    rows = -(-len(maps) // ACROSS)
     figure = pyplot.figure(figsize=(4.5 * columns, 3.6 * rows), layout="constrained")
     for number, (name, values) in enumerate(maps.items(), 1):
         axes = figure.add_subplot(rows, columns, number)

@@ -7,7 +7,8 @@ import pandas as pd
 from pyproj import CRS, Transformer
 
 from likelymap.data.grid import LON_LAT, Grid, same_crs
-from likelymap.data.records import Records, x_and_y
+from likelymap.data.record_files import x_and_y
+from likelymap.data.records import Records
 from likelymap.data.training_areas import count_touching, fill_polygons
 from likelymap.errors import InputError
 from likelymap.notes import Note

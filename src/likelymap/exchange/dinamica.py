@@ -54,10 +54,8 @@ def read_weights(path: str | Path) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "weights.dcf")
-    >>> _ = file.write_text(":map/slope 0:5 5:9\\n1,2 0.7 -0.2")
-    >>> read_weights(file).iloc[0].to_dict()
+    >>> _ = Path("weights.dcf").write_text(":map/slope 0:5 5:9\\n1,2 0.7 -0.2")
+    >>> read_weights("weights.dcf").iloc[0].to_dict()
     {'from': 1, 'to': 2, 'variable': 'map/slope', 'low': 0.0, 'high': 5.0, 'weight': 0.7}
     """
     is_table = Path(path).suffix.lower() == ".csv"
@@ -86,11 +84,9 @@ def write_weights(table: pd.DataFrame, path: str | Path) -> None:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "weights.dcf")
     >>> row = {"from": 1, "to": 2, "variable": "map/slope", "low": 0, "high": 5, "weight": 0.7}
-    >>> write_weights(pd.DataFrame([row]), file)
-    >>> file.read_text().split()
+    >>> write_weights(pd.DataFrame([row]), "weights.dcf")
+    >>> Path("weights.dcf").read_text().split()
     [':map/slope', '0:5', '1,2', '0.7']
     """
     # Dinamica needs each variable's rows together, and rising.
@@ -122,10 +118,8 @@ def read_matrix(path: str | Path) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "matrix.csv")
-    >>> _ = file.write_text("Key, Value\\n1.002, 0.1")
-    >>> read_matrix(file).to_dict("records")
+    >>> _ = Path("matrix.csv").write_text("Key, Value\\n1.002, 0.1")
+    >>> read_matrix("matrix.csv").to_dict("records")
     [{'from': 1, 'to': 2, 'rate': 0.1}]
     """
     table = numbered_table(path)
@@ -151,10 +145,8 @@ def write_matrix(table: pd.DataFrame, path: str | Path) -> None:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "matrix.csv")
-    >>> write_matrix(pd.DataFrame({"from": 1, "to": [1, 2], "rate": [0.9, 0.1]}), file)
-    >>> file.read_text().split()
+    >>> write_matrix(pd.DataFrame({"from": 1, "to": [1, 2], "rate": [0.9, 0.1]}), "matrix.csv")
+    >>> Path("matrix.csv").read_text().split()
     ['From*,To*,Rate', '1,2,0.1']
     """
     _write(table[(table["from"] != table["to"]) & (table["rate"] != 0)], MATRIX, path)
@@ -174,10 +166,8 @@ def read_patches(path: str | Path) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "patches.csv")
-    >>> _ = file.write_text("From*, To*, Mean, Variance, Isometry\\n1, 2, 8, 3, 1")
-    >>> read_patches(file).to_dict("records")
+    >>> _ = Path("patches.csv").write_text("From*, To*, Mean, Variance, Isometry\\n1, 2, 8, 3, 1")
+    >>> read_patches("patches.csv").to_dict("records")
     [{'from': 1, 'to': 2, 'mean_size': 8.0, 'size_variance': 3.0, 'isometry': 1.0}]
     """
     return _by_transition(numbered_table(path), PATCHES, path)
@@ -194,11 +184,9 @@ def write_patches(table: pd.DataFrame, path: str | Path) -> None:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "patches.csv")
     >>> row = {"from": 1, "to": 2, "mean_size": 8, "size_variance": 3, "isometry": 1}
-    >>> write_patches(pd.DataFrame([row]), file)
-    >>> file.read_text().split()
+    >>> write_patches(pd.DataFrame([row]), "patches.csv")
+    >>> Path("patches.csv").read_text().split()
     ['From*,To*,Mean_Patch_Size,Patch_Size_Variance,Patch_Isometry', '1,2,8,3,1']
     """
     _write(table, PATCHES, path)
@@ -218,10 +206,8 @@ def read_expander_shares(path: str | Path) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "shares.csv")
-    >>> _ = file.write_text("From*, To*, Percent\\n1, 2, 0.4")
-    >>> read_expander_shares(file).to_dict("records")
+    >>> _ = Path("shares.csv").write_text("From*, To*, Percent\\n1, 2, 0.4")
+    >>> read_expander_shares("shares.csv").to_dict("records")
     [{'from': 1, 'to': 2, 'share': 0.4}]
     """
     return _by_transition(numbered_table(path), SHARES, path)
@@ -238,10 +224,8 @@ def write_expander_shares(table: pd.DataFrame, path: str | Path) -> None:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "shares.csv")
-    >>> write_expander_shares(pd.DataFrame([{"from": 1, "to": 2, "share": 0.4}]), file)
-    >>> file.read_text().split()
+    >>> write_expander_shares(pd.DataFrame([{"from": 1, "to": 2, "share": 0.4}]), "shares.csv")
+    >>> Path("shares.csv").read_text().split()
     ['From*,To*,Percent', '1,2,0.4']
     """
     _write(table, SHARES, path)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from likelymap.errors import InputError
-from likelymap.report.tables import write_table
+from likelymap.report.exports import write_table
 
 
 def read_dinamica_table(path: str | Path) -> pd.DataFrame:
@@ -24,10 +24,8 @@ def read_dinamica_table(path: str | Path) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "areas.csv")
-    >>> _ = file.write_text("Class*, Hectares,\\n1, 2.5,")
-    >>> read_dinamica_table(file).to_dict("records")
+    >>> _ = Path("areas.csv").write_text("Class*, Hectares,\\n1, 2.5,")
+    >>> read_dinamica_table("areas.csv").to_dict("records")
     [{'Class*': 1, 'Hectares': 2.5}]
     """
     return numbered_table(path).reset_index(drop=True)
@@ -44,10 +42,8 @@ def write_dinamica_table(table: pd.DataFrame, path: str | Path) -> None:
 
     Examples
     --------
-    >>> from tempfile import mkdtemp
-    >>> file = Path(mkdtemp(), "areas.csv")
-    >>> write_dinamica_table(pd.DataFrame({"Class*": [1], "Hectares": [2.5]}), file)
-    >>> file.read_text().split()
+    >>> write_dinamica_table(pd.DataFrame({"Class*": [1], "Hectares": [2.5]}), "areas.csv")
+    >>> Path("areas.csv").read_text().split()
     ['Class*,Hectares', '1,2.5']
     """
     flags = table.select_dtypes(bool).columns

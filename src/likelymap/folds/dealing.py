@@ -45,7 +45,8 @@ def class_counts(labels: np.ndarray, folds: np.ndarray, count: int) -> np.ndarra
 def join_bare_folds(folds: np.ndarray, is_presence: np.ndarray) -> np.ndarray:
     """Each fold with no presence joins the smallest that has one. Dealing the presences afresh
     would part neighbours, and so flatter the scores."""
-    folds, usable = folds.copy(), np.unique(folds[is_presence])
+    folds = folds.copy()
+    usable = np.unique(folds[is_presence])
     for bare in np.setdiff1d(folds, usable):
         folds[folds == bare] = usable[np.bincount(folds)[usable].argmin()]
     return folds
@@ -59,7 +60,8 @@ def hexagon_blocks(positions: np.ndarray, size: float) -> np.ndarray:
     """Hexagons ``size`` across the flats: the nearest centre of two staggered lattices."""
     steps = np.array([size, size * 3**0.5])
     scaled = (positions - positions.min(axis=0)) / steps
-    even, odd = np.rint(scaled), np.floor(scaled) + 0.5
+    even = np.rint(scaled)
+    odd = np.floor(scaled) + 0.5
     near_even = np.sum(((scaled - even) * steps) ** 2, axis=1)
     near_odd = np.sum(((scaled - odd) * steps) ** 2, axis=1)
     return np.where((near_even <= near_odd)[:, None], even, odd)

@@ -58,7 +58,8 @@ class DistanceMatching:
 
     def held_out_distances(self, folds: np.ndarray) -> np.ndarray:
         if self._norm != 2:  # our own search is Euclidean
-            queries, own = self._positions[self._measured], folds[self._measured]
+            queries = self._positions[self._measured]
+            own = folds[self._measured]
             distances = np.empty(len(own))
             for fold in np.unique(own):
                 search = KDTree(self._positions[folds != fold])

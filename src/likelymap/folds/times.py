@@ -11,7 +11,8 @@ from likelymap.folds.splits import Splits
 
 def periods(times: pd.Series, count: int) -> np.ndarray:
     """Each row's period from 0: runs of about equally many distinct times, in order."""
-    text, dates = as_text(times), parse_dates(times)
+    text = as_text(times)
+    dates = parse_dates(times)
     moments = pd.to_numeric(text, errors="coerce") if dates is None else dates
     if moments.isna().any():
         raise InputError(

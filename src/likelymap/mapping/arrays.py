@@ -13,7 +13,7 @@ from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
 from likelymap.data.sources import ArraySource
 from likelymap.mapping.engine import over_study_area
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.mapping.painting import paint_window
 from likelymap.mapping.workers import Workers
 
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) -> "Dataset":
     """A Dataset with NaN for no data. It is lazy if all the layers are Dask arrays."""
     xarray = require_xarray()
-    grid, first = layers.grid, layers.layers[0]
+    grid = layers.grid
+    first = layers.layers[0]
     counts = [len(output.bands) for output in outputs]
     labelled = list(map(_labelled, layers.layers))
     on_dask = [array.data for array in labelled if array is not None and array.chunks]
@@ -48,7 +49,8 @@ def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) ->
         x, y = labelled[0]["x"].to_numpy(), labelled[0]["y"].to_numpy()
     maps = xarray.Dataset(coords={"x": x, "y": y})
     for output, end in zip(outputs, np.cumsum(counts), strict=True):
-        name, labels = output.name, list(output.bands)
+        name = output.name
+        labels = list(output.bands)
         if len(labels) == 1:
             maps[name] = ("y", "x"), bands[end - 1], {"long_name": labels[0]}
         else:

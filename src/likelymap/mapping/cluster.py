@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -95,7 +95,7 @@ def _check_workers(client: Client, files: list[str]) -> None:
             )
 
 
-def _work_on(job: str, packed: bytes, item: object) -> object:
+def _work_on(job: str, packed: bytes, item: object) -> Any:
     with _unpacking:
         if job not in _unpacked:
             _unpacked[job] = pickle.loads(packed)

@@ -36,11 +36,13 @@ class Histogram:
         bits = (values.astype(np.float32) + np.float32(0)).view(np.uint32)  # -0 becomes 0
         size = min(2 * MOST_VALUES, 4 << len(bits).bit_length())
         while True:
-            keys, sums = np.full(size, EMPTY), np.zeros(size)
+            keys = np.full(size, EMPTY)
+            sums = np.zeros(size)
             if sum_by_value(bits, plain_array(areas, float), dropped_bits, keys, sums):
                 break
             dropped_bits += 1
-        distinct, sums = keys[keys != EMPTY].view(np.float32), sums[keys != EMPTY]
+        distinct = keys[keys != EMPTY].view(np.float32)
+        sums = sums[keys != EMPTY]
         order = np.argsort(distinct)
         missing = float(np.sum(areas, where=np.isnan(values)))
         cell_count = int(np.count_nonzero(areas))

@@ -17,7 +17,7 @@ from likelymap.kernels.cells import STRIP, gather, list_cells, scatter, sum_by_c
 from likelymap.kernels.compiling import plain_array
 from likelymap.mapping.checkpoints import Checkpoints
 from likelymap.mapping.engine import over_study_area
-from likelymap.mapping.outputs import NO_CODE, Output
+from likelymap.mapping.output import NO_CODE, Output
 from likelymap.mapping.workers import Workers
 from likelymap.mapping.writer import TILE, Draft
 
@@ -122,7 +122,8 @@ def _paint_windows(
         tally.add(part)
         write(window, blocks if part.cells else [])
 
-    work, windows = partial(paint_window, layers, outputs), layers.windows()[tally.windows :]
+    work = partial(paint_window, layers, outputs)
+    windows = layers.windows()[tally.windows :]
     with threadpool_limits(1):
         over_study_area(layers, work, collect, workers, "Mapping", windows)
     if tally.cells == 0:

@@ -36,7 +36,8 @@ def write_style(
     else:
         colours = palette_for(name)
         steps = np.linspace(*colour_range(seen), len(colours)).tolist()
-        low, high = repr(steps[0]), repr(steps[-1])
+        low = repr(steps[0])
+        high = repr(steps[-1])
         renderer.set("type", "singlebandpseudocolor")
         renderer.attrib.update(classificationMin=low, classificationMax=high)
         ramp = SubElement(SubElement(renderer, "rastershader"), "colorrampshader")

@@ -85,7 +85,8 @@ def survey_layers(
             return []
         complete = layers.in_study_area(values)
         shares = np.broadcast_to(earth.cell_areas(window) / largest, complete.shape)
-        places, tickets = np.empty(complete.size, np.int64), np.empty(complete.size)
+        places = np.empty(complete.size, np.int64)
+        tickets = np.empty(complete.size)
         draw_in = partial(draw_cells, complete, shares, first_cell, grid.width)
         offers = []
         for draw in draws:

@@ -18,7 +18,7 @@ from likelymap.data.grid import Grid
 from likelymap.data.raster_files import OWN_TAG
 from likelymap.data.windows import TILE
 from likelymap.mapping.engine import block_cache
-from likelymap.mapping.outputs import NO_CODE, Output
+from likelymap.mapping.output import NO_CODE, Output
 from likelymap.mapping.styles import write_style
 
 PREVIEW_SIZE = 1000

@@ -86,7 +86,8 @@ class Bins:
 
 def _round_edges(distinct: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Short numbers just below the values that start a bin, so that a printed edge is exact."""
-    below, above = distinct[starts - 1], distinct[starts]
+    below = distinct[starts - 1]
+    above = distinct[starts]
     spacing = np.diff(np.concatenate([distinct[:1], (below + above) / 2, distinct[-1:]]))
     leeway = np.maximum(above - below, np.minimum(spacing[:-1], spacing[1:]) / 4)
     step = 10 ** np.floor(np.log10(leeway))

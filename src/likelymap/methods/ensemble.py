@@ -72,7 +72,8 @@ class PresenceEnsemble(Method):
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_number(self, "regularization", 0.01, 100)
         kept = ~_repeats_a_presence(cells, observed)
-        cells, observed = cells.compress(kept, axis=1), observed[kept]
+        cells = cells.compress(kept, axis=1)
+        observed = observed[kept]
         self.members_ = self._members()
         for member in self.members_.values():
             member._set_schema(self.schema_)

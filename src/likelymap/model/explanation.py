@@ -12,9 +12,9 @@ from likelymap.data.cells import Cells, Places
 from likelymap.data.grid import CrsLike
 from likelymap.data.layers import Layers
 from likelymap.data.placing import place_records
-from likelymap.data.records import read_records
+from likelymap.data.record_files import read_records
 from likelymap.errors import InputError, listing
-from likelymap.model.outputs import Maps
+from likelymap.model.maps import Maps
 from likelymap.report import wording
 from likelymap.spelling import spelled
 
@@ -71,12 +71,14 @@ def explain_place(
 ) -> Explanation:
     cell, values = _read_place(layers, x, y, crs)
     here = Cells.at(layers.table(values), Places.of_cells(cell, layers.earth))
-    scores, subject = maps.predictor.scores(here), wording.subject(maps.summary)
+    scores = maps.predictor.scores(here)
+    subject = wording.subject(maps.summary)
     if classes := list(maps.summary["classes"]):
         subject = f"Probability of the likeliest class, {classes[scores.argmax()]}"
 
     # Shapley values: from a training row, take on the place's values one layer at a time.
-    area, training_places = maps.area_maps.area, maps.training_places
+    area = maps.area_maps.area
+    training_places = maps.training_places
     names = [*layers.names, PLACE] if training_places else layers.names
     random = np.random.default_rng(0)
     rows = random.permutation(area.cells_.shape[1])[:PATHS]
@@ -88,7 +90,8 @@ def explain_place(
         has_moved = turns < step
         places = None
         if training_places:
-            start, end = training_places.take(rows), here.places.measured_on(training_places.earth)
+            start = training_places.take(rows)
+            end = here.places.measured_on(training_places.earth)
             x, y = np.where(has_moved[-1], [end.x, end.y], [start.x, start.y])
             places = Places(x, y, start.earth)
         table = layers.table(np.where(has_moved[: len(layers)], values, starts))
@@ -132,7 +135,8 @@ def _read_place(
 
 def _remarks(maps: Maps, here: Cells) -> list[str]:
     area, method = maps.area_maps.area, maps.predictor.estimator
-    why, index = area.why_outside(here.table).iloc[0], area.dissimilarity(here.table)[0]
+    why = area.why_outside(here.table).iloc[0]
+    index = area.dissimilarity(here.table)[0]
     figures = f"dissimilarity {wording.number(index)}, threshold {wording.number(area.threshold_)}"
     remarks = [f"It is inside the area of applicability ({figures})."]
     if why.reason != "inside":

@@ -58,7 +58,8 @@ def write_model_file(path: Path, state: State) -> None:
                 raise InputError(
                     f"A model file cannot hold the setting {value!r}. Use plain values."
                 )
-            name, content = f"arrays/{len(archive.filelist)}.npy", io.BytesIO()
+            name = f"arrays/{len(archive.filelist)}.npy"
+            content = io.BytesIO()
             np.save(content, np.ascontiguousarray(value), allow_pickle=False)
             add(name, content.getvalue())
             return {ARRAY_KEY: name}

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from likelymap.applicability.area_maps import AreaMaps
 from likelymap.applicability.estimator import Applicability
-from likelymap.applicability.outputs import AreaMaps
 from likelymap.data.records import Records
 from likelymap.data.response import Task
 from likelymap.errors import listing
@@ -12,7 +12,7 @@ from likelymap.model.matching import frame_km2, usual_ranges
 from likelymap.model.readings import describe_readings
 from likelymap.notes import Note
 from likelymap.options import FitOptions
-from likelymap.report.tables import as_plain_data
+from likelymap.report.exports import as_plain_data
 from likelymap.summary import Rival, Summary, with_notes
 from likelymap.training.from_records import record_counts
 from likelymap.validation.assessment import assess
@@ -40,8 +40,10 @@ def summarise(
     dissimilarity: np.ndarray,
     comparison: list[Rival] | None,
 ) -> Summary:
-    samples, used = validation.samples, validation.predictor.layers
-    layers, cells = samples.study_area.layers, samples.study_area.sample.table
+    samples = validation.samples
+    used = validation.predictor.layers
+    layers = samples.study_area.layers
+    cells = samples.study_area.sample.table
     fitted = validation.predictor.estimator.get_params()
     tuned = {key.removeprefix(INNER): fitted.get(key) for key in validation.procedure.candidates}
     importance = validation.ranked_importance
@@ -76,7 +78,8 @@ def summarise(
     if samples.task.has_presences:
         summary["binary"] = choose_threshold(validation, options.threshold)
     if samples.task == Task.QUANTITY:
-        predicted, sites = validation.predicted, validation.folds.sites
+        predicted = validation.predicted
+        sites = validation.folds.sites
         summary["prediction_interval"] = calibrate_intervals(
             dissimilarity, predicted, samples.observed, sites, area.threshold_
         )
@@ -108,7 +111,9 @@ def _class_codes(classes: tuple[str, ...]) -> dict[str, int]:
 
 
 def held_out_table(validation: Validation, dissimilarity: np.ndarray) -> pd.DataFrame:
-    samples, predicted, folds = validation.samples, validation.predicted, validation.folds.of_row
+    samples = validation.samples
+    predicted = validation.predicted
+    folds = validation.folds.of_row
     table = pd.DataFrame({"x": samples.places.x, "y": samples.places.y, "fold": folds + 1})
     if classes := list(samples.classes):
         likeliest = np.where(folds < 0, -1, predicted.argmax(axis=1))

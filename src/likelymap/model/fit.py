@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.layers import Layers, LayersLike, open_layers
-from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.record_files import RecordsLike, as_records
+from likelymap.data.records import Records
 from likelymap.data.response import Task, read_response
 from likelymap.errors import InputError
 from likelymap.folds.folds import make_folds
@@ -25,7 +26,7 @@ from likelymap.spelling import spelled
 from likelymap.training.assembly import in_standard_order
 from likelymap.training.from_layers import prepare_records, samples_from_layers
 from likelymap.training.from_tables import samples_from_table
-from likelymap.training.study_area import with_footprint
+from likelymap.training.outline import with_footprint
 from likelymap.validation.comparison import compare_methods
 from likelymap.validation.procedure import Procedure
 from likelymap.validation.thresholds import check_threshold
@@ -126,7 +127,8 @@ def fit(
 def fit_model(
     given: RecordsLike, layers: LayersLike | None, options: FitOptions, workers: Workers
 ) -> Model:
-    records, columns = as_records(given), options.columns
+    records = as_records(given)
+    columns = options.columns
     options = replace(options, threshold=check_threshold(options.threshold))
     opened = None
     if layers is None:

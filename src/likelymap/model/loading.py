@@ -15,7 +15,7 @@ from likelymap.model.file import grid_from_state, read_model_file
 from likelymap.model.model import Model
 from likelymap.options import FitOptions
 from likelymap.report import wording
-from likelymap.report.checks import validation_exhibits
+from likelymap.report.diagnostics import validation_exhibits
 from likelymap.spelling import by_interface
 from likelymap.summary import Summary, checked, notes_of
 
@@ -50,7 +50,8 @@ def _from_state(state: State) -> Model | None:
         return None
     summary: Summary = state["summary"]
     _check_summary(summary)
-    task, classes = Task(summary["task"]), list(summary["classes"])
+    task = Task(summary["task"])
+    classes = list(summary["classes"])
     class_count = 0 if task == Task.QUANTITY else len(classes) or 2
     method = method_from_state(state["method"])
     places = footprint = earth = None
@@ -69,7 +70,8 @@ def _from_state(state: State) -> Model | None:
         places,
         footprint,
     )
-    schema, row_count = model.applicability.space_.schema, model.applicability.cells_.shape[1]
+    schema = model.applicability.space_.schema
+    row_count = model.applicability.cells_.shape[1]
     if schema.names != summary["layers"] or list(schema.classes) != summary["categorical"]:
         raise ValueError("its parts name different layers")
     if not {"fold", "observed", "predicted", "dissimilarity"} <= set(model.held_out):

@@ -13,16 +13,17 @@ from affine import Affine
 from rasterio.windows import Window
 from sklearn.base import BaseEstimator
 
+from likelymap.applicability.area_maps import AreaMaps
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
-from likelymap.applicability.outputs import AreaMaps
 from likelymap.data.cells import Places
 from likelymap.data.display import draw_maps
 from likelymap.data.footprint import Footprint
 from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import Names
-from likelymap.data.records import Records, RecordsLike
+from likelymap.data.record_files import RecordsLike
+from likelymap.data.records import Records
 from likelymap.errors import InputError
 from likelymap.mapping.arrays import paint_arrays, stacked_bands
 from likelymap.mapping.painting import paint_maps
@@ -32,8 +33,8 @@ from likelymap.methods.predictor import Predictor
 from likelymap.methods.state import method_to_state, table_to_state
 from likelymap.model.explanation import Explanation, explain_place
 from likelymap.model.file import grid_to_state, save_model_file
+from likelymap.model.maps import Maps
 from likelymap.model.matching import check_units, match_layers, within_footprint
-from likelymap.model.outputs import Maps
 from likelymap.model.points import predict_points
 from likelymap.model.response_curves import response_curves
 from likelymap.notes import Note
@@ -221,9 +222,7 @@ class Model:
             that lacks values gets NaN, and is not applicable.
         """
         matched = None if layers is None else matching_layers(self, layers)
-        if matched and not ignore_ranges:
-            check_units(self.summary["training_area"], matched, Workers())
-        _, table = predict_points(self.maps, records, matched, Workers())
+        _, table = predict_points(self.maps, records, matched, ignore_ranges, Workers())
         return table.set_axis(records.index) if isinstance(records, pd.DataFrame) else table
 
     def plot(
@@ -247,7 +246,9 @@ class Model:
         if layers is None:
             raise InputError("This model does not know its layers. Give them to plot().")
         matched, _ = within_study_area(self, matching_layers(self, layers))
-        chosen, grid, values = self.maps.outputs(outputs), matched.grid, matched.thinned()
+        chosen = self.maps.outputs(outputs)
+        grid = matched.grid
+        values = matched.thinned()
         _, height, width = values.shape
         stretch = Affine.scale(grid.width / width, grid.height / height)
         small = replace(matched, given_grid=Grid(grid.transform @ stretch, width, height, grid.crs))

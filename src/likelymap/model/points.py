@@ -11,19 +11,21 @@ from likelymap.data.layers import Layers
 from likelymap.data.names import plain
 from likelymap.data.numbers import as_text, is_blank, looks_numeric
 from likelymap.data.placing import place_records
-from likelymap.data.records import NO_COORDINATES, UNREADABLE, Records, RecordsLike, read_records
+from likelymap.data.record_files import NO_COORDINATES, UNREADABLE, RecordsLike, read_records
+from likelymap.data.records import Records
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
-from likelymap.model.outputs import Maps
+from likelymap.model.maps import Maps
+from likelymap.model.matching import check_units
 from likelymap.notes import Note
 from likelymap.spelling import spelled
 from likelymap.summary import Reading
 
 
 def predict_points(
-    maps: Maps, given: RecordsLike, layers: Layers | None, workers: Workers
+    maps: Maps, given: RecordsLike, layers: Layers | None, ignore_ranges: bool, workers: Workers
 ) -> tuple[Records, pd.DataFrame]:
     """The records, with a reason for each that gets no prediction, and a row for every one."""
     earth = maps.predictor.earth
@@ -42,6 +44,8 @@ def predict_points(
         layers, values = _own_columns(maps, records)
     else:
         records = place_records(records, layers.grid)
+        if not ignore_ranges:
+            check_units(maps.summary["training_area"], layers, workers)
         under = np.where(records.used, layers.grid.cells_at(records.x, records.y), -1)
         values, _ = survey_layers(layers, under, [], 0, workers)
     records = records.drop(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.cells import Cells
-from likelymap.model.outputs import Maps
+from likelymap.model.maps import Maps
 
 ROWS = 200
 STEPS = 25
@@ -13,8 +13,10 @@ MOST_CLASSES = 30
 
 def response_curves(maps: Maps) -> pd.DataFrame:
     """A curve spans the middle 98% of its layer's values. Each training row keeps its place."""
-    area, places = maps.area_maps.area, maps.training_places
-    schema, training = area.space_.schema, area.cells_
+    area = maps.area_maps.area
+    places = maps.training_places
+    schema = area.space_.schema
+    training = area.cells_
     rows = np.random.default_rng(0).permutation(training.shape[1])[:ROWS]
     columns = [f"probability {name}" for name in maps.summary["classes"]] or ["prediction"]
     curves = []

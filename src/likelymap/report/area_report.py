@@ -44,7 +44,9 @@ class AreaReport:
     sites: pd.DataFrame | None  # where to sample next
 
     def page(self, summary: AreaResult, views: list[View]) -> Page:
-        area, profile, sites = summary["applicability"], self.profile, self.sites
+        area = summary["applicability"]
+        profile = self.profile
+        sites = self.sites
         statistics = pd.DataFrame([{"mean distance": area["mean_distance"], **area["quantiles"]}])
         text = (
             "Their mean distance, and quantiles of their dissimilarity when held out "

@@ -62,7 +62,8 @@ def fold_dots(points: pd.DataFrame, is_shown: bool) -> Dots:
 
 
 def encode_atlas(atlas: Atlas) -> TemplateData:
-    views, grid = atlas.views[:MOST_VIEWS], atlas.grid
+    views = atlas.views[:MOST_VIEWS]
+    grid = atlas.grid
     encoded = [encode_view(view, MOST_BYTES // len(views), view is views[0]) for view in views]
     frame = _frame(grid)
     dots = [_dots(one, grid) for one in atlas.dots if len(one.points)]

@@ -94,7 +94,8 @@ def plot(
 def _path(series: Series, x_axis: Axis, y_axis: Axis) -> str:
     places = np.column_stack([x_axis.percent(series.x), 100 - y_axis.percent(series.y)])
     kept = np.linspace(0, len(places) - 1, min(len(places), MOST_POINTS)).round().astype(int)
-    steps, is_joined = [], False
+    steps = []
+    is_joined = False
     for x, y in places[kept].tolist():
         is_known = abs(x + y) < np.inf
         if is_known:

@@ -75,7 +75,9 @@ def model_methods(summary: Summary, options: FitOptions) -> Methods:
 
 
 def _preparation(summary: Summary, options: FitOptions) -> list[str]:
-    sampling, learning, sentences = options.sampling, options.learning, []
+    sampling = options.sampling
+    learning = options.learning
+    sentences = []
     if options.where:
         sentences.append(f"Only records with {' and '.join(options.where)} were used.")
     if sampling.thin:

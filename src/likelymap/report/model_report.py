@@ -14,7 +14,7 @@ from likelymap.options import FitOptions
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas, Dots, fold_dots
 from likelymap.report.charts import Axis, Drawing, Series, bars, plot
-from likelymap.report.checks import confusion_table, held_out_plot, validation_exhibits
+from likelymap.report.diagnostics import confusion_table, held_out_plot, validation_exhibits
 from likelymap.report.methods_text import model_methods
 from likelymap.report.page import Page
 from likelymap.report.previews import View
@@ -34,7 +34,9 @@ class ModelReport:
     grid: Grid | None  # of the maps, if there are any
 
     def page(self, summary: Summary, views: list[View]) -> Page:
-        grid, held_out, has_classes = self.grid, self.held_out, bool(summary["classes"])
+        grid = self.grid
+        held_out = self.held_out
+        has_classes = bool(summary["classes"])
         atlas = None
         if grid is not None:
             atlas = Atlas(grid, _with_interval_width(views), _dots(summary, held_out))
@@ -49,7 +51,8 @@ class ModelReport:
             "has_records": "x" in held_out,
             "in_metres": grid is None or grid.crs is not None or grid.is_lon_lat,
         }
-        title, lead = wording.subject(summary), wording.verdict_sentence(summary)
+        title = wording.subject(summary)
+        lead = wording.verdict_sentence(summary)
         return Page(title, lead, atlas, self.exhibits, "model.html", parts)
 
 
@@ -67,7 +70,9 @@ def _with_interval_width(views: list[View]) -> list[View]:
 def _dots(summary: Summary, held_out: pd.DataFrame) -> list[Dots]:
     if "x" not in held_out:
         return []
-    task, records, colours = Task(summary["task"]), held_out, None
+    task = Task(summary["task"])
+    records = held_out
+    colours = None
     if task.has_background:
         records = held_out[held_out["observed"] == 1]
     elif task.has_presences:
@@ -79,7 +84,8 @@ def _dots(summary: Summary, held_out: pd.DataFrame) -> list[Dots]:
 
 def _curves(summary: Summary, curves: pd.DataFrame) -> dict[str, list]:
     """A panel for each layer, the most important first, all on one scale."""
-    names, classes = list(summary["importance"])[:MOST_CURVES], summary["classes"]
+    names = list(summary["importance"])[:MOST_CURVES]
+    classes = summary["classes"]
     means = curves.iloc[:, 2:].mean()
     shown = np.sort(np.argsort(-means.to_numpy())[:MOST_CLASSES])
     columns = list(means.index[shown])

@@ -14,7 +14,8 @@ def painted_views(painted: Painted) -> list[View]:
     for output in painted.outputs:
         if not output.caption:
             continue
-        values, veil = painted.previews[output.name], output.veil
+        values = painted.previews[output.name]
+        veil = output.veil
         title = output.title or output.name.replace("_", " ").capitalize()
         view = View(
             output.name, title, values, output.caption, dict(output.legend), mark=output.mark

@@ -108,7 +108,8 @@ def null_sentence(p: float) -> str:
 
 
 def verdict_sentence(summary: Summary) -> str:
-    validation, interval = summary["validation"], summary["validation"]["interval"]
+    validation = summary["validation"]
+    interval = validation["interval"]
     figures = (
         f"{SCORES[interval['score']][0]} on held-out records is {deciding_figures(validation)}, "
         f"where chance gives {interval['chance']:g}."
@@ -124,7 +125,8 @@ def verdict_sentence(summary: Summary) -> str:
 
 
 def range_sentences(summary: Summary) -> list[str]:
-    binary, sentences = summary.get("binary"), []
+    binary = summary.get("binary")
+    sentences = []
     if binary and binary.get("km2") is not None:
         sentences.append(
             f"{number(binary['km2'])} km² score {binary['threshold']:.3g} or more "
@@ -152,7 +154,8 @@ def result_lines(summary: Summary) -> list[str]:
         f"Map:     {subject(summary)}, by {summary['method']}",
         f"Scores:  {scores} ({scheme_name(validation['scheme'])} folds)",
     ]
-    score, rivals = validation["interval"]["score"], summary.get("comparison", [])
+    score = validation["interval"]["score"]
+    rivals = summary.get("comparison", [])
     for row in rivals:
         place = "mapped" if row is rivals[0] else standing(row, summary["method"])
         lines.append(
@@ -243,7 +246,8 @@ def finding_sentences(summary: Summary) -> list[str]:
 def advice(summary: Summary) -> list[str]:
     """Each weakness that the summary shows, with what to do about it."""
     validation, records = summary["validation"], summary["records"]
-    share, sentences = summary["applicability"]["share_inside"], []
+    share = summary["applicability"]["share_inside"]
+    sentences = []
     if validation["verdict"] == "no skill":
         sentences.append(
             "These layers do not predict new places. Check the records' coordinates, and look for "
@@ -283,9 +287,12 @@ def advice(summary: Summary) -> list[str]:
 
 
 def _validation_advice(summary: Summary) -> list[str]:
-    validation, sentences = summary["validation"], []
-    score, bands = validation["interval"]["score"], validation["residual_correlogram"]
-    honest, at_random = validation["scores"][score], validation["random_folds"].get(score)
+    validation = summary["validation"]
+    sentences = []
+    score = validation["interval"]["score"]
+    bands = validation["residual_correlogram"]
+    honest = validation["scores"][score]
+    at_random = validation["random_folds"].get(score)
     if validation["scheme"] == "random":
         sentences.append(
             "Random folds flatter a map if the records are clustered. Run again with "

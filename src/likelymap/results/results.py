@@ -12,14 +12,14 @@ import tomli_w
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
 from likelymap.mapping.arrays import paint_arrays
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.mapping.painting import Tally, count_maps, paint_maps
 from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
+from likelymap.report.exports import as_plain_data, write_summary, write_table
 from likelymap.report.page import Page, write_page
 from likelymap.report.previews import View
-from likelymap.report.tables import as_plain_data, write_summary, write_table
 from likelymap.report.views import painted_views
 from likelymap.results.provenance import Command
 from likelymap.summary import BaseSummary, add_notes
@@ -120,10 +120,12 @@ class Results(Generic[SummaryType]):
         destination = Destination(folder, names, overwrite, self.command.files)
         repeat = self.command.repeat(destination.folder, self.workers)
         with destination.staged() as stage:
-            summary, views = as_plain_data(self.findings), []
+            summary = as_plain_data(self.findings)
+            views = []
             if self.layers is not None:
                 painted = paint_maps(self.layers, self.outputs, stage, self.workers, self.signature)
-                summary, views = self._completed(painted.tally), painted_views(painted)
+                summary = self._completed(painted.tally)
+                views = painted_views(painted)
             summary["repeat"] = repeat
             if self.model:
                 try:

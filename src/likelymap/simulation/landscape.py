@@ -8,7 +8,7 @@ from affine import Affine
 from pyproj import CRS
 
 from likelymap.data.grid import Grid
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.mapping.writer import create_map
 from likelymap.simulation.fields import random_field
 

@@ -35,7 +35,9 @@ def assemble(
     options: FitOptions,
 ) -> tuple[Records, Samples]:
     """``cells`` has a number for each record, and ``values`` is layers x (records, background)."""
-    layers, task, extra = area.layers, response.task, len(background.x)
+    layers = area.layers
+    task = response.task
+    extra = len(background.x)
     records = _drop_nodata(records, layers, values[:, : len(records)])
     records_in_cell = pd.Series(cells[records.used]).value_counts()
     if task.has_background:
@@ -83,7 +85,9 @@ def in_standard_order(samples: Samples) -> tuple[Samples, np.ndarray]:
 
     Also where each row stood before.
     """
-    x, y, grid = samples.places.x, samples.places.y, samples.places.earth.grid
+    x = samples.places.x
+    y = samples.places.y
+    grid = samples.places.earth.grid
     # By cell first, which the rounding in another coordinate system does not change.
     down, across = np.divmod(grid.cells_at(x, y), grid.width)
     rows = np.lexsort((y, x, samples.observed, -down, across))

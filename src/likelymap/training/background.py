@@ -66,7 +66,8 @@ def effort_cells(
     def draw(window: Window, weights: np.ndarray) -> np.ndarray:
         chances, certain = np.modf(weights * count / total)
         first = window.row_off * width + window.col_off
-        places, tickets = np.empty(weights.size, np.int64), np.empty(weights.size)
+        places = np.empty(weights.size, np.int64)
+        tickets = np.empty(weights.size)
         lucky = draw_cells(weights > 0, chances, first, width, seed, 1.0, places, tickets)
         repeated = np.repeat(np.arange(weights.size), certain.ravel().astype(int))
         rows, columns = np.divmod(np.append(repeated, places[:lucky]), window.width)

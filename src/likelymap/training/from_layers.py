@@ -5,7 +5,8 @@ import numpy as np
 from likelymap.data.cells import Places
 from likelymap.data.layers import Layers
 from likelymap.data.placing import place_records
-from likelymap.data.records import Records, as_records
+from likelymap.data.record_files import as_records
+from likelymap.data.records import Records
 from likelymap.data.response import Response, read_response
 from likelymap.errors import InputError
 from likelymap.mapping.study_area import survey_area
@@ -34,7 +35,8 @@ def samples_from_layers(
     sampling, seed = options.sampling, options.seed
     cells = np.where(records.used, layers.grid.cells_at(records.x, records.y), -1)
     records = records.note(*layers.notes)
-    chosen, random_count = np.empty(0, int), 0
+    chosen = np.empty(0, int)
+    random_count = 0
     if sampling.target_group is not None:
         group = as_records(sampling.target_group)
         chosen = target_group_cells(group, layers, cells[cells >= 0], seed)

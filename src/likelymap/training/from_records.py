@@ -26,7 +26,8 @@ def samples_from_records(
     records: Records, layers: Layers | None, columns: ColumnOptions, seed: int, workers: Workers
 ) -> tuple[Records, Samples]:
     """No background is drawn, and records that share a cell all stay."""
-    area, cells = None, np.full(len(records), -1)
+    area = None
+    cells = np.full(len(records), -1)
     table = pd.DataFrame(index=range(len(records)))
     if layers is None:
         records = replace(records, crs=records.known_crs)
@@ -57,7 +58,8 @@ def samples_from_records(
         earth, box = bounding_box(points, records.crs)
         targets = Targets(box)
     else:
-        earth, targets = area.layers.earth, Targets.of(area)
+        earth = area.layers.earth
+        targets = Targets.of(area)
     spots = np.unique(points, axis=0, return_inverse=True)[1].ravel()
     sites = np.where(cells[used] >= 0, cells[used], -1 - spots)
     return records, Samples(

@@ -17,7 +17,8 @@ from likelymap.data.layers import Layers
 from likelymap.data.names import natural_order, plain, split_names
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
 from likelymap.data.placing import in_system_of
-from likelymap.data.records import Records, as_records
+from likelymap.data.record_files import as_records
+from likelymap.data.records import Records
 from likelymap.data.response import Response
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
@@ -65,7 +66,8 @@ def samples_from_table(
         raise InputError(
             f"No row of {records.name} has all of {listing(names)}. Choose with {spelled('use')}."
         )
-    kept, at_background = np.empty(0, int), at_records[:, :0]
+    kept = np.empty(0, int)
+    at_background = at_records[:, :0]
     if sampling.target_group is not None:
         at_others = _values(others, names, legends)
         kept = np.flatnonzero(others.used & ~np.isnan(at_others).any(axis=0))
@@ -99,7 +101,8 @@ def _landscape(places: Places, values: np.ndarray, names: list[str], legends: Le
     nearest = KDTree(places.positions).query(centres.positions)[1].reshape(grid.height, grid.width)
     layers = []
     for name, row in zip(names, values, strict=True):
-        source, legend = ArraySource(row[nearest]), legends.get(name, {})
+        source = ArraySource(row[nearest])
+        legend = legends.get(name, {})
         layers.append(Layer(name, source, grid, is_categorical=name in legends, class_names=legend))
     return Layers(layers)
 

@@ -43,7 +43,8 @@ def assess(validation: Validation) -> ValidationSummary:
 
 def _intervals(validation: Validation) -> dict[str, Range]:
     tested = validation.folds.of_row >= 0
-    observed, predicted = validation.samples.observed[tested], validation.predicted[tested]
+    observed = validation.samples.observed[tested]
+    predicted = validation.predicted[tested]
     score = TASKS[validation.samples.task].scores
     values = score(observed, predicted)
     names = [name for name in values if name != "threshold"]

@@ -18,7 +18,8 @@ def compare_methods(validation: Validation, rivals: Sequence[Procedure]) -> list
     narrower than the two scores' own intervals suggest.
     """
     samples, folds = validation.samples, validation.folds
-    rules, tested = TASKS[samples.task], np.concatenate(folds.splits.tests)
+    rules = TASKS[samples.task]
+    tested = np.concatenate(folds.splits.tests)
     observed, first = samples.observed[tested], validation.predicted[tested]
 
     def row(name: str, predicted: np.ndarray) -> Rival:

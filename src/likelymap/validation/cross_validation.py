@@ -64,7 +64,8 @@ def cross_validate(
             shuffled[:, fold_of[probed] == fold] = found.shuffled
     if not np.isfinite(predicted[tested]).all():
         raise InputError("The method predicted NaN or infinity for held-out rows. Choose another.")
-    loss, observed = TASKS[samples.task].loss, samples.observed[probed]
+    loss = TASKS[samples.task].loss
+    observed = samples.observed[probed]
     baseline = loss(observed, predicted[probed])
     rises = np.nan_to_num([loss(observed, scores) - baseline for scores in shuffled])
     importance = dict(zip(table.columns, rises.tolist(), strict=True))

@@ -7,12 +7,13 @@ the surrogates, so its rank among them is a fair test whatever method made the m
 import numpy as np
 
 from likelymap.samples import Samples
-from likelymap.validation.surrogates import Surrogates
 from likelymap.validation.tasks import TASKS
+from likelymap.validation.unrelated_layers import Surrogates
 
 SURROGATES = 99
 # A p between these is near enough to 0.05 for the seed to decide, so more surrogates are drawn.
-CLOSE_CALL, FURTHER = (0.025, 0.105), 200
+CLOSE_CALL = (0.025, 0.105)
+FURTHER = 200
 WITH_IMPORTANCE = 19
 MOST_ROWS = 3000  # with fewer, the draw of the background sways the p of a small study
 MOST_CLASSES = 12

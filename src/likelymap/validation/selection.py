@@ -37,14 +37,16 @@ def select_forward(
     """
     size = 2 if len(names) >= 2 and len(names) * (len(names) - 1) / 2 <= MOST_PAIRS else 1
     candidates = [list(start) for start in combinations(names, size)]
-    best, least = candidates[0], np.inf
+    best = candidates[0]
+    least = np.inf
     tried = []
     while candidates:
         losses = list(map(loss_of, candidates))
         tried += list(zip(candidates, losses, strict=True))
         if not min(losses) < least:
             break
-        best, least = candidates[int(np.argmin(losses))], min(losses)
+        best = candidates[int(np.argmin(losses))]
+        least = min(losses)
         candidates = [[*best, name] for name in names if name not in best]
     return best, pd.DataFrame(tried, columns=["layers", "loss"])
 

@@ -18,7 +18,8 @@ def check_threshold(threshold: str | float) -> str | float:
 
 def choose_threshold(validation: Validation, wanted: str | float) -> Binary:
     """From held-out scores: a model scores its own training presences too high."""
-    scores, observed = validation.predicted, validation.samples.observed
+    scores = validation.predicted
+    observed = validation.samples.observed
     presences = scores[(observed == 1) & ~np.isnan(scores)]
     others = scores[(observed == 0) & ~np.isnan(scores)]
     usual: Figures = {

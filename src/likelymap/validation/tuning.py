@@ -20,7 +20,8 @@ def tuning_candidates(name: str, estimator: BaseEstimator, learning: LearningOpt
     if isinstance(learning.tune, Mapping):
         prefix = ""
         if isinstance(estimator, Foreign):
-            estimator, prefix = estimator.estimator, INNER
+            estimator = estimator.estimator
+            prefix = INNER
         given = learning.tune.items()
         return {prefix + find_setting(key, estimator, name): values for key, values in given}
     if not learning.tune:

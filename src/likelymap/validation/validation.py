@@ -13,8 +13,8 @@ from likelymap.summary import NoiseTest, VerdictSummary
 from likelymap.validation.cross_validation import cross_validate
 from likelymap.validation.procedure import Procedure
 from likelymap.validation.quick_null import quick_null
-from likelymap.validation.surrogates import Surrogates
 from likelymap.validation.tasks import TASKS
+from likelymap.validation.unrelated_layers import Surrogates
 from likelymap.validation.verdict import FEWEST_DRAWS, judge
 
 
@@ -40,8 +40,10 @@ def validate(
 ) -> Validation:
     """With ``noise_sets``, the whole procedure is also repeated on so many surrogates."""
     predictor, predicted, importance = cross_validate(procedure, samples, folds.splits)
-    rules, tested = TASKS[samples.task], folds.of_row >= 0
-    observed, held_out = samples.observed[tested], predicted[tested]
+    rules = TASKS[samples.task]
+    tested = folds.of_row >= 0
+    observed = samples.observed[tested]
+    held_out = predicted[tested]
 
     area = samples.study_area
     surrogates = Surrogates(area.layers, area.lattice, samples.places.x, samples.places.y)

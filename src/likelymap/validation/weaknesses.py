@@ -15,7 +15,8 @@ OUTLIER_SHARE, OUTLIER_ERROR = 0.02, 0.8
 
 
 def weaknesses(validation: Validation) -> list[Note]:
-    samples, sites = validation.samples, pd.Series(validation.folds.sites)
+    samples = validation.samples
+    sites = pd.Series(validation.folds.sites)
     notes = []
     record_count = samples.is_record.sum()
     if sites.nunique() < FEW_SITES <= record_count:

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likelymap.applicability.area_maps import AreaMaps
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
-from likelymap.applicability.outputs import AreaMaps
 from likelymap.data.cells import Cells
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import Names, split_names, value_key
 from likelymap.data.numbers import as_text, looks_numeric, parse_numbers
-from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.record_files import RecordsLike, as_records
+from likelymap.data.records import Records
 from likelymap.data.response import Task
 from likelymap.data.tables import read_table
 from likelymap.errors import InputError, listing
 from likelymap.folds.folds import column_of, make_folds
-from likelymap.mapping.outputs import choose_outputs
+from likelymap.mapping.output import choose_outputs
 from likelymap.mapping.painting import Tally
 from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.workers import Progress, Workers
@@ -35,8 +36,9 @@ from likelymap.options import (
     changed_options,
     from_keywords,
 )
+from likelymap.recipes import Recipe
 from likelymap.report.area_report import AreaReport, AreaResult
-from likelymap.report.tables import write_points
+from likelymap.report.exports import write_points
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder, deliver
 from likelymap.samples import Samples
@@ -67,6 +69,7 @@ class _Area:
     counts: RecordCounts
     folds: str
     notes: list[Note]
+    recipe: Recipe
 
 
 def is_model_file(source: object) -> bool:
@@ -124,36 +127,41 @@ def map_applicability(
     >>> summary["applicability"]["weights"]
     {'heat': 2.0, 'rain': 1.0, 'rock': 0.0}
     """
-    chosen, workers = from_keywords(AreaOptions, options), Workers(threads, progress)
+    chosen = from_keywords(AreaOptions, options)
+    workers = Workers(threads, progress)
     if next_sites < 0:
         raise InputError(f"{spelled('next_sites')} must be 0 or more, not {next_sites}.")
     check_folder(folder, overwrite)
-    opened, recipe = open_layers(layers), changed_options(chosen)
-    records = None
+    opened = open_layers(layers)
     if isinstance(source, Model) or is_model_file(source):
-        if recipe:
-            raise InputError(
-                f"A model brings its own area of applicability. Leave out "
-                f"{listing(map(spelled, recipe))}, or give the records in place of the model."
-            )
-        model = source if isinstance(source, Model) else load(str(source))
-        found = _of_model(model, opened, everywhere, seed, workers)
-        recipe["model"] = file_of(source)
+        found = _of_model(source, opened, chosen, everywhere, seed, workers)
+    elif everywhere:
+        raise InputError(f"{spelled('everywhere')} is for a model's study area. Leave it out.")
     else:
-        records = as_records(source)
-        found = _of_records(records, opened, chosen, seed, workers)
-        if isinstance(chosen.weights, str | Path):
-            recipe["weights"] = file_of(chosen.weights)
-    recipe |= {"next_sites": next_sites or None, "everywhere": everywhere, "seed": seed}
-    command = Command.of("aoa", [records, found.layers], recipe | {"outputs": split_names(outputs)})
-    return deliver(_results(found, command, outputs, next_sites, seed, workers), folder, overwrite)
+        found = _of_records(as_records(source), opened, chosen, seed, workers)
+    return deliver(_results(found, outputs, next_sites, seed, workers), folder, overwrite)
 
 
-def _of_model(model: Model, given: Layers, everywhere: bool, seed: int, workers: Workers) -> _Area:
+def _of_model(
+    source: Any, given: Layers, options: AreaOptions, everywhere: bool, seed: int, workers: Workers
+) -> _Area:
+    if changed := listing(map(spelled, changed_options(options))):
+        raise InputError(
+            f"A model brings its own area of applicability. Leave out {changed}, or give the "
+            "records in place of the model."
+        )
+    model = source if isinstance(source, Model) else load(source)
     layers, notes = within_study_area(model, matching_layers(model, given), everywhere)
     area, _, _ = survey_area(layers, np.empty(0, int), seed, workers)
-    counts, folds = model.summary["records"], model.summary["validation"]["scheme"]
-    return _Area(model.maps.area_maps, layers, area.sample, counts, folds, layers.notes + notes)
+    return _Area(
+        model.maps.area_maps,
+        layers,
+        area.sample,
+        model.summary["records"],
+        model.summary["validation"]["scheme"],
+        layers.notes + notes,
+        {"model": file_of(source), "everywhere": everywhere},
+    )
 
 
 def _of_records(
@@ -171,9 +179,11 @@ def _of_records(
     records, samples = samples_from_records(records, layers, columns, seed, workers)
     folds = make_folds(samples, options.folding, seed)
     area.fit(samples.table, folds=folds.splits)
-    notes, profile = [*records.notes, *layers.notes, *folds.notes], None
+    notes = [*records.notes, *layers.notes, *folds.notes]
+    profile = None
     if options.predicted is not None:
-        errors, metric = _errors(samples, options), TASKS[samples.task].error or "rate"
+        errors = _errors(samples, options)
+        metric = TASKS[samples.task].error or "rate"
         profile = ErrorProfile.fit(
             area.training_dissimilarity_, errors, area.threshold_, metric=metric
         )
@@ -182,10 +192,12 @@ def _of_records(
             f"these same folds ({folds.scheme})."
         )
         notes.append(Note("same-folds", text))
+    recipe = records.recipe | changed_options(options)
+    if isinstance(options.weights, str | Path):
+        recipe["weights"] = file_of(options.weights)
+    maps = AreaMaps(area, profile)
     sample = samples.study_area.sample
-    return _Area(
-        AreaMaps(area, profile), layers, sample, record_counts(records), folds.scheme, notes
-    )
+    return _Area(maps, layers, sample, record_counts(records), folds.scheme, notes, recipe)
 
 
 def _read_weights(weights: Any) -> Any:
@@ -221,9 +233,11 @@ def _errors(samples: Samples, options: AreaOptions) -> np.ndarray:
 
 
 def _results(
-    found: _Area, command: Command, outputs: Names, site_count: int, seed: int, workers: Workers
+    found: _Area, outputs: Names, site_count: int, seed: int, workers: Workers
 ) -> Results[AreaResult]:
-    maps, area, sample = found.maps, found.maps.area, found.sample
+    maps = found.maps
+    area = found.maps.area
+    sample = found.sample
     reasons = area.why_outside(sample.table)
     notes = found.notes + _area_notes(area)
     tables: dict[str, pd.DataFrame] = {}
@@ -252,8 +266,9 @@ def _results(
         **with_notes(notes),
     }
     grid = found.layers.grid
+    asked = {"next_sites": site_count or None, "outputs": split_names(outputs), "seed": seed}
     return Results(
-        command=command,
+        command=Command.of("aoa", [found.layers], found.recipe | asked),
         findings=summary,
         page=AreaReport(grid, reasons, maps.profile, tables.get("next_sites")).page,
         workers=workers,

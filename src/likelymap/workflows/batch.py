@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import Names, natural_order, plain, value_key
 from likelymap.data.numbers import as_text
-from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.record_files import RecordsLike, as_records
+from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import block_cache
 from likelymap.mapping.staging import SUMMARY, Destination
@@ -24,7 +25,7 @@ from likelymap.notes import Note
 from likelymap.options import FitOptions, from_keywords
 from likelymap.report.page import Page
 from likelymap.results.provenance import Command
-from likelymap.results.results import Results, check_folder
+from likelymap.results.results import Results, check_folder, deliver
 from likelymap.summary import BaseSummary, with_notes
 from likelymap.workflows.run import RUN_FILES, run_recipe, run_results
 
@@ -50,9 +51,20 @@ class Batch:
     overwrite: bool
     threads: int
 
+    def run(self, by: str, items: list[tuple[str, str, Records]], workers: Workers) -> list[Row]:
+        files = self.layers.files if self.layers else []
+        with ExitStack() as stack:
+            if self.folder:  # staging holds it against a second batch
+                stack.enter_context(Destination(self.folder, [], self.overwrite).staged())
+                files.append(self.folder)
+            # Both limits are the process's: set inside each run, one would lift them on the others.
+            with threadpool_limits(1), block_cache():
+                return list(workers.spread(f"Each {by}", self, items, files))
+
     def __call__(self, item: tuple[str, str, Records]) -> Row:
         value, name, records = item
-        workers, folder = Workers(self.threads), self.folder / name if self.folder else None
+        workers = Workers(self.threads)
+        folder = self.folder / name if self.folder else None
         try:
             check_folder(folder, self.overwrite, RUN_FILES)
             model = fit_model(records, self.layers, self.options, workers)
@@ -115,41 +127,27 @@ def run_each(
     0   ash       30
     1   elm       30
     """
-    chosen, workers = from_keywords(FitOptions, options), Workers(threads, progress, scheduler)
+    chosen = from_keywords(FitOptions, options)
+    workers = Workers(threads, progress, scheduler)
     check_folder(folder, overwrite, ["runs.csv"])
     home = None if folder is None else Path(folder).resolve()
-    given, opened = as_records(records), None if layers is None else open_layers(layers)
+    given = as_records(records)
+    opened = None if layers is None else open_layers(layers)
     items = _items(given, by)
     threads_each = 1 if scheduler else max(1, workers.count // len(items))
-    batch = Batch(opened, home, chosen, outputs, overwrite, threads_each)
-    files = [*([home] if home else []), *(opened.files if opened else [])]
-    # Staging holds the folder against a second batch.
-    holding = Destination(home, [], overwrite).staged() if home else nullcontext()
-    # Both limits are the process's: set only inside each run, one would lift them on the others.
-    with holding, threadpool_limits(1), block_cache():
-        rows = list(workers.spread(f"Each {by}", batch, items, files))
-
-    table = _table(rows)
+    rows = Batch(opened, home, chosen, outputs, overwrite, threads_each).run(by, items, workers)
     summary: BatchSummary = {"by": by, "runs": rows, **with_notes(_notes(given, by, home, rows))}
-    table.attrs["notes"] = summary["notes"]
-    if folder is not None:
-        mapped = sum("error" not in row for row in rows)
-        lead = f"{mapped:,} of {len(rows):,} were mapped. Each has a report in its folder."
-        page = Page(f"A map for each {by}", lead, template="batch.html", parts={"runs": table})
-        results = Results(
-            command=Command.of("run", [given, opened], run_recipe(chosen, outputs) | {"by": by}),
-            findings=summary,
-            page=lambda summary, views: page,
-            workers=workers,
-            tables={"runs": table},
-        )
-        results.write(folder, overwrite=overwrite)
-    return table
+    command = Command.of("run", [given, opened], run_recipe(chosen, outputs) | {"by": by})
+    index = _index(summary, command, workers)
+    deliver(index, folder, overwrite)
+    return index.tables["runs"]
 
 
 def _items(records: Records, by: str) -> list[tuple[str, str, Records]]:
     """Each value that has usable records, with its folder's name and those records."""
-    groups, used, items = _groups(records, by), records.used, []
+    groups = _groups(records, by)
+    used = records.used
+    items = []
     # Values that a filter leaves out keep their names, so that no other run lands in their folders.
     for (value, rows), name in zip(groups.items(), folder_names(groups), strict=True):
         if used[rows].any():
@@ -175,12 +173,26 @@ def _notes(records: Records, by: str, folder: Path | None, rows: list[Row]) -> l
     return notes
 
 
-def _table(rows: list[Row]) -> pd.DataFrame:
-    if all("error" in row for row in rows):
+def _index(summary: BatchSummary, command: Command, workers: Workers) -> Results[BatchSummary]:
+    rows = summary["runs"]
+    mapped = sum("error" not in row for row in rows)
+    if mapped == 0:
         raise InputError(f"Every run failed. For {rows[0]['value']}: {rows[0]['error']}")
     table = pd.DataFrame([{"value": "", "folder": "", "verdict": ""} | row for row in rows])
     table["error"] = [row.get("error", "") for row in rows]
-    return table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
+    table = table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
+    table.attrs["notes"] = summary["notes"]
+    lead = f"{mapped:,} of {len(rows):,} were mapped. Each has a report in its folder."
+    page = Page(
+        f"A map for each {summary['by']}", lead, template="batch.html", parts={"runs": table}
+    )
+    return Results(
+        command=command,
+        findings=summary,
+        page=lambda summary, views: page,
+        workers=workers,
+        tables={"runs": table},
+    )
 
 
 def _groups(records: Records, by: str) -> dict[str, np.ndarray]:

@@ -11,13 +11,13 @@ import pandas as pd
 
 from likelymap.data.cells import Cells
 from likelymap.data.layers import open_layers
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import create_map
 from likelymap.model.fit import fit_model
 from likelymap.model.model import Model
 from likelymap.options import FitOptions, from_keywords
-from likelymap.report.tables import write_table
+from likelymap.report.exports import write_table
 from likelymap.results.results import check_folder
 from likelymap.simulation.landscape import Landscape, simulate_landscape
 from likelymap.simulation.surveys import clustered_cells

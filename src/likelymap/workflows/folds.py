@@ -8,7 +8,8 @@ import pandas as pd
 
 from likelymap.data.bounds import unbroken
 from likelymap.data.layers import LayersLike, open_layers
-from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.record_files import RecordsLike, as_records
+from likelymap.data.records import Records
 from likelymap.data.response import Task
 from likelymap.exhibits import Exhibit
 from likelymap.folds.folds import Folds, make_folds
@@ -17,9 +18,9 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.notes import Note
 from likelymap.options import SEED, ColumnOptions, FoldOptions, changed_options
 from likelymap.report.atlas import Atlas, backdrop, fold_dots, frame_around
-from likelymap.report.checks import distance_exhibit
+from likelymap.report.diagnostics import distance_exhibit
+from likelymap.report.exports import with_columns
 from likelymap.report.page import Page
-from likelymap.report.tables import with_columns
 from likelymap.results.provenance import Command
 from likelymap.results.results import Results, check_folder, deliver
 from likelymap.samples import Samples
@@ -77,9 +78,11 @@ def write_folds(
     >>> results.summary["tested"], list(results.tables["folds"])
     ([20, 20, 20], ['x', 'y', 'zinc', 'fold', 'left_out_of', 'dropped'])
     """
-    options, columns = FoldOptions(**folding), ColumnOptions(response, task)
+    options = FoldOptions(**folding)
+    columns = ColumnOptions(response, task)
     check_folder(folder, overwrite)
-    given, workers = as_records(records), Workers(threads, progress)
+    given = as_records(records)
+    workers = Workers(threads, progress)
     opened = None if layers is None else open_layers(layers)
     placed, samples = samples_from_records(given, opened, columns, seed, workers)
     folds = make_folds(samples, options, seed)
@@ -115,7 +118,8 @@ def folds_sentence(summary: FoldsSummary) -> str:
 
 
 def _atlas(samples: Samples, folds: Folds) -> Atlas:
-    places, grid = samples.places, samples.places.earth.grid
+    places = samples.places
+    grid = samples.places.earth.grid
     points = pd.DataFrame({"x": places.x, "y": places.y, "fold": folds.of_row + 1}).query(
         "fold > 0"
     )
@@ -123,7 +127,8 @@ def _atlas(samples: Samples, folds: Folds) -> Atlas:
         land = samples.area.lattice.values.sum(axis=0)
     else:  # the layers' own frame would hide some records
         points = points.assign(x=unbroken(points["x"].to_numpy(), grid.crs))
-        grid, land = frame_around(points, grid.crs), None
+        grid = frame_around(points, grid.crs)
+        land = None
     caption = "The records on the map, coloured by the fold that tests them."
     return Atlas(grid, [backdrop("The records", caption, land)], [fold_dots(points, True)])
 

@@ -9,8 +9,8 @@ from likelymap.errors import listing
 from likelymap.mapping.painting import Tally
 from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Method
+from likelymap.model.maps import BASELINE, RANGE_CHANGES
 from likelymap.model.model import Model
-from likelymap.model.outputs import BASELINE, RANGE_CHANGES
 from likelymap.notes import Note
 from likelymap.report.model_report import ModelReport
 from likelymap.results.provenance import Command
@@ -22,7 +22,8 @@ def model_results(
     model: Model, command: Command, layers: Layers | None, outputs: Names, workers: Workers
 ) -> Results[Summary]:
     """For layers that are already matched. The tables are those that explain the model."""
-    method, curves = model.predictor.estimator, model.response_curves()
+    method = model.predictor.estimator
+    curves = model.response_curves()
     exhibits = []
     if isinstance(method, Method):
         exhibits = method.exhibits(list(model.summary["classes"]), model.tested)

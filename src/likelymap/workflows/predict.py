@@ -2,29 +2,29 @@
 
 import copy
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
 import rasterio
 
 from likelymap.data.earth import Earth
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import Names, split_names
-from likelymap.data.records import RecordsLike
+from likelymap.data.record_files import RecordsLike
 from likelymap.errors import InputError, listing
 from likelymap.mapping.painting import Tally
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.loading import load
+from likelymap.model.maps import BASELINE, MODEL_TAG
 from likelymap.model.matching import check_units, frame_km2
 from likelymap.model.model import Model, matching_layers, within_study_area
-from likelymap.model.outputs import BASELINE, MODEL_TAG
 from likelymap.model.points import predict_points
 from likelymap.notes import Note
-from likelymap.recipes import Recipe
-from likelymap.report.tables import with_columns
+from likelymap.options import changed_options, from_keywords
+from likelymap.report.exports import with_columns
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
 from likelymap.spelling import spelled
@@ -33,21 +33,30 @@ from likelymap.training.from_records import record_counts
 from likelymap.workflows.model_results import model_results, with_tally
 
 
+@dataclass(frozen=True)
+class PredictOptions:
+    baseline: str | Path | None = None
+    carry_over: LayersLike | None = None
+    everywhere: bool = False
+    ignore_ranges: bool = False
+    outputs: Names = None
+
+    def refuse(self, names: list[str], reason: str) -> None:
+        if given := [spelled(name) for name in names if getattr(self, name)]:
+            raise InputError(f"{listing(given)} {reason}. Leave it out.")
+
+
 def predict(
     model: Model | str | Path,
     layers: LayersLike | None = None,
     folder: str | Path | None = None,
     *,
     records: RecordsLike | None = None,
-    baseline: str | Path | None = None,
-    carry_over: LayersLike | None = None,
-    everywhere: bool = False,
-    ignore_ranges: bool = False,
-    outputs: Names = None,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
     scheduler: Scheduler = None,
+    **options: Any,
 ) -> Model | Results[Summary]:
     """Map a model onto new layers, or predict at points, and write a report and a summary.
 
@@ -57,12 +66,22 @@ def predict(
         A model, or its file.
     layers : Layers, or what :func:`open_layers` takes, optional
         They are matched by name. A table in their place is taken as ``records``.
-    folder, outputs, overwrite : path, list, bool
-        As for :func:`run`.
-    threads, progress, scheduler : int, callable, str
+    folder, overwrite : path, bool
         As for :func:`run`.
     records : Records, or what :func:`read_records` takes, optional
         Points, as for :meth:`Model.predict`. They get predictions.csv in place of maps.
+    threads, progress, scheduler : int, callable, str
+        As for :func:`fit`.
+    **options : dict
+        ``outputs`` as for :func:`run`, and any of those below.
+
+    Returns
+    -------
+    Model or Results
+        The model, with the folder's summary; or with no folder, the results, ready to write.
+
+    Other Parameters
+    ----------------
     baseline : str or Path, optional
         This model's earlier results, against which to measure gain, loss and stable range. By
         default they are those beside the model file, if they overlap the new layers.
@@ -73,11 +92,6 @@ def predict(
     ignore_ranges : bool, default=False
         Go on although a layer's values barely overlap those in training.
 
-    Returns
-    -------
-    Model or Results
-        The model, with the folder's summary; or with no folder, the results, ready to write.
-
     Examples
     --------
     >>> model = lm.fit("samples.csv", "layers", "zinc", settings={"n_estimators": 20})
@@ -86,61 +100,67 @@ def predict(
     >>> len(lm.predict(model, "layers", records="samples.csv").tables["predictions"])
     60
     """
-    check_folder(folder, overwrite)
-    path = None if isinstance(model, Model) else Path(model)
-    fitted = model if isinstance(model, Model) else load(model)
+    chosen = from_keywords(PredictOptions, options)
     workers = Workers(threads, progress, scheduler)
+    check_folder(folder, overwrite)
+    fitted = model if isinstance(model, Model) else load(model)
     if records is None and layers is not None and kind_of(layers) == Kind.RECORDS:
-        records, layers = layers, None
-    carried = open_layers(carry_over) if carry_over else None
-    recipe: Recipe = {
-        "model": file_of(model),
-        "use": None,  # the model says which layers, and which of them hold classes
-        "categorical": None,
-        "baseline": file_of(baseline),
-        "carry_over": carried.recipe["layers"] if carried else None,
-        "everywhere": everywhere,
-        "ignore_ranges": ignore_ranges,
-        "outputs": split_names(outputs),
-    }
+        records = layers
+        layers = None
     if records is not None:
-        _refuse(recipe, ["baseline", "everywhere", "outputs"], "is for maps, and points were given")
-    if layers is None:
-        _refuse(recipe, ["carry_over", "ignore_ranges"], "is for layers, and none were given")
-    matched = None if layers is None else matching_layers(fitted, layers, carried)
-    if records is None:
-        if matched is None:
-            raise InputError("There is nothing to predict for. Give layers, points or both.")
-        matched, notes = within_study_area(fitted, matched, everywhere)
-    if matched and not ignore_ranges:
-        check_units(fitted.summary["training_area"], matched, workers)
-
-    if records is not None:
-        results = _at_points(_as_fitted(fitted), records, matched, recipe, workers)
+        results = _at_points(fitted, records, layers, chosen, workers)
+    elif layers is not None:
+        results = _on_layers(fitted, layers, chosen, _beside(model, folder), workers)
     else:
-        assert matched
-        if baseline is not None:
-            matched = _with_baseline(fitted, matched, Path(baseline))
-            outputs = [*(split_names(outputs) or ["usual"]), "range_change"]
-        elif path and (folder is None or path.parent.resolve() != Path(folder).resolve()):
-            with suppress(InputError):  # there need be none
-                matched = _with_baseline(fitted, matched, path.parent)
-        command = Command.of("predict", [matched], recipe)
-        results = model_results(_as_fitted(fitted, notes), command, matched, outputs, workers)
-        results = replace(results, tables={}, complete=partial(_with_coverage, fitted, matched))
+        raise InputError("There is nothing to predict for. Give layers, points or both.")
+    results = replace(results, command=_command(model, results.command, chosen))
     if folder is None:
         return results
     return replace(fitted, origin=None, summary=results.write(folder, overwrite=overwrite))
 
 
-def _refuse(recipe: Recipe, options: list[str], reason: str) -> None:
-    if given := [spelled(option) for option in options if recipe[option]]:
-        raise InputError(f"{listing(given)} {reason}. Leave it out.")
+def _beside(model: Model | str | Path, folder: str | Path | None) -> Path | None:
+    """The model file's folder, unless the new results would replace what is there."""
+    if isinstance(model, Model):
+        return None
+    home = Path(model).parent
+    return None if folder is not None and home.resolve() == Path(folder).resolve() else home
 
 
-def _as_fitted(model: Model, notes: list[Note] | None = None) -> Model:
+def _command(model: Model | str | Path, inputs: Command, options: PredictOptions) -> Command:
+    recipe = inputs.recipe | changed_options(options)
+    recipe |= {"model": file_of(model), "baseline": file_of(options.baseline)}
+    recipe["outputs"] = split_names(options.outputs)
+    if options.carry_over:
+        recipe["carry_over"] = open_layers(options.carry_over).recipe["layers"]
+    # The model says which layers it takes, and which of them hold classes.
+    recipe |= {"use": None, "categorical": None}
+    return Command.of("predict", [], recipe).also_reading(inputs.files)
+
+
+def _on_layers(
+    model: Model, given: LayersLike, options: PredictOptions, home: Path | None, workers: Workers
+) -> Results[Summary]:
+    """``home`` may hold a baseline, which serves if none is named."""
+    layers = matching_layers(model, given, options.carry_over)
+    layers, notes = within_study_area(model, layers, options.everywhere)
+    if not options.ignore_ranges:
+        check_units(model.summary["training_area"], layers, workers)
+    outputs = split_names(options.outputs) or ["usual"]
+    if options.baseline is not None:
+        layers = _with_baseline(model, layers, Path(options.baseline))
+        outputs.append("range_change")
+    elif home is not None:
+        with suppress(InputError):
+            layers = _with_baseline(model, layers, home)
+    command = Command.of("predict", [layers], {})
+    results = model_results(_as_fitted(model, notes), command, layers, outputs, workers)
+    return replace(results, tables={}, complete=partial(_with_coverage, model, layers))
+
+
+def _as_fitted(model: Model, notes: list[Note]) -> Model:
     """Without its records' places, and without what belonged to some earlier map."""
-    summary = add_notes(copy.deepcopy(model.summary), notes or [])
+    summary = add_notes(copy.deepcopy(model.summary), notes)
     for key in ("repeat", "resumed", "cells", "points", "range_change_km2"):
         summary.pop(key, None)  # type: ignore[misc]
     if "binary" in summary:
@@ -150,16 +170,27 @@ def _as_fitted(model: Model, notes: list[Note] | None = None) -> Model:
 
 
 def _at_points(
-    model: Model, given: RecordsLike, layers: Layers | None, recipe: Recipe, workers: Workers
+    model: Model,
+    points: RecordsLike,
+    given: LayersLike | None,
+    options: PredictOptions,
+    workers: Workers,
 ) -> Results[Summary]:
-    records, predicted = predict_points(model.maps, given, layers, workers)
-    summary = add_notes(model.summary, [*records.notes, *(layers.notes if layers else ())])
-    summary["points"] = record_counts(records)
-    summary["applicability"]["share_inside"] = predicted["applicable"][records.used].mean()
-    added: pd.DataFrame = predicted.assign(dropped=records.reasons)
-    command = Command.of("predict", [records, layers], recipe)
-    results = model_results(replace(model, summary=summary), command, None, None, workers)
-    return replace(results, tables={"predictions": with_columns(records, added)})
+    options.refuse(["baseline", "everywhere", "outputs"], "is for maps, and points were given")
+    layers = None
+    if given is None:
+        options.refuse(["carry_over", "ignore_ranges"], "is for layers, and none were given")
+    else:
+        layers = matching_layers(model, given, options.carry_over)
+    records, predicted = predict_points(model.maps, points, layers, options.ignore_ranges, workers)
+    model = _as_fitted(model, [*records.notes, *(layers.notes if layers else ())])
+    model.summary["points"] = record_counts(records)
+    model.summary["applicability"]["share_inside"] = predicted["applicable"][records.used].mean()
+    results = model_results(
+        model, Command.of("predict", [records, layers], {}), None, None, workers
+    )
+    table = with_columns(records, predicted.assign(dropped=records.reasons))
+    return replace(results, tables={"predictions": table})
 
 
 def _with_coverage(model: Model, layers: Layers, summary: Summary, tally: Tally) -> Summary:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from likelymap.data.layers import LayersLike
 from likelymap.data.names import Names, split_names
-from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.record_files import RecordsLike, as_records
+from likelymap.data.records import Records
 from likelymap.mapping.staging import MODEL
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.fit import fit_model

@@ -11,7 +11,7 @@ import pandas as pd
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.options import SEED, changed_options, from_keywords
 from likelymap.report.atlas import Atlas, Dots
@@ -87,7 +87,8 @@ def simulate(
     >>> len(samples), list(samples)
     (20, ['x', 'y', 'response', 'cluster'])
     """
-    survey, workers = from_keywords(SurveyOptions, options), Workers(threads, progress)
+    survey = from_keywords(SurveyOptions, options)
+    workers = Workers(threads, progress)
     design = survey.scheme
     check_folder(folder, overwrite, ["response.tif", "samples.csv"])
     layers = open_layers(layers)
@@ -110,7 +111,8 @@ def simulate(
     # Any class layer has been left out, and the command has no word for one.
     recipe = changed_options(survey) | {"seed": survey.seed, "categorical": None}
     recipe |= {"means": ",".join(map(str, means)), "widths": ",".join(map(str, widths))}
-    lead, dots = simulation_sentence(summary), [Dots("Samples", samples)]
+    lead = simulation_sentence(summary)
+    dots = [Dots("Samples", samples)]
     results = Results(
         command=Command.of("simulate", [layers], recipe),
         findings=summary,

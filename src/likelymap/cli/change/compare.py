@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from likelymap.cli.arguments import Seed
 from likelymap.cli.groups import Running, Texts
-from likelymap.cli.options import Seed
 from likelymap.errors import InputError
 from likelymap.options import SEED
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from likelymap.cli.arguments import FoldCount, LayerFiles, Seed, Settings, settings_of
 from likelymap.cli.groups import Opening, Running, Texts
-from likelymap.cli.options import FoldCount, LayerFiles, Seed, Settings, settings_of
 from likelymap.options import SEED, FoldOptions
 
 

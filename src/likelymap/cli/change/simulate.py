@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from likelymap.cli.arguments import IgnoreRanges, LayerFiles, Seed, settings_of
 from likelymap.cli.groups import Masking, Running, Texts
-from likelymap.cli.options import IgnoreRanges, LayerFiles, Seed, settings_of
 from likelymap.errors import InputError
 from likelymap.options import SEED
 

@@ -9,7 +9,7 @@ from likelymap.errors import InputError
 from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.presampling import SINGLE_RECORD, TRAIN, Presample
-from likelymap.exchange.gms.rules import FINAL, PRELIMINARY, Rules, as_labels, real_units
+from likelymap.exchange.gms.rule_file import FINAL, PRELIMINARY, Rules, as_labels, real_units
 from likelymap.exchange.gms.variables import EMPTY, LOWEST, REAL
 from likelymap.methods.garp.garp import Garp
 from likelymap.notes import Note
@@ -17,7 +17,8 @@ from likelymap.notes import Note
 
 def write_rules(parameters: Parameters, seed: int, is_initial: bool) -> list[str]:
     """Write the initial rules, or those of the search that starts from them."""
-    response, predictors = parameters.variable(0), parameters.predictors
+    response = parameters.variable(0)
+    predictors = parameters.predictors
     source = Input.of(Path(TRAIN), "Make it with presampl.")
     sample = Presample.read(source, parameters, predictors)
     labels = as_labels(response, sample.layers[0])

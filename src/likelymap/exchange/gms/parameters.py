@@ -135,7 +135,8 @@ def _entries(folder: Path) -> dict[str, Line]:
     entries: dict[str, Line] = {}
     for path in filter(Path.is_file, (folder / name for name in FILE_NAMES)):
         for line in Input.of(path).lines():
-            key, rest = line.words[0].capitalize(), line.words[1:]
+            key = line.words[0].capitalize()
+            rest = line.words[1:]
             if key not in FORMS:
                 raise line.fault(f"'{line.words[0][:30]}' is not one of {listing(FORMS)}.")
             form, fewest, most = FORMS[key]

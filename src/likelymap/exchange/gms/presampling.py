@@ -54,7 +54,8 @@ class Presample:
 
 def write_samples(parameters: Parameters, seed: int) -> list[str]:
     """Halve each class's records, and only then resample, so that none is in both files."""
-    response, used = parameters.variable(0), parameters.predictors
+    response = parameters.variable(0)
+    used = parameters.predictors
     layers = {}
     for index, variable in parameters.variables.items():
         if variable in (response, *used) or find(variable.file_name, parameters.folder).exists():

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from likelymap.exchange.gms.rules import Rules
+from likelymap.exchange.gms.rule_file import Rules
 from likelymap.exchange.gms.variables import REAL, Variable
 
 _NUMBER = r"-?\d+(?:\.\d+)?"

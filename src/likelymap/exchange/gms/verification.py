@@ -7,7 +7,7 @@ from likelymap.errors import InputError
 from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.presampling import Presample
-from likelymap.exchange.gms.rules import Rules, as_labels
+from likelymap.exchange.gms.rule_file import Rules, as_labels
 from likelymap.exchange.gms.variables import EMPTY
 from likelymap.notes import Note
 
@@ -25,7 +25,8 @@ def verify(rules: Rules, source: Input, parameters: Parameters) -> list[str]:
     names = [rules.name_of(label) for label in labels]
     counts = [np.bincount(predicted[observed == label], minlength=256) for label in labels]
     table = pd.DataFrame(np.array(counts)[:, [*labels, EMPTY]], names, [*names, "unpredicted"])
-    correct, matched = np.sum(observed == predicted), np.sum(predicted != EMPTY)
+    correct = np.sum(observed == predicted)
+    matched = np.sum(predicted != EMPTY)
     lines = [
         "Observed (rows) against predicted (columns)",
         table.to_string(),

@@ -57,7 +57,9 @@ def list_open_rows(sample: Sample) -> int:
 @inlined
 def match(sample: Sample, rule: np.ndarray, terms: np.ndarray) -> None:
     """Set ``sample.matched`` to the remaining rows that meet the rule's conditions."""
-    matched, below, words = sample.matched, sample.below, len(sample.matched)
+    matched = sample.matched
+    below = sample.below
+    words = len(sample.matched)
     if rule[KIND] == LOGIT:
         for word in range(words):
             if sample.remaining[word]:
@@ -72,7 +74,8 @@ def match(sample: Sample, rule: np.ndarray, terms: np.ndarray) -> None:
     for word in range(0, words, WORDS):
         remaining = inside = load(sample.remaining, word, WORDS)
         for layer in range(len(below)):
-            low, high = rule[HEAD + 2 * layer], rule[HEAD + 2 * layer + 1]
+            low = rule[HEAD + 2 * layer]
+            high = rule[HEAD + 2 * layer + 1]
             if low == UNUSED:
                 continue
             first = layer * below.shape[1] * words + word
@@ -122,7 +125,9 @@ def evaluate(
         if tally[label] > covered * prior and (rule[KIND] != LOGIT or rule[CONCLUSION] == label):
             z = (tally[label] - covered * prior) / np.sqrt(covered * prior * (1 - prior))
             if z * tally[label] / covered > fitness:
-                fitness, significance, rule[CONCLUSION] = z * tally[label] / covered, z, label
+                fitness = z * tally[label] / covered
+                significance = z
+                rule[CONCLUSION] = label
     likeness = rule[KIND] + 4 * rule[CONCLUSION]
     for layer in range(len(sample.bins)):
         if rule[HEAD + 2 * layer] != UNUSED:

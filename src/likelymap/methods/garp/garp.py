@@ -190,7 +190,8 @@ class Garp(Method):
         labels = self._label(observed)
         if context is not None:  # a record entered twice is no further evidence
             distinct = ~pd.DataFrame({"x": context.x, "y": context.y, "label": labels}).duplicated()
-            cells, labels = cells[:, distinct], labels[distinct]
+            cells = cells[:, distinct]
+            labels = labels[distinct]
         chosen = labels == np.arange(len(self.conclusions_))[:, None]
         members = [np.flatnonzero(row) for row in chosen]
         sizes = chosen.sum(axis=1)

@@ -31,15 +31,19 @@ def fit_logit(sample: Sample, rule: np.ndarray, terms: np.ndarray) -> None:
         size = sample.open_starts[label + 1] - first
         taken = min(size, ROWS_PER_CLASS)  # rows are in random order, so the first are a sample
         for index in range(count, count + taken):
-            design[0, index], outcomes[index] = 1, label == rule[CONCLUSION]
+            design[0, index] = 1
+            outcomes[index] = label == rule[CONCLUSION]
             weights[index] = sample.weights[label] * size / taken
-        places[0], width = INTERCEPT, 1
+        places[0] = INTERCEPT
+        width = 1
         for layer in range(len(sample.bins)):
             if rule[HEAD + 2 * layer] != UNUSED:
                 for index in range(taken):
                     value = sample.standard[layer, sample.open_rows[first + index]]
-                    design[width, count + index], design[width + 1, count + index] = value, value**2
-                places[width], places[width + 1] = HEAD + 2 * layer, HEAD + 2 * layer + 1
+                    design[width, count + index] = value
+                    design[width + 1, count + index] = value**2
+                places[width] = HEAD + 2 * layer
+                places[width + 1] = HEAD + 2 * layer + 1
                 width += 2
         count += taken
     fitted = ridge_logistic(design[:width], outcomes[:count], weights[:count], SETTLED)
@@ -102,7 +106,8 @@ def _logistic(logit: np.float32) -> np.float32:
 @_vectorised
 def _solve(system: np.ndarray) -> float:
     """Leave the solution in the last column, and return its largest size."""
-    width, largest = len(system), 0.0
+    width = len(system)
+    largest = 0.0
     for pivot in range(width):
         for row in range(width):
             if row != pivot:

@@ -50,7 +50,8 @@ class RuleLists:
 
     @cached_property
     def packed(self) -> PackedRules:
-        lows, highs = self.rules[:, HEAD::2], self.rules[:, HEAD + 1 :: 2]
+        lows = self.rules[:, HEAD::2]
+        highs = self.rules[:, HEAD + 1 :: 2]
         owners, layers = np.nonzero(lows != UNUSED)
         low, high = lows[owners, layers], highs[owners, layers]
         limits = np.zeros((len(layers), 2), np.float32)

@@ -78,7 +78,8 @@ def search(sample: Sample, plan: Plan, archive: Archive, counter: np.ndarray, fo
             return length
         _copy(archive.rules[best], found.rules[length])
         _copy(archive.terms[best], found.terms[length])
-        found.fitness[length], found.generations[length] = archive.fitness[best], generation
+        found.fitness[length] = archive.fitness[best]
+        found.generations[length] = generation
         match(sample, archive.rules[best], archive.terms[best])
         for word in range(len(sample.remaining)):
             sample.remaining[word] ^= sample.matched[word]

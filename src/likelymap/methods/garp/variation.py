@@ -62,7 +62,8 @@ def cross(rule: np.ndarray, partner: np.ndarray, counter: np.ndarray) -> None:
     """Take each layer's condition from either parent."""
     for place in range(HEAD, len(rule), 2):
         if rule[place] + partner[place] != 2 * UNUSED and uniform(counter) < 0.5:
-            rule[place], rule[place + 1] = partner[place], partner[place + 1]
+            rule[place] = partner[place]
+            rule[place + 1] = partner[place + 1]
 
 
 @inlined
@@ -70,7 +71,8 @@ def join(rule: np.ndarray, partner: np.ndarray) -> None:
     """Take over the partner's conditions on layers where the rule has none."""
     for place in range(HEAD, len(rule), 2):
         if rule[place] == UNUSED:
-            rule[place], rule[place + 1] = partner[place], partner[place + 1]
+            rule[place] = partner[place]
+            rule[place + 1] = partner[place + 1]
 
 
 @inlined
@@ -80,9 +82,11 @@ def mutate(sample: Sample, rule: np.ndarray, counter: np.ndarray) -> None:
     roll = uniform(counter)
     if roll > 0.25:
         layer = _used_layer(rule, counter)
-    place, bins = HEAD + 2 * layer, sample.bin_counts[layer]
+    place = HEAD + 2 * layer
+    bins = sample.bin_counts[layer]
     if rule[place] == UNUSED:
-        rule[place], rule[place + 1] = 0, (1 << bins) - 1 if sample.is_set[layer] else bins - 1
+        rule[place] = 0
+        rule[place + 1] = (1 << bins) - 1 if sample.is_set[layer] else bins - 1
     elif roll > 0.9 or rule[KIND] == LOGIT:
         rule[place] = UNUSED
         return
@@ -95,7 +99,8 @@ def mutate(sample: Sample, rule: np.ndarray, counter: np.ndarray) -> None:
         step = (1 + int(bins * uniform(counter) ** 3)) * (2 * pick(counter, 2) - 1)
         end = place + pick(counter, 2)
         rule[end] = min(max(rule[end] + step, 0), bins - 1)
-        low, high = rule[place], rule[place + 1]
+        low = rule[place]
+        high = rule[place + 1]
         rule[place], rule[place + 1] = min(low, high), max(low, high)
 
 
@@ -104,7 +109,8 @@ def tidy(sample: Sample, rule: np.ndarray, counter: np.ndarray) -> bool:
     """Drop conditions that say nothing, or that a logit cannot hold. False if none is left."""
     used = 0
     for layer in range(len(sample.bins)):
-        place, bins = HEAD + 2 * layer, sample.bin_counts[layer]
+        place = HEAD + 2 * layer
+        bins = sample.bin_counts[layer]
         if rule[KIND] == LOGIT:
             is_idle = sample.is_set[layer] or bins == 1
         else:

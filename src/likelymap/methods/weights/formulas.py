@@ -20,8 +20,10 @@ def weights_table(
     >>> weights_table(np.array([3600]), np.array([180]), 10_000, 200)["contrast"].round(5).item()
     2.82075
     """
-    a, b = events, areas - events
-    c, d = total_events - a, total_area - areas - (total_events - a)
+    a = events
+    b = areas - events
+    c = total_events - a
+    d = total_area - areas - (total_events - a)
     has_plus = (a > 0) & (b > 1e-9 * areas)
     has_both = has_plus & (c > 1e-9) & (d > 1e-9 * total_area)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -230,7 +230,8 @@ class WeightsOfEvidence(Method):
             unit = 1.0
             tallies = [replace(tally, areas=tally.areas + tally.events) for tally in tallies]
         rows = sample_of_each_class(observed, MOST_ROWS_PER_CLASS)
-        cells, observed = cells[:, rows], observed[rows]
+        cells = cells[:, rows]
+        observed = observed[rows]
         self.fit_tallies(tallies, cells, observed, are_units=not rasters)
         if training.is_whole:
             self._test_independence(cells, observed, rasters, unit)

@@ -20,10 +20,11 @@ from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import find_name
 from likelymap.data.numbers import parse_coordinates
 from likelymap.data.placing import place_records
-from likelymap.data.records import Records, RecordsLike, as_records
+from likelymap.data.record_files import RecordsLike, as_records
+from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
 from likelymap.exhibits import Exhibit
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 from likelymap.mapping.survey import CellValues, survey_layers
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import create_map
@@ -79,7 +80,8 @@ def describe_points(
     >>> summary["variable"], summary["neighbours"], summary["moran"]["statistic"] > 0
     ('zinc', 'the 4 nearest points', True)
     """
-    chosen, workers = from_keywords(SpaceOptions, options), Workers(threads, progress)
+    chosen = from_keywords(SpaceOptions, options)
+    workers = Workers(threads, progress)
     if shift_within is not None and not chosen.surrogates:
         advice = f"Say how many with {spelled('surrogates')}."
         raise InputError(f"{spelled('shift_within')} makes surrogates. {advice}")
@@ -136,7 +138,8 @@ def describe_raster(
     >>> summary["count"], Path("heat/surrogates.tif").exists()
     (200, True)
     """
-    chosen, workers = from_keywords(SpaceOptions, options), Workers(threads, progress)
+    chosen = from_keywords(SpaceOptions, options)
+    workers = Workers(threads, progress)
     kind = find_name(kind, ("field", "spectral"), "kind of surrogate", "a raster")
     check_folder(folder, overwrite, [*FILES, "surrogates.tif"])
     layers = _chosen_layers(open_layers(layers), chosen.column, chosen.versus)

@@ -81,7 +81,8 @@ def add_space(
     if len(values) > options.sample:
         random = np.random.default_rng(options.seed)
         chosen = random.choice(len(values), options.sample, replace=False)
-        places, values = replace(places, table=places.table.iloc[chosen]), values.iloc[chosen]
+        places = replace(places, table=places.table.iloc[chosen])
+        values = values.iloc[chosen]
         text = (
             f"The correlogram, the variogram and the effective sizes are of {options.sample:,} "
             f"points chosen at random. Raise {spelled('sample')} to use more."

@@ -73,7 +73,8 @@ def describe_series(
     >>> round(lm.describe_series([1, -1] * 50).summary["lag_one"], 2)
     -0.99
     """
-    chosen, workers = SeriesOptions(**options), Workers(1, progress)
+    chosen = SeriesOptions(**options)
+    workers = Workers(1, progress)
     check_folder(folder, overwrite, FILES)
     table, notes = open_table(source, chosen)
     place = Path(source).name if isinstance(source, str | Path) else "the table"
@@ -107,7 +108,8 @@ def _findings(
     workers: Workers,
 ) -> Findings:
     series = checked_values(values.iloc[:, 0], study.FEWEST_VALUES)
-    count, labels = len(series), times.labels
+    count = len(series)
+    labels = times.labels
     window = default_window(count) if options.window is None else options.window
     if options.lags < 1 or not 1 <= window <= count // 2:
         raise InputError(
@@ -147,10 +149,13 @@ def _findings(
 
 
 def _add_models(findings: Findings, series: np.ndarray) -> None:
-    count, summary = len(series), findings.summary
+    count = len(series)
+    summary = findings.summary
     lag_one = acf(series, 1)[1]
-    first, chosen = fit_ar(series, 1), fit_ar(series)
-    memory, free_d = fit_long_memory(series), periodogram_d(series)
+    first = fit_ar(series, 1)
+    chosen = fit_ar(series)
+    memory = fit_long_memory(series)
+    free_d = periodogram_d(series)
     size = chosen.effective_size(count)
     summary["lag_one"] = lag_one
     summary["effective_size"] = size

@@ -12,7 +12,7 @@ from likelymap.autocorrelation.series import LAGS
 from likelymap.data.dates import parse_dates
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
-from likelymap.data.records import Conditions, coordinate_columns
+from likelymap.data.record_files import Conditions, coordinate_columns
 from likelymap.data.tables import read_table
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note

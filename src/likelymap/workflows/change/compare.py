@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,24 @@ def compare_change(
     given = {"before": before, "after": observed, "simulated": simulated}
     recipe: Recipe = {name: file_of(source) for name, source in given.items()}
     recipe |= {"probability": list(map(file_of, sources)), "seed": seed}
+    comparison, inputs = _compare(before, observed, simulated, sources, seed)
+    if output is None:
+        return comparison
+
+    results = Results(
+        command=Command.of("change compare", [inputs], recipe),
+        findings=comparison.summary,
+        page=lambda summary, views: comparison_page(comparison, inputs.grid),
+        workers=workers,
+        tables=comparison.tables,
+    )
+    return replace(comparison, summary=results.write(output, overwrite=overwrite))
+
+
+def _compare(
+    before: LayersLike, observed: LayersLike, simulated: LayersLike, sources: list[Any], seed: int
+) -> tuple[Comparison, Layers]:
+    """Also all the maps that were read."""
     if isinstance(simulated, str | Path) and _is_simulation(Path(simulated)):
         sources = [*Path(simulated).glob(SHARES), *sources]
         simulated = Path(simulated) / SIMULATED
@@ -90,18 +109,7 @@ def compare_change(
     classes = _read_classes(maps, notes)
     if isinstance(simulated, str | Path):
         _check_start(Path(simulated), classes, inputs[0].name)
-    comparison = score_change(classes, rankings, grid, seed, notes)
-    if output is None:
-        return comparison
-
-    results = Results(
-        command=Command.of("change compare", [Layers(inputs)], recipe),
-        findings=comparison.summary,
-        page=lambda summary, views: comparison_page(comparison, grid),
-        workers=workers,
-        tables=comparison.tables,
-    )
-    return replace(comparison, summary=results.write(output, overwrite=overwrite))
+    return score_change(classes, rankings, grid, seed, notes), Layers(inputs, grid)
 
 
 def _is_simulation(path: Path) -> bool:

@@ -52,7 +52,8 @@ def comparison_page(comparison: Comparison, grid: Grid) -> Page:
     summary, tables = comparison.summary, comparison.tables
     step = -(-max(grid.width, grid.height) // PREVIEW_SIZE)
     thinned = comparison.outcomes[::step, ::step]
-    labels, colours = dict(enumerate(LEGEND)), list(LEGEND.values())
+    labels = dict(enumerate(LEGEND))
+    colours = list(LEGEND.values())
     atlas = Atlas(grid, [View("outcomes", "Hits and misses", thinned, CAPTION, labels, colours)])
     parts = {
         "style": STYLES.get(summary["verdict"], "unproven"),

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from likelymap.change.fit import ChangeOptions, change_method, fit_transitions, written
-from likelymap.change.model import ChangeModel
-from likelymap.change.outputs import change_outputs
+from likelymap.change.calibration import ChangeOptions, change_method, fit_transitions, written
+from likelymap.change.change_model import ChangeModel
+from likelymap.change.probability_maps import change_outputs
 from likelymap.change.stack import Stack, open_land_maps, without_land_maps
 from likelymap.data.layers import LayersLike, open_layers
 from likelymap.data.names import Names
@@ -105,7 +105,8 @@ def fit_change(
     >>> model, model.summary["validation"]["verdict"]
     (ChangeModel(weights, 1 transitions), 'skill')
     """
-    chosen, workers = from_keywords(ChangeOptions, options), Workers(threads, progress)
+    chosen = from_keywords(ChangeOptions, options)
+    workers = Workers(threads, progress)
     check_folder(folder, overwrite, [MODEL])
     procedure = Procedure(*change_method(chosen), chosen.seed, workers)
     maps = open_land_maps(before, after)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from likelymap.change.model import ChangeModel
-from likelymap.change.outputs import MOST_SHOWN
+from likelymap.change.change_model import ChangeModel
+from likelymap.change.probability_maps import MOST_SHOWN
 from likelymap.data.grid import Grid
 from likelymap.methods.binning import range_words
 from likelymap.report import wording
@@ -56,7 +56,8 @@ def _closest_pairs(correlation: pd.DataFrame) -> pd.DataFrame:
 
 def _charts(model: ChangeModel, transition: TransitionSummary) -> list[Drawing]:
     """The layers' importance, and the weights of the most important."""
-    importance, charts = transition["importance"], []
+    importance = transition["importance"]
+    charts = []
     if importance:
         table = pd.Series(importance).to_frame()
         charts.append(bars(table, "AUC lost when the layer is shuffled", title="Importance"))

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from likelymap.change.model import ChangeModel, load_change, model_file
+from likelymap.change.change_model import ChangeModel, load_change, model_file
 from likelymap.change.simulation import Simulation, SimulationOptions, SimulationSummary, run_steps
 from likelymap.change.stack import Stack, open_land_maps
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, LayersLike
 from likelymap.data.sources import ArraySource
-from likelymap.mapping.outputs import NO_CODE, Output
+from likelymap.mapping.output import NO_CODE, Output
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.readings import check_same_legend
 from likelymap.options import changed_options, from_keywords

@@ -15,7 +15,7 @@ from likelymap.data.common_grid import common_grid, overlaps
 from likelymap.data.layers import Layers
 from likelymap.data.names import Names, find_name, split_names
 from likelymap.errors import InputError, listing
-from likelymap.mapping.outputs import Output, choose_outputs
+from likelymap.mapping.output import Output, choose_outputs
 from likelymap.mapping.painting import Tally
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.belief import rules

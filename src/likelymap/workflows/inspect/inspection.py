@@ -16,7 +16,8 @@ from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import Names
 from likelymap.data.placing import check_coordinates, place_records
-from likelymap.data.records import Conditions, Records, read_records
+from likelymap.data.record_files import Conditions, read_records
+from likelymap.data.records import Records
 from likelymap.data.response import Task, read_response
 from likelymap.data.vector_files import AreaLike, read_area
 from likelymap.errors import InputError
@@ -80,7 +81,8 @@ def inspect(
     >>> list(found.layers), found.records[0]["task"], found.problems
     (['heat', 'rain', 'rock'], 'quantity', [])
     """
-    chosen, workers = InspectOptions(**options), Workers(threads, progress)
+    chosen = InspectOptions(**options)
+    workers = Workers(threads, progress)
     given = defaultdict(list)
     for one in files:
         for source in one if isinstance(one, list | tuple) else [one]:
@@ -91,7 +93,8 @@ def inspect(
     area = chosen.area
     if area is None and shapes and (tables or len(shapes) > 1):
         area = shapes.pop()
-    found, layers = Inspection(), None
+    found = Inspection()
+    layers = None
     if area is not None:
         polygons = read_area(area)
         found.area = {"polygons": len(polygons), "crs": _name_of(polygons.crs)}

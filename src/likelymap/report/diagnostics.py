@@ -21,14 +21,16 @@ def held_out_plot(summary: Summary, held_out: pd.DataFrame) -> Drawing:
     observed, predicted = held_out["observed"], held_out["predicted"]
     if "binary" not in summary:
         both = Axis.around(observed, predicted)
-        ends, drawn = [both.low, both.high], Series("", predicted, observed, style="points")
+        ends = [both.low, both.high]
+        drawn = Series("", predicted, observed, style="points")
         labels = "Predicted while held out", "Observed"
     else:
         others, presences = (np.sort(predicted[observed == label]) for label in (0, 1))
         steps = [np.quantile(scores, np.linspace(0, 1, 200)) for scores in (others, presences)]
         cuts = np.unique([*np.concatenate(steps), np.inf])
         x, y = (1 - np.searchsorted(scores, cuts) / len(scores) for scores in (others, presences))
-        ends, drawn = [0, 1], Series("", x, y)
+        ends = [0, 1]
+        drawn = Series("", x, y)
         flagged = wording.rules_of(summary).others
         labels = f"Share of the {flagged} flagged", "Share of the presences found"
     return plot([Series("", ends, ends, GUIDE, "dashed"), drawn], *labels, is_square=True)
@@ -72,7 +74,8 @@ def validation_exhibits(summary: Summary) -> list[Exhibit]:
         exhibits.append(Exhibit("Do near places err alike?", text, chart=chart))
     if test := summary.get("noise_test"):
         null = np.sort([score for score in test["null"] if score is not None])
-        name, real = wording.SCORES[test["score"]][0], validation["scores"][test["score"]]
+        name = wording.SCORES[test["score"]][0]
+        real = validation["scores"][test["score"]]
         scores = {"Unrelated layers": null, "The real layers": np.full(len(null), real)}
         chart = Chart(pd.DataFrame(scores, 1 + np.arange(len(null))), f"Sets, by rising {name}")
         text = (

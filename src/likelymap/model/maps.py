@@ -7,12 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from likelymap.applicability.area_maps import OUTSIDE, AreaMaps
 from likelymap.applicability.estimator import Applicability
-from likelymap.applicability.outputs import OUTSIDE, AreaMaps
 from likelymap.data.cells import Cells, Places
 from likelymap.data.names import Names
 from likelymap.errors import InputError
-from likelymap.mapping.outputs import NO_CODE, Output, choose_outputs
+from likelymap.mapping.output import NO_CODE, Output, choose_outputs
 from likelymap.methods.contract import Method
 from likelymap.methods.predictor import Bands, Predictor
 from likelymap.report import wording
@@ -46,10 +46,12 @@ class Maps:
 
     def _offered(self, own_maps: dict[str, list[str]], has_baseline: bool) -> list[Output]:
         """In the order in which a report shows them."""
-        summary, task = self.summary, self.predictor.task
+        summary = self.summary
+        task = self.predictor.task
         meaning = TASKS[task].band.format(response=summary["response"])
         legend = {code: name for name, code in summary["classes"].items()}
-        caption, remark = f"{wording.subject(summary)}.", ""
+        caption = f"{wording.subject(summary)}."
+        remark = ""
         if task.has_background:
             caption += " Higher is likelier, but it is not a probability of presence."
             remark = " Background counts as training, so this matters most on new layers."
@@ -126,7 +128,8 @@ class Maps:
 
     def _interval(self, meaning: str, end: str, side: int) -> Output:
         def values(cells: Cells) -> np.ndarray:
-            terms, index = self.summary["prediction_interval"], self.area_maps.dissimilarity(cells)
+            terms = self.summary["prediction_interval"]
+            index = self.area_maps.dissimilarity(cells)
             return interval_end(terms, side, self.prediction(cells), index)
 
         return Output(
@@ -159,14 +162,16 @@ class Maps:
     @cached_property
     def _own_maps(self) -> dict[str, list[str]]:
         """The bands of each map that the method offers, learnt from its answer for one cell."""
-        cell, predictor = self.example_cell(), self.predictor
+        cell = self.example_cell()
+        predictor = self.predictor
         offered = predictor.bands(cell) | predictor.bands(cell, predictor.optional_maps)
         return {
             name: list(map(str, getattr(one, "columns", [name]))) for name, one in offered.items()
         }
 
     def example_cell(self) -> Cells:
-        space, places = self.area_maps.area.space_, self.training_places
+        space = self.area_maps.area.space_
+        places = self.training_places
         table = pd.DataFrame([space.centres], columns=space.schema.names, dtype=np.float32)
         for name, classes in space.schema.classes.items():
             table[name] = pd.Categorical(classes[:1])

@@ -12,9 +12,9 @@ from sklearn.base import BaseEstimator, clone
 
 from likelymap.applicability.estimator import Applicability
 from likelymap.change.census import Census, Domain, Pair
+from likelymap.change.change_model import ChangeModel, polytomous
 from likelymap.change.given_weights import Given, breaks, read_given
 from likelymap.change.matrices import multi_step, transition_rates
-from likelymap.change.model import ChangeModel, polytomous
 from likelymap.change.patch_survey import survey_patches
 from likelymap.change.stack import Stack
 from likelymap.change.transitions import TASK, Tested, block_folds, fit_transition
@@ -29,7 +29,7 @@ from likelymap.model.matching import SAMPLE, frame_km2, usual_ranges
 from likelymap.model.readings import describe_readings
 from likelymap.notes import Note
 from likelymap.options import SEED, FoldOptions, check_seed
-from likelymap.report.tables import as_plain_data
+from likelymap.report.exports import as_plain_data
 from likelymap.spelling import spelled
 from likelymap.summary import ChangeSummary, Range, with_notes
 from likelymap.validation.procedure import Procedure
@@ -88,7 +88,8 @@ def change_method(options: ChangeOptions) -> tuple[str, BaseEstimator]:
         return name, method
     if any(key.partition(".")[0] in DINAMICA_RANGES for key in settings):
         presets["ranges"] = "dinamica"
-    usual, chosen = WeightsOfEvidence().get_params(), method.get_params()
+    usual = WeightsOfEvidence().get_params()
+    chosen = method.get_params()
     method.set_params(**{key: value for key, value in presets.items() if chosen[key] == usual[key]})
     if "ranges" in presets and isinstance(method.ranges, dict):
         method.set_params(ranges={OTHERS: presets["ranges"]} | method.ranges)
@@ -101,7 +102,8 @@ def fit_transitions(
     """``notes`` are those made so far, and are added to."""
     drivers, estimator, workers = stack.drivers, method.estimator, method.workers
     non_events = find_name(options.non_events, ["all", "stayed"], "kind of non-events", "likelymap")
-    file, has_weights = options.weights or options.ranges, options.weights is not None
+    file = options.weights or options.ranges
+    has_weights = options.weights is not None
     given = read_given(file, drivers.names) if file else {}
     census = Census(stack, options.seed, workers)
     rates = transition_rates(census.counts)
@@ -130,7 +132,9 @@ def fit_transitions(
     procedures = {
         pair: replace(method, estimator=one, is_given=has_weights) for pair, one in methods.items()
     }
-    transitions, described, areas = [], [], {}
+    transitions = []
+    described = []
+    areas = {}
     for start, domain in domains.items():
         area = census.study_area(start, workers)
         tested = [
@@ -200,7 +204,8 @@ def _choose_pairs(
                 Note("absent-transitions", f"Left out, since no cell changed so: {absent}.")
             )
         return offered
-    pairs, choice = set(), listing(written(offered))
+    pairs = set()
+    choice = listing(written(offered))
     for text in split_names(wanted if isinstance(wanted, str) else written(wanted)):
         match = re.fullmatch(r"(-?\d+)\s*:\s*(-?\d+)", text)
         if not match:
@@ -279,7 +284,8 @@ def _domain_notes(start: int, domain: Domain, tested: list[Tested]) -> list[Note
 
 
 def _census_notes(census: Census) -> list[Note]:
-    counts, notes = census.counts, []
+    counts = census.counts
+    notes = []
     for date, mine, other in (("earlier", "from", "to"), ("later", "to", "from")):
         if alone := listing(sorted(set(counts[mine]) - set(counts[other]))):
             notes.append(Note("lone-classes", f"Classes that only the {date} map has: {alone}."))

@@ -18,8 +18,10 @@ class Surrogates:
     def __init__(self, layers: Layers, lattice: Lattice, x: np.ndarray, y: np.ndarray) -> None:
         is_land = layers.in_study_area(lattice.values)
         land = np.argwhere(is_land)
-        (top, left), (bottom, right) = land.min(axis=0), land.max(axis=0) + 1
-        is_land, values = is_land[top:bottom, left:right], lattice.values[:, top:bottom, left:right]
+        (top, left) = land.min(axis=0)
+        (bottom, right) = land.max(axis=0) + 1
+        is_land = is_land[top:bottom, left:right]
+        values = lattice.values[:, top:bottom, left:right]
         self.layers = layers
         self._shape = np.array(is_land.shape)[:, None]
         self._values = _filled(values, is_land, np.isin(layers.names, layers.categorical))

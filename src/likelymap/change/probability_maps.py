@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from likelymap.applicability.outputs import APPLICABLE, DISSIMILARITY, OUTSIDE
-from likelymap.change.model import ChangeModel
+from likelymap.applicability.area_maps import APPLICABLE, DISSIMILARITY, OUTSIDE
+from likelymap.change.change_model import ChangeModel
 from likelymap.data.cells import Cells
-from likelymap.mapping.outputs import Output
+from likelymap.mapping.output import Output
 
 MOST_SHOWN = 20
 

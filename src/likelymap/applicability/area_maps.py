@@ -7,7 +7,7 @@ import numpy as np
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import REASONS, Applicability
 from likelymap.data.cells import Cells
-from likelymap.mapping.outputs import Output, Veil
+from likelymap.mapping.output import Output, Veil
 from likelymap.summary import AreaSummary
 
 OUTSIDE = Veil("applicable", lambda inside: inside == 0, "Outside the area of applicability")
@@ -57,7 +57,8 @@ class AreaMaps:
         return [index, replace(APPLICABLE, values=self.is_inside)]
 
     def details(self) -> list[Output]:
-        area, schema = self.area, self.area.space_.schema
+        area = self.area
+        schema = self.area.space_.schema
         layers = {f"LAYER_{number}": name for number, name in enumerate(schema.names, 1)}
         why_outside = Output(
             "why_outside",

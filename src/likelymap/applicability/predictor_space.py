@@ -21,7 +21,8 @@ class PredictorSpace:
     matrix: np.ndarray  # a row per numeric layer and per class, and a column per axis
 
     def __post_init__(self) -> None:
-        layers, rows = len(self.schema.names), len(_rows(self.schema)[0])
+        layers = len(self.schema.names)
+        rows = len(_rows(self.schema)[0])
         is_sound = self.matrix.ndim == 2 and len(self.matrix) == rows and self.matrix.size > 0
         if not is_sound or self.centres.shape != (layers,):
             raise ValueError("the predictor space does not match the layers")
