@@ -92,3 +92,19 @@ def test_every_note_and_reason_has_a_code(site):
     codes = summary["records"]["dropped_codes"]
     assert list(codes) == list(summary["records"]["dropped"])
     assert set(codes.values()) == {"where", "thinned", "no-coordinates"}
+
+
+def test_nothing_and_false_both_switch_a_step_off(site, tmp_path):
+    table = pd.read_csv(site.records).assign(side=lambda table: table["x"] // 2000)
+    numbered = table.rename(columns={"side": 7})
+    off = {"tune": None, "select": None, "noise_test": False, "group": 7}
+    found = lm.run(numbered, site.layers, tmp_path, "zinc", **off, **QUICK)
+    expected = lm.fit(numbered, site.layers, "zinc", group="7", **QUICK)
+    assert found.options == expected.options
+    assert found.held_out.equals(expected.held_out)
+
+
+def test_a_message_names_the_function_that_takes_the_option(site):
+    table = pd.read_csv(site.records).rename(columns={"x": "a", "y": "b"})
+    with pytest.raises(lm.InputError, match=r"read_records\(x=\)"):
+        lm.fit(table, site.layers, "zinc")

@@ -11,12 +11,15 @@ Result = TypeVar("Result")
 
 # The few flags that are not their keyword with dashes.
 FLAGS = {"folder": "-o", "settings": "--set", "distances": "--distance", "curves": "--curve"}
+# In Python these belong to the functions that open files, unless a caller says that it has them.
+OWNERS = dict.fromkeys(("x", "y", "crs", "where", "sheet", "encoding"), "read_records")
+OWNERS |= dict.fromkeys(("use", "categorical", "nodata", "area"), "open_layers")
 
 
 @dataclass(frozen=True)
 class Spelling:
     is_command_line: bool = False
-    renamed: Mapping[str, str] = field(default_factory=dict)  # by the Python function in use
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the Python function's own keywords
 
 
 _spelling = ContextVar("spelling", default=Spelling())  # noqa: B039  it is frozen
@@ -35,9 +38,12 @@ def spelled(keyword: str, value: object = None) -> str:
     ...     print(spelled("fold_size"), spelled("task", "classes"), spelled("overwrite", True))
     --fold-size --task classes --overwrite
     """
-    if not _spelling.get().is_command_line:
-        keyword = _spelling.get().renamed.get(keyword, keyword)
-        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    spelling = _spelling.get()
+    if not spelling.is_command_line:
+        given = "" if value is None else repr(value)
+        if keyword in OWNERS and keyword not in spelling.renamed:
+            return f"{OWNERS[keyword]}({keyword}={given})"
+        return f"{spelling.renamed.get(keyword, keyword)}={given}"
     if value is None or value is True:
         return flag(keyword)
     if isinstance(value, Mapping):

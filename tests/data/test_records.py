@@ -84,7 +84,7 @@ def test_encodings(save, encoding):
 def test_a_named_encoding_is_obeyed(save):
     path = save("site,lon,lat\nŁódź,19.5,51.8\n", "cp1250")
     assert list(lm.read_records(path, encoding="cp1250").column("site")) == ["Łódź"]
-    with pytest.raises(InputError, match="Check encoding="):
+    with pytest.raises(InputError, match=r"Check read_records\(encoding=\)"):
         lm.read_records(path, encoding="polish")
 
 
@@ -168,7 +168,7 @@ def test_rows_are_set_aside_by_reason(save):
     [
         (CLEAN.replace("lon,lat", "lat,lon"), "look swapped"),
         (CLEAN.replace(".", ""), "decimal point"),
-        (CLEAN.replace("lon,lat", "a,b"), "x= and y="),
+        (CLEAN.replace("lon,lat", "a,b"), r"read_records\(x=\)"),
         (CLEAN + "Big, wet bog,-3,45\n", "Row 6"),
         ("site,lon,lat\n", "no records"),
         ("", "is empty"),

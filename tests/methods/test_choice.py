@@ -92,3 +92,14 @@ def test_listing_the_methods_loads_no_heavy_library():
         "assert not {'numpy', 'pandas', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_subclass_may_keep_scikit_learns_signature():
+    class Contrary(lm.Forest):
+        def predict_proba(self, X):
+            return 1 - super().predict_proba(X)
+
+    values = np.arange(40.0)[:, None]
+    is_high = (values[:, 0] >= 20).astype(int)
+    forest = Contrary("presence-absence", n_estimators=5, random_state=0).fit(values, is_high)
+    assert list(forest.predict([[0.0], [39.0]])) == [1, 0]

@@ -133,3 +133,10 @@ def test_in_explanations(site, model, records):
 
 def test_other_methods_keep_no_places(site, records):
     assert lm.fit(records, site.layers, "value", settings={"n_estimators": 2}).places is None
+
+
+def test_points_in_degrees_are_placed_without_layers(site, records):
+    model = lm.fit(records[["x", "y", "value"]], site.layers, "value", method="trend", use="heat")
+    east, north = Transformer.from_crs(UTM, 4326, always_xy=True).transform(records.x, records.y)
+    found = model.predict(records.assign(x=east, y=north))
+    assert_allclose(found["prediction"], records["value"], atol=0.3)

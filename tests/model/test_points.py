@@ -100,3 +100,30 @@ def test_options_that_do_not_apply_are_refused(site, zinc, tmp_path):
     )
     assert "leave out --crs" in refusal(*command, site.layers, "--crs", "EPSG:4326")
     assert "leave out --nodata" in refusal(*command, site.records, "--nodata", "heat=0")
+
+
+def test_a_lone_point_without_values_gets_no_prediction(site, zinc, points, tmp_path):
+    at_sea = points.iloc[[1]]
+    assert zinc[1].predict(at_sea, site.layers)["prediction"].isna().all()
+    with pytest.raises(lm.InputError, match="no value for some layer"):
+        lm.predict(zinc[1], site.layers, tmp_path, records=at_sea)
+
+
+def test_a_closing_mean_is_no_point(site, zinc):
+    table = with_values(site, pd.read_csv(site.records)).head(8)[["cover", *site.values]]
+    table.loc[8] = ["Mean", *table[list(site.values)].median()]
+    assert list(zinc[1].predict(table)["prediction"].isna()) == [False] * 8 + [True]
+
+
+def test_classes_that_are_numbers_stay_numbers(site):
+    table = with_values(site, pd.read_csv(site.records))[["x", "y", "heat", "rain"]]
+    table["zone"] = np.digitize(table["heat"], [-0.5, 0.5]) * 10
+    model = lm.fit(table, None, "zone", task="classes", settings={"n_estimators": 10})
+    assert np.mean(model.predict(table)["prediction"] == table["zone"]) > 0.95
+
+
+def test_polygons_are_no_points(site, zinc, tmp_path):
+    square = geopandas.GeoSeries.from_xy([503_050], [5_297_950], crs=32632).buffer(300)
+    square.to_file(tmp_path / "plot.gpkg")
+    command = ["predict", zinc[0] / "model.likelymap", tmp_path / "plot.gpkg", site.layers]
+    assert "give them as --area" in refusal(*command, "-o", tmp_path / "out")

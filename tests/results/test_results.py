@@ -26,6 +26,17 @@ WORKFLOWS = {
         weights={"heat": 2, "rain": 1, "noise": 0, "rock": 1},
         folds="blocks",
     ),
+    "lists to try": lambda site, model, folder: lm.run(
+        site.presences,
+        site.layers,
+        folder,
+        method="weights",
+        use="heat",
+        tune={"ranges": [[0, 1], [-1, 0, 1]]},
+    ),
+    "aoa with weights in order": lambda site, model, folder: lm.map_applicability(
+        site.records, lm.open_layers(site.layers, use="heat,rain"), folder, weights=[2, 1]
+    ),
     "folds": lambda site, model, folder: lm.write_folds(
         lm.read_records(site.records, where={"found": 1}), site.layers, folder, fold_count=3
     ),

@@ -8,6 +8,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio.shutil
 import shapely
 from affine import Affine
 from numpy.testing import assert_array_equal
@@ -155,3 +156,38 @@ def test_range_change_is_one_of_the_outputs(site, buffered, tmp_path, outputs):
     assert changes["stable"] == pytest.approx(read_summary(buffered / "run")["binary"]["km2"])
     assert changes["gain"] == changes["loss"] == 0
     assert (tmp_path / "range_change.tif").exists()
+
+
+@pytest.mark.parametrize(("name", "driver"), [("heat.csv", "XYZ"), ("heat.gpkg", "GPKG")])
+def test_a_raster_is_not_taken_for_points(site, tmp_path, name, driver):
+    heat = write_raster(tmp_path / "heat.tif", np.nan_to_num(site.values["heat"]))
+    rasterio.shutil.copy(heat, tmp_path / name, driver)
+    model = lm.run(site.presences, tmp_path / name, tmp_path / "run", method="bioclim")
+    likelymap(
+        "predict", tmp_path / "run" / "model.likelymap", tmp_path / name, "-o", tmp_path / "a"
+    )
+    assert read_summary(tmp_path / "a")["binary"]["km2"] == pytest.approx(
+        model.summary["binary"]["km2"], rel=0.01
+    )
+    assert lm.predict(model, tmp_path / name).summary["cells"] == model.summary["cells"]
+
+
+def test_one_predictions_notes_do_not_reach_the_next(site, buffered, tmp_path):
+    within = lm.predict(buffered / "model.likelymap", site.layers, tmp_path)
+    assert "run-area" in within.summary["note_codes"]
+    assert "run-area" not in lm.predict(within, site.layers, everywhere=True).summary["note_codes"]
+
+
+def test_a_loaded_model_knows_its_own_area_when_it_is_given_again(site, tmp_path):
+    layers = lm.open_layers(site.layers, area=box(tmp_path / "west.gpkg", 490_000, 506_000))
+    lm.run(site.presences, layers, tmp_path, method="bioclim", buffer=300, background=500)
+    again = lm.load(tmp_path / "model.likelymap").map(layers)
+    assert_array_equal(np.isfinite(again["prediction"]), is_mapped(tmp_path))
+
+
+def test_the_uncertainty_of_weights_of_evidence_is_shown(site, tmp_path):
+    lm.run(site.presences, site.layers, tmp_path / "run", method="weights", use="heat,rain")
+    lm.predict(tmp_path / "run" / "model.likelymap", site.layers, tmp_path / "again")
+    for name in ("run", "again"):
+        page = (tmp_path / name / "report.html").read_text(encoding="utf-8")
+        assert "The uncertainty of the posterior" in page

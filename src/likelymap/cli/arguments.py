@@ -76,6 +76,12 @@ def python_value(text: str) -> Any:
         return text
 
 
+def python_values(text: str) -> list[Any]:
+    """Those between commas, which may themselves be lists."""
+    values = python_value(f"[{text}]")
+    return values if isinstance(values, list) else list(map(python_value, text.split(",")))
+
+
 def settings_of(option: str, given: list[str] | None) -> dict[str, Any]:
     return {name: python_value(text) for name, text in pairs(option, given)}
 

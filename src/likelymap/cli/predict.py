@@ -46,12 +46,12 @@ def predict(
 
     Example: likelymap predict results/model.likelymap layers_2070/ -o future/
     """
-    from likelymap.data.file_kinds import Kind, kind_of
+    from likelymap.model.loading import load
     from likelymap.report.wording import result_lines
-    from likelymap.workflows.predict import predict
+    from likelymap.workflows.predict import is_points, predict
 
     with running.working() as keywords:
-        if kind_of(inputs[0]) == Kind.RECORDS:
+        if is_points(inputs[0], load(model)):
             points, *inputs = inputs
             keywords["records"] = reading.read(points, needs_places=bool(inputs))
         else:

@@ -16,7 +16,7 @@ from likelymap.cli.arguments import (
     Settings,
     Use,
     pairs,
-    python_value,
+    python_values,
     settings_of,
 )
 from likelymap.cli.console import refusing, say
@@ -66,8 +66,7 @@ class Learning:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        tried = pairs("--try", self.candidates)
-        grid = {name: list(map(python_value, values.split(","))) for name, values in tried}
+        grid = {name: python_values(text) for name, text in pairs("--try", self.candidates)}
         return {
             "method": self.method or LearningOptions.method,
             "settings": settings_of("--set", self.settings),

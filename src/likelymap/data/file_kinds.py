@@ -1,16 +1,18 @@
 """Tell layers, records, polygons and models apart, for a command that takes any of them."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
 import pandas as pd
 
 from likelymap.data.archives import gdal_name, is_zip, suffix_of, zip_members
-from likelymap.data.raster_files import RASTER_SUFFIXES
+from likelymap.data.raster_files import RASTER_SUFFIXES, describe_rasters
 from likelymap.data.records import Records
 from likelymap.data.tables import TABLE_SUFFIXES, tables_among
 from likelymap.data.text_grids import is_text_grid
-from likelymap.data.vector_files import holds_polygons, is_vector_file
+from likelymap.data.vector_files import POLYGONS, is_vector_file, read_vectors
+from likelymap.errors import InputError
 
 
 class Kind(StrEnum):
@@ -40,5 +42,16 @@ def kind_of(source: object) -> Kind:
     else:
         is_table = path.suffix.lower() in TABLE_SUFFIXES and not is_text_grid(str(path))
     if is_vector_file(path):
-        return Kind.POLYGONS if holds_polygons(path) else Kind.RECORDS
+        return _kind_of_vector_file(path)
     return Kind.RECORDS if is_table else Kind.LAYERS
+
+
+def _kind_of_vector_file(path: Path) -> Kind:
+    """A GeoPackage may hold rasters instead. If it opens as neither, reading says why."""
+    with suppress(InputError):
+        has_polygons = read_vectors(path).geom_type.isin(POLYGONS).any()
+        return Kind.POLYGONS if has_polygons else Kind.RECORDS
+    with suppress(InputError):
+        describe_rasters([path])
+        return Kind.LAYERS
+    return Kind.RECORDS

@@ -20,13 +20,17 @@ class Footprint:
 
     grid: Grid
     edges: np.ndarray
+    polygons_digest: str | None = None  # of those that cut it, to know them again
 
     def __post_init__(self) -> None:
-        if self.edges.ndim != 1 or np.any(np.diff(self.edges) < 0):
-            raise ValueError("the study area's edges are out of order")
+        edges = self.edges
+        are_pairs = edges.ndim == 1 and edges.dtype.kind == "i" and len(edges) % 2 == 0
+        cell_count = self.grid.width * self.grid.height
+        if not are_pairs or np.any(np.diff(edges, prepend=0, append=cell_count) < 0):
+            raise ValueError("the study area's edges are not sound")
 
     @classmethod
-    def of(cls, grid: Grid, strips: Iterable[np.ndarray]) -> "Footprint":
+    def of(cls, grid: Grid, strips: Iterable[np.ndarray], digest: str | None) -> "Footprint":
         """From which cells are outside, in strips of whole rows from the top down."""
         edges = []
         first_cell = 0
@@ -34,7 +38,7 @@ class Footprint:
             flips = np.diff(outside.ravel(), prepend=True, append=True)
             edges.append(first_cell + np.flatnonzero(flips))
             first_cell += outside.size
-        return cls(grid, np.concatenate(edges))
+        return cls(grid, np.concatenate(edges), digest)
 
     def outside(self, grid: Grid, window: Window) -> np.ndarray:
         """Which cells of a window, on any grid, have their centres outside."""
@@ -43,7 +47,10 @@ class Footprint:
             x, y = grid.centres(cells)
             if not same_crs(grid.crs, self.grid.crs):
                 x, y = Transformer.from_crs(grid.crs, self.grid.crs, always_xy=True).transform(x, y)
-            cells = self.grid.cells_at(self.grid.wrap(x), y)
+            if self.grid.is_lon_lat:  # either may count longitudes from anywhere
+                west = self.grid.bounds[0]
+                x = west + np.nan_to_num(x - west) % 360
+            cells = self.grid.cells_at(x, y)
         edges_passed = np.searchsorted(self.edges, cells, "right")
         return (edges_passed % 2 == 0).reshape(window.height, window.width)
 

@@ -1,5 +1,6 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
+import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -121,6 +122,15 @@ class Layers:
     @cached_property
     def _polygons_on_grid(self) -> "GeoSeries":
         return area_on_grid(self.polygons, self.grid)
+
+    @property
+    def polygons_digest(self) -> str | None:
+        """Stands for the polygons of the study area, if any were given."""
+        if self.polygons is None:
+            return None
+        return hashlib.sha256(
+            b"".join(self.polygons.to_wkb()) + str(self.polygons.crs).encode()
+        ).hexdigest()
 
     @property
     def is_cut(self) -> bool:
@@ -283,12 +293,10 @@ class Layers:
         stats = [file.stat() for file in self.files]
         stamps = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
         reading = [(one.source, one.nodata, one.is_categorical) for one in self.layers]
-        polygons = footprint = None
-        if self.polygons is not None:
-            polygons = self._polygons_on_grid.to_wkb(hex=True).tolist()
+        footprint = None
         if self.footprint is not None:
             footprint = self.footprint.grid, zlib.crc32(self.footprint.edges.data)
-        return repr((self.names, stamps, reading, polygons, footprint))
+        return repr((self.names, stamps, reading, self.polygons_digest, footprint))
 
     def reader(self) -> Reader:
         """Open the files. A reader serves one thread at a time.

@@ -136,7 +136,9 @@ def _located(
             f"Which columns of {name} are the coordinates? Name them with {x_and_y()}, "
             f"from: {listing(table.columns, 40)}."
         )
-    return _with_places(name, table, *np.full((2, len(table)), np.nan))
+    records = _with_places(name, table, *np.full((2, len(table)), np.nan))
+    records.reasons[_closing_totals(table)] = TOTAL
+    return records
 
 
 def _filtered(records: Records, conditions: list[tuple[str, Any]]) -> Records:
@@ -216,7 +218,7 @@ def _from_columns(name: str, table: pd.DataFrame, pair: tuple[str, str]) -> Reco
     unread = np.flatnonzero(np.isnan(x + y))
     reasons[unread] = UNREADABLE
     reasons[unread[is_blank(first.iloc[unread]) | is_blank(second.iloc[unread])]] = NO_COORDINATES
-    reasons[-FOOT_ROWS:][_are_totals(table.tail(FOOT_ROWS))] = TOTAL
+    reasons[_closing_totals(table)] = TOTAL
     in_degrees = (_bare(pair[0]), _bare(pair[1])) in DEGREE_COLUMNS
     attributes = pd.DataFrame(table)
     attributes.attrs = table.attrs
@@ -224,12 +226,13 @@ def _from_columns(name: str, table: pd.DataFrame, pair: tuple[str, str]) -> Reco
     return Records(name, attributes, x, y, None, reasons, in_degrees, coordinate_columns=columns)
 
 
-def _are_totals(foot: pd.DataFrame) -> np.ndarray:
-    """The closing rows that begin with such a word. A row of means would land on the layers."""
-    labels = as_text(foot.iloc[:, 0]).map(plain).str.rstrip(":")
+def _closing_totals(table: pd.DataFrame) -> np.ndarray:
+    """The last rows that begin with such a word. A row of means would land on the layers."""
+    foot = np.arange(len(table))[-FOOT_ROWS:]
+    labels = as_text(table.iloc[foot, 0]).map(plain).str.rstrip(":")
     is_total = labels.isin(TOTALS).to_numpy()
     # If every row says so, the column names a statistic that was recorded at each site.
-    return np.logical_and.accumulate(is_total[::-1])[::-1] & ~is_total.all()
+    return foot[np.logical_and.accumulate(is_total[::-1])[::-1] & ~is_total.all()]
 
 
 def _from_shapes(name: str, table: "GeoDataFrame") -> Records:

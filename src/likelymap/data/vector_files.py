@@ -1,6 +1,5 @@
 """Shapefiles, GeoPackages and their kin."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
@@ -63,13 +62,6 @@ def read_vectors(
 
 def is_vector_file(path: Path) -> bool:
     return bool(_vectors_in(path)) if is_zip(path) else path.suffix.lower() in VECTOR_SUFFIXES
-
-
-def holds_polygons(path: Path) -> bool:
-    """Whether there is one layer, and it has polygons. If it cannot be read, reading says why."""
-    with suppress(InputError):
-        return bool(read_vectors(path).geom_type.isin(POLYGONS).any())
-    return False
 
 
 def _vectors_in(path: Path) -> list[str]:

@@ -153,8 +153,9 @@ class Method(BaseEstimator):
         """
         if self._predicts_quantity:
             return self._answer(self._cells(X), places)[:, 0]
-        likeliest = self.predict_proba(X, places).argmax(axis=1)
-        return self.classes_[likeliest]
+        # A subclass's predict_proba may take X alone, as in scikit-learn.
+        shares = self.predict_proba(X) if places is None else self.predict_proba(X, places)
+        return self.classes_[shares.argmax(axis=1)]
 
     @available_if(lambda method: not method._predicts_quantity)
     def predict_proba(self, X: Table, places: Places | None = None) -> np.ndarray:

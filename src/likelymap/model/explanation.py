@@ -16,7 +16,7 @@ from likelymap.data.record_files import read_records
 from likelymap.errors import InputError, listing
 from likelymap.model.maps import Maps
 from likelymap.report import wording
-from likelymap.spelling import spelled
+from likelymap.spelling import spelled, spelling_as
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,6 +66,7 @@ class Explanation:
         return bars.plot.barh(**options)
 
 
+@spelling_as(renamed={"crs": "crs"})
 def explain_place(
     maps: Maps, layers: Layers, x: float, y: float, crs: CrsLike | None
 ) -> Explanation:

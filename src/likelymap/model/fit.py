@@ -22,7 +22,7 @@ from likelymap.model.model import Model, Origin
 from likelymap.options import FitOptions, from_keywords
 from likelymap.recipes import as_plain_setting
 from likelymap.samples import Samples
-from likelymap.spelling import spelled
+from likelymap.spelling import spelled, spelling_as
 from likelymap.training.assembly import in_standard_order
 from likelymap.training.from_layers import prepare_records, samples_from_layers
 from likelymap.training.from_tables import samples_from_table
@@ -124,6 +124,7 @@ def fit(
     return fit_model(records, layers, chosen, Workers(threads, progress, scheduler))
 
 
+@spelling_as(renamed={"use": "use", "categorical": "categorical"})
 def fit_model(
     given: RecordsLike, layers: LayersLike | None, options: FitOptions, workers: Workers
 ) -> Model:
@@ -213,7 +214,16 @@ def _as_kept(
     }
     for name in ("target_group", "effort"):
         kept["sampling"][name] = None if getattr(sampling, name) is None else True
-    kept["learning"] |= {"method": methods, "settings": kept["learning"]["settings"] or None}
+    for name in ("group", "time"):
+        if kept["folding"][name] is not None:
+            kept["folding"][name] = str(kept["folding"][name])  # a DataFrame may number its columns
+    kept["learning"] |= {
+        "method": methods,
+        "settings": kept["learning"]["settings"] or None,
+        "tune": kept["learning"]["tune"] or False,
+        "select": kept["learning"]["select"] or False,
+    }
+    kept["noise_test"] = int(options.noise_test)
     kept["where"] = records.recipe.get("where", [])
     try:
         return msgspec.convert(kept, FitOptions, strict=False)

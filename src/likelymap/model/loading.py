@@ -59,7 +59,8 @@ def _from_state(state: State) -> Model | None:
         earth = Earth(grid_from_state(state["places"]))
         places = Places(state["places"]["x"], state["places"]["y"], earth)
     if "study_area" in state:
-        footprint = Footprint(grid_from_state(state["study_area"]), state["study_area"]["edges"])
+        area = state["study_area"]
+        footprint = Footprint(grid_from_state(area), area["edges"], area["polygons"])
     model = Model(
         summary,
         checked(state["options"], FitOptions, "options"),

@@ -1,6 +1,7 @@
 """The maps that a model can draw, and how each follows from cells."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,10 +12,11 @@ from likelymap.applicability.area_maps import OUTSIDE, AreaMaps
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.cells import Cells, Places
 from likelymap.data.names import Names
-from likelymap.errors import InputError
+from likelymap.errors import InputError, listing
 from likelymap.mapping.output import NO_CODE, Output, choose_outputs
 from likelymap.methods.contract import Method
 from likelymap.methods.predictor import Bands, Predictor
+from likelymap.notes import Note
 from likelymap.report import wording
 from likelymap.summary import Summary
 from likelymap.validation.prediction_intervals import interval_end
@@ -168,6 +170,18 @@ class Maps:
         return {
             name: list(map(str, getattr(one, "columns", [name]))) for name, one in offered.items()
         }
+
+    def unseen_classes(self, met: Mapping[str, Iterable[int]]) -> list[Note]:
+        """Notes on any classes, among those met in each class layer, that training lacked."""
+        notes = []
+        for name, known in self.area_maps.area.space_.schema.classes.items():
+            if unseen := listing(sorted(set(met[name]) - set(known))):
+                text = (
+                    f"{name} has classes that training lacked: {unseen}. Their cells are outside "
+                    "the area of applicability."
+                )
+                notes.append(Note("unseen-classes", text))
+        return notes
 
     def example_cell(self) -> Cells:
         space = self.area_maps.area.space_

@@ -102,7 +102,7 @@ def _lies_in(part: Words, whole: Words) -> bool:
 
 def within_footprint(layers: Layers, footprint: Footprint) -> tuple[Layers, list[Note]]:
     """The layers cut to a run's study area, unless they have no data there."""
-    cut = replace(layers, footprint=footprint)
+    cut = replace(layers, polygons=None, footprint=footprint)
     if not (overlaps(footprint.grid, cut.grid) and _has_data(cut)):
         text = "These layers lie outside the run's study area, and are mapped whole."
         return layers, [Note("other-area", text)]

@@ -217,9 +217,9 @@ class Model:
         Returns
         -------
         pandas.DataFrame
-            For each record, in order: ``prediction`` (for classes, the name), ``dissimilarity``,
-            ``applicable``, and for a quantity ``interval_lower`` and ``interval_upper``. A record
-            that lacks values gets NaN, and is not applicable.
+            For each record, in order: ``prediction`` (for classes, the name or number),
+            ``dissimilarity``, ``applicable``, and for a quantity ``interval_lower`` and
+            ``interval_upper``. A record that lacks values gets NaN, and is not applicable.
         """
         matched = None if layers is None else matching_layers(self, layers)
         _, table = predict_points(self.maps, records, matched, ignore_ranges, Workers())
@@ -309,7 +309,11 @@ class Model:
         if places := self.places:
             state["places"] = {"x": places.x, "y": places.y, **grid_to_state(places.earth.grid)}
         if footprint := self.footprint:
-            state["study_area"] = {"edges": footprint.edges, **grid_to_state(footprint.grid)}
+            state["study_area"] = {
+                "edges": footprint.edges,
+                "polygons": footprint.polygons_digest,
+                **grid_to_state(footprint.grid),
+            }
         save_model_file(Path(path), state, overwrite)
 
 
@@ -327,9 +331,9 @@ def within_study_area(
     """The layers cut to the run's study area, if they cover some of it and bring no other."""
     if everywhere and layers.is_cut:
         raise InputError(f"Give {spelled('area')} or {spelled('everywhere', True)}, not both.")
-    fitted_on = model.origin.layers if model.origin else None
-    if fitted_on and layers.polygons is fitted_on.polygons and model.footprint:
-        layers = replace(layers, polygons=None)  # they are the run's own, which a buffer may cut
-    if model.footprint is None or layers.is_cut or everywhere:
+    if model.footprint is None or everywhere:
+        return layers, []
+    # The run's own polygons are no other area, and its buffer still cuts them.
+    if layers.polygons_digest not in (None, model.footprint.polygons_digest):
         return layers, []
     return within_footprint(layers, model.footprint)

@@ -36,5 +36,7 @@ def with_footprint(
 
     grid = layers.grid
     strips = list(grid.windows(max(1, CELLS_IN_A_STRIP // grid.width), grid.width))
-    footprint = Footprint.of(grid, workers.each("Outlining", outside, strips))
+    footprint = Footprint.of(
+        grid, workers.each("Outlining", outside, strips), layers.polygons_digest
+    )
     return replace(layers, polygons=None, footprint=footprint)

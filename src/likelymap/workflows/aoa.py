@@ -195,6 +195,8 @@ def _of_records(
     recipe = records.recipe | changed_options(options)
     if isinstance(options.weights, str | Path):
         recipe["weights"] = file_of(options.weights)
+    elif options.weights is not None:
+        recipe["weights"] = dict(area.weights_)
     maps = AreaMaps(area, profile)
     sample = samples.study_area.sample
     return _Area(maps, layers, sample, record_counts(records), folds.scheme, notes, recipe)

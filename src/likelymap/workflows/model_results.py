@@ -5,13 +5,11 @@ from functools import partial
 
 from likelymap.data.layers import Layers
 from likelymap.data.names import Names
-from likelymap.errors import listing
 from likelymap.mapping.painting import Tally
 from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Method
 from likelymap.model.maps import BASELINE, RANGE_CHANGES
 from likelymap.model.model import Model
-from likelymap.notes import Note
 from likelymap.report.model_report import ModelReport
 from likelymap.results.provenance import Command
 from likelymap.results.results import Results
@@ -61,12 +59,4 @@ def with_tally(model: Model, summary: Summary, tally: Tally) -> Summary:
         }
     if tally.was_resumed:
         summary["resumed"] = True
-    notes = []
-    for name, known in model.applicability.space_.schema.classes.items():
-        if unseen := listing(sorted(set(tally.classes[name]) - set(known))):
-            text = (
-                f"{name} has classes that training lacked: {unseen}. Their cells are outside the "
-                "area of applicability."
-            )
-            notes.append(Note("unseen-classes", text))
-    return add_notes(summary, notes)
+    return add_notes(summary, model.maps.unseen_classes(tally.classes))

@@ -12,7 +12,7 @@ import rasterio
 from likelymap.data.earth import Earth
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.layers import Layers, LayersLike, open_layers
-from likelymap.data.names import Names, split_names
+from likelymap.data.names import Names, plain, split_names
 from likelymap.data.record_files import RecordsLike
 from likelymap.errors import InputError, listing
 from likelymap.mapping.painting import Tally
@@ -28,9 +28,13 @@ from likelymap.report.exports import with_columns
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
 from likelymap.spelling import spelled
-from likelymap.summary import Summary, add_notes
+from likelymap.summary import Summary, add_notes, notes_of, with_notes
 from likelymap.training.from_records import record_counts
 from likelymap.workflows.model_results import model_results, with_tally
+
+# The codes of notes that a model does not carry from one prediction to the next.
+OF_ONE_PREDICTION = {"run-area", "other-area", "other-coverage", "other-grid", "unseen-classes"}
+OF_ONE_PREDICTION |= {"carried-over", "unmatched-layers", "paired-layer", "recoded", "points"}
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ def predict(
     workers = Workers(threads, progress, scheduler)
     check_folder(folder, overwrite)
     fitted = model if isinstance(model, Model) else load(model)
-    if records is None and layers is not None and kind_of(layers) == Kind.RECORDS:
+    if records is None and layers is not None and is_points(layers, fitted):
         records = layers
         layers = None
     if records is not None:
@@ -117,6 +121,14 @@ def predict(
     if folder is None:
         return results
     return replace(fitted, origin=None, summary=results.write(folder, overwrite=overwrite))
+
+
+def is_points(source: object, model: Model) -> bool:
+    """A file named after one of the model's layers is that layer: a grid can be a table too."""
+    layers = map(plain, model.summary["layers"])
+    if isinstance(source, str | Path) and plain(Path(source).stem) in layers:
+        return False
+    return kind_of(source) in (Kind.RECORDS, Kind.POLYGONS)
 
 
 def _beside(model: Model | str | Path, folder: str | Path | None) -> Path | None:
@@ -132,7 +144,10 @@ def _command(model: Model | str | Path, inputs: Command, options: PredictOptions
     recipe |= {"model": file_of(model), "baseline": file_of(options.baseline)}
     recipe["outputs"] = split_names(options.outputs)
     if options.carry_over:
-        recipe["carry_over"] = open_layers(options.carry_over).recipe["layers"]
+        carried = open_layers(options.carry_over).recipe
+        # A command has no options for opening these, and so could not repeat any.
+        has_options = carried["nodata"] or "use" in carried or "area" in carried
+        recipe["carry_over"] = Layers if has_options else carried["layers"]
     # The model says which layers it takes, and which of them hold classes.
     recipe |= {"use": None, "categorical": None}
     return Command.of("predict", [], recipe).also_reading(inputs.files)
@@ -160,7 +175,8 @@ def _on_layers(
 
 def _as_fitted(model: Model, notes: list[Note]) -> Model:
     """Without its records' places, and without what belonged to some earlier map."""
-    summary = add_notes(copy.deepcopy(model.summary), notes)
+    kept = [note for note in notes_of(model.summary) if note.code not in OF_ONE_PREDICTION]
+    summary: Summary = {**copy.deepcopy(model.summary), **with_notes(kept + notes)}
     for key in ("repeat", "resumed", "cells", "points", "range_change_km2"):
         summary.pop(key, None)  # type: ignore[misc]
     if "binary" in summary:
@@ -183,7 +199,11 @@ def _at_points(
     else:
         layers = matching_layers(model, given, options.carry_over)
     records, predicted = predict_points(model.maps, points, layers, options.ignore_ranges, workers)
-    model = _as_fitted(model, [*records.notes, *(layers.notes if layers else ())])
+    if not records.used.any():
+        reasons = "; ".join(records.dropped)
+        raise InputError(f"No point of {records.name} can be predicted: {reasons}.")
+    notes = [Note("points", f"Of the points given: {note}") for note in records.notes]
+    model = _as_fitted(model, notes + layers.notes if layers else notes)
     model.summary["points"] = record_counts(records)
     model.summary["applicability"]["share_inside"] = predicted["applicable"][records.used].mean()
     results = model_results(

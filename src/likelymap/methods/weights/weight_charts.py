@@ -9,8 +9,9 @@ MOST_SHOWN = 25
 TROUBLING_RATIO = 0.85
 SHOWN = ["class", "area", "events", "w_plus", "w_minus", "contrast", "studentised_contrast"]
 MAP_CAPTIONS = {
+    "posterior_sd": "The uncertainty of the posterior: its standard deviation.",
     "confidence": "The posterior over its standard deviation. Below about 2, the posterior is "
-    "hardly different from zero."
+    "hardly different from zero.",
 }
 
 

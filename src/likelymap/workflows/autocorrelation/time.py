@@ -20,7 +20,7 @@ from likelymap.options import changed_options
 from likelymap.report.wording import number, percent
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import check_folder, deliver
-from likelymap.spelling import spelled
+from likelymap.spelling import spelled, spelling_as
 from likelymap.workflows.autocorrelation import study
 from likelymap.workflows.autocorrelation.study import Findings, StudySummary
 from likelymap.workflows.autocorrelation.time_exhibits import (
@@ -38,6 +38,7 @@ from likelymap.workflows.autocorrelation.time_table import (
 FILES = ("series.csv", "acf.csv", "experiment.csv", "surrogates.csv")
 
 
+@spelling_as(renamed={name: name for name in ("where", "sheet", "encoding")})
 def describe_series(
     source: str | Path | ArrayLike,
     folder: str | Path | None = None,

@@ -28,7 +28,7 @@ from likelymap.model.loading import load
 from likelymap.model.matching import check_units
 from likelymap.model.model import matching_layers
 from likelymap.options import FitOptions
-from likelymap.spelling import spelled
+from likelymap.spelling import OWNERS, spelled, spelling_as
 from likelymap.training.assembly import MOST_LAYER_CLASSES
 from likelymap.training.from_layers import samples_from_layers
 from likelymap.workflows.inspect.text import Facts, Inspection
@@ -57,6 +57,7 @@ class InspectOptions:
         return {name: getattr(self, name) for name in names}
 
 
+@spelling_as(renamed={name: name for name in OWNERS})
 def inspect(
     *files: Any, threads: int | None = None, progress: Progress | None = None, **options: Any
 ) -> Inspection:
