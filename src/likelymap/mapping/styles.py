@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from likelymap.mapping.palettes import class_colours, palette_for
+from likelymap.mapping.colour_scale import ColourScale
+from likelymap.mapping.palettes import class_colours, mixed_colours, palette_for
 
 OWN_MARK = "likelymap"
 # ElementTree writes these as they are, and no XML reader accepts them.
@@ -24,9 +25,9 @@ def write_style(
     """``values`` is a sample of the first band, with NaN for no data."""
     root = Element("qgis", version="3.22.0", styleCategories="Symbology", author=OWN_MARK)
     renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1")
-    seen = values[::3, ::3][np.isfinite(values[::3, ::3])]
     legend = legend_of(tags)
     if is_coded and not legend:
+        seen = values[np.isfinite(values)]
         legend = {int(code): str(int(code)) for code in np.union1d(seen, [0, 1])}
     if legend:
         renderer.set("type", "paletted")
@@ -34,8 +35,9 @@ def write_style(
         for code, colour in zip(legend, class_colours(list(legend)), strict=True):
             _add_colour(palette, "paletteEntry", code, legend[code], colour)
     else:
-        colours = palette_for(name)
-        steps = np.linspace(*colour_range(seen), len(colours)).tolist()
+        scale = ColourScale.of(values)
+        steps = scale.stops.tolist()
+        colours = mixed_colours(palette_for(name), np.linspace(0, 1, len(steps)))
         low = repr(steps[0])
         high = repr(steps[-1])
         renderer.set("type", "singlebandpseudocolor")
@@ -43,23 +45,13 @@ def write_style(
         ramp = SubElement(SubElement(renderer, "rastershader"), "colorrampshader")
         ramp.attrib.update(colorRampType="INTERPOLATED", minimumValue=low, maximumValue=high)
         for step, colour in zip(steps, colours, strict=True):
-            _add_colour(ramp, "item", step, f"{step:.3g}", colour)
+            _add_colour(ramp, "item", step, f"{step:.{scale.digits}g}", colour)
     text = NOT_XML.sub("?", tostring(root, encoding="unicode"))
     path.write_text("<!DOCTYPE qgis>\n" + text, encoding="utf-8")
 
 
 def _add_colour(parent: Element, tag: str, value: float, label: str, colour: str) -> None:
     SubElement(parent, tag, value=repr(value), label=label, color=colour, alpha="255")
-
-
-def colour_range(values: np.ndarray) -> tuple[float, float]:
-    """All but the most extreme values, which would leave the rest one colour."""
-    if len(values) == 0:
-        return 0, 1
-    low, high = np.quantile(values, [0.001, 0.999])
-    if not high > low:
-        low, high = values.min(), values.max()
-    return float(low), float(high if high > low else low + 1)
 
 
 def is_own_style(path: Path) -> bool:

@@ -58,10 +58,10 @@ class Axis:
         values = step * np.arange(first, last + 1) + 0.0
         if len(values) < 2:  # one alone gives no sense of scale
             return self.ticks(most + 1)
-        return [(float(self.percent(value)), _tick_label(value)) for value in values]
+        return [(float(self.percent(value)), tick_label(value)) for value in values]
 
 
-def _tick_label(value: float) -> str:
+def tick_label(value: float) -> str:
     if 1e4 <= abs(value) < 1e6:
         return f"{value:,.6g}"
     return f"{value / 1e6:.7g}M" if 1e6 <= abs(value) < 1e10 else f"{value:.7g}"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
+from likelymap.mapping.colour_scale import ColourScale, finite_sample
 from likelymap.mapping.palettes import class_colours, mixed_colours, palette_for
-from likelymap.mapping.styles import colour_range
-from likelymap.report.charts import Axis, TemplateData
+from likelymap.report.charts import Axis, TemplateData, tick_label
 
 LEVELS = 255  # and 0 for no data
-SAMPLED_CELLS = 100_000
+STRETCHED_TICKS = 5
 STILL_SIZE = 700
 # Clear, and the two greys of the hatching, each with its opacity.
 VEIL_COLOURS = bytes([0, 0, 0, 0, 230, 230, 230, 170, 130, 130, 130, 220])
@@ -77,28 +77,52 @@ def _value_levels(view: View) -> tuple[np.ndarray, TemplateData]:
     """Even steps keep the colours smooth, and quantiles keep small values apart on a skewed map."""
     values = view.values
     finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-    sample = finite[:: 1 + len(finite) // SAMPLED_CELLS].astype(float)
-    axis = Axis(*colour_range(sample))
+    sample = finite_sample(finite)
+    scale = ColourScale.of(values)
     steps = np.unique(sample)
     if len(steps) < LEVELS:  # perhaps every value can have a level of its own
         steps = np.unique(finite).astype(float)
     if len(steps) >= LEVELS:
         whole = np.linspace(float(finite.min()), float(finite.max()), 32)
         quantiles = np.quantile(sample, np.linspace(0, 1, 94))
-        steps = np.unique(np.concatenate([np.linspace(axis.low, axis.high, 128), whole, quantiles]))
+        even = scale.values(np.linspace(0, 1, 128))
+        steps = np.unique(np.concatenate([even, whole, quantiles]))
     levels = (1 + np.searchsorted((steps[1:] + steps[:-1]) / 2, values)).astype(np.uint8)
     levels[values == np.inf] = len(steps) + 1
     levels[np.isnan(values)] = 0
-    digits = 3 + int(np.log10(max(1, 3 * abs(axis.high) / (axis.high - axis.low))))
+    digits = scale.digits
     palette = palette_for(view.name)
-    place = np.nan if view.mark is None else float(axis.percent(view.mark))
-    mark = place if 0 <= place <= 100 else None
+    mark = None
+    if view.mark is not None and scale.stops[0] <= view.mark <= scale.stops[-1]:
+        mark = _percent(scale, view.mark)
+    ramp = {"colours": palette, "ticks": _ticks(scale), "mark": mark, "is_linear": scale.is_linear}
     return levels, {
         "labels": [*(f"{float(f'{step:.{digits}g}'):,.10g}" for step in steps), "infinite"],
-        "colours": mixed_colours(palette, np.append(axis.percent(steps) / 100, 1)),
+        "colours": mixed_colours(palette, np.append(scale.shares(steps), 1)),
         "legend": [],
-        "ramp": {"colours": palette, "ticks": axis.ticks(), "mark": mark},
+        "ramp": ramp,
     }
+
+
+def _ticks(scale: ColourScale) -> list[tuple[float, str]]:
+    """Short numbers, each at the very place of its colour."""
+    low, high = scale.stops[[0, -1]]
+    if scale.is_linear:
+        return Axis(low, high).ticks()
+    ticks = []
+    for share in np.linspace(0, 1, STRETCHED_TICKS):
+        wanted = float(scale.values(share))
+        for digits in range(1, 10):
+            value = float(f"{wanted:.{digits}g}")
+            is_on_scale = np.isclose(value, np.clip(value, low, high), 0.02, 0)
+            if is_on_scale and abs(scale.shares(value) - share) < 0.02:
+                break
+        ticks.append((_percent(scale, value), tick_label(value)))
+    return ticks
+
+
+def _percent(scale: ColourScale, value: float) -> float:
+    return round(100 * float(scale.shares(value)), 2)
 
 
 def _veil(veiled: np.ndarray | None, size: int) -> str:
