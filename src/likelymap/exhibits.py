@@ -29,3 +29,5 @@ class Exhibit:
     shown: pd.DataFrame | None = None
     files: dict[str, pd.DataFrame] = field(default_factory=dict)
     chart: Chart | None = None
+    # Rules and counts by layer value can lead to one record's cell, so by default it may not be.
+    is_safe_to_send: bool = False

@@ -13,7 +13,10 @@ from likelymap.summary import AreaSummary
 OUTSIDE = Veil("applicable", lambda inside: inside == 0, "Outside the area of applicability")
 # These two lack only their values.
 DISSIMILARITY = Output(
-    "dissimilarity", ["dissimilarity index"], caption="How unlike the training data each place is."
+    "dissimilarity",
+    ["dissimilarity index"],
+    caption="How unlike the training data each place is.",
+    locates_records=True,
 )
 APPLICABLE = Output(
     "applicable",
@@ -73,12 +76,14 @@ class AreaMaps:
             ["expected error"],
             self._expected_error,
             caption="The held-out error of equally dissimilar records. Outside, it is unknown.",
+            locates_records=True,
         )
         point_density = Output(
             "point_density",
             ["training rows within the threshold"],
             lambda cells: area.point_density(cells.table),
             caption="How many training records lie within the threshold.",
+            locates_records=True,
         )
         mess = Output(
             "mess",
@@ -88,6 +93,7 @@ class AreaMaps:
             title="MESS",
             caption="MESS is below 0 where a layer is beyond its range at the records.",
             veil=Veil("mess", lambda values: values < 0, "Below 0"),
+            locates_records=True,
         )
         exdet = Output(
             "exdet",
@@ -96,6 +102,7 @@ class AreaMaps:
             title="ExDet",
             caption="ExDet is below 0 beyond a layer's range, and above 1 for a new combination.",
             veil=Veil("exdet", lambda values: (values < 0) | (values > 1), "Below 0 or above 1"),
+            locates_records=True,
         )
         outputs = [why_outside, point_density]
         if self.profile is not None:

@@ -116,6 +116,10 @@ class Fitting:
     ] = str(FitOptions.threshold)
     seed: Seed = FitOptions.seed
     outputs: Outputs = None
+    hide_records: Annotated[
+        bool,
+        Option("--hide-records", help="Write only what is safe to send: no record is singled out."),
+    ] = False
     scheduler: Scheduler = None
 
 

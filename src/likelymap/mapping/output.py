@@ -40,6 +40,9 @@ class Output:
     veil: Veil | None = field(default=None, repr=False)
     mark: float | None = None  # a value to mark on the colour scale
     count: Callable[[Cells], int] | None = field(default=None, repr=False)  # for the tally
+    coded_bands: Sequence[str] = ()  # those that hold codes, in a map of floats with no legend
+    # It measures the way to single training rows, so that even block means would give them away.
+    locates_records: bool = False
 
     @property
     def file_name(self) -> str:
@@ -52,6 +55,10 @@ class Output:
     @property
     def file_tags(self) -> dict[str, str]:
         return {f"CLASS_{code}": label for code, label in self.legend.items()} | dict(self.tags)
+
+    def is_coded(self, band: int = 0) -> bool:
+        """Whether a band's values are codes, which cannot be averaged."""
+        return self.storage == "uint8" or bool(self.legend) or self.bands[band] in self.coded_bands
 
     def at(self, cells: Cells) -> np.ndarray:
         assert self.values, f"{self.name} is not worked out from cells"

@@ -31,6 +31,11 @@ COG_OPTIONS = LAYOUT | {"compress": "deflate", "level": 1, "blocksize": TILE, "b
 Tile = tuple[int, int, int]  # band, row and column
 
 
+def preview_step(grid: Grid) -> int:
+    """How many of a grid's cells, each way, one cell of its preview stands for."""
+    return -(-max(grid.width, grid.height) // PREVIEW_SIZE)
+
+
 class Draft:
     """A map while it is being painted: uncompressed, so that any window can be written cheaply.
 
@@ -106,7 +111,7 @@ class Draft:
         target = self.path.with_suffix(".tif")
         longest = max(grid.width, grid.height)
         factors = FIRST_OVERVIEW << np.arange(20)
-        step = -(-longest // PREVIEW_SIZE)
+        step = preview_step(grid)
         preview_shape = -(-grid.height // step), -(-grid.width // step)
         predictor = "yes" if output.storage == "float32" else "no"
         options = COG_OPTIONS | {"predictor": predictor, "num_threads": threads}

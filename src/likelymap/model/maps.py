@@ -46,7 +46,7 @@ class Maps:
         offered = replace(self, wanted=wanted)._offered(self._own_maps, has_baseline)
         return [output for output in offered if output.name in wanted]
 
-    def _offered(self, own_maps: dict[str, list[str]], has_baseline: bool) -> list[Output]:
+    def _offered(self, own_maps: Bands, has_baseline: bool) -> list[Output]:
         """In the order in which a report shows them."""
         summary = self.summary
         task = self.predictor.task
@@ -89,6 +89,7 @@ class Maps:
                 lambda cells: around.dissimilarity(cells.table),
                 title="Unlike the presences",
                 caption="How unlike the presences alone each place is.",
+                locates_records=True,
             )
             about_area.append(unlike)
         taken = {output.name for output in outputs + about_area}
@@ -140,9 +141,10 @@ class Maps:
             values,
             title=f"Interval, {end} end",
             caption="One end of the 90% interval.",
+            locates_records=True,  # its width follows the dissimilarity
         )
 
-    def _method_outputs(self, own_maps: dict[str, list[str]], taken: set[str]) -> list[Output]:
+    def _method_outputs(self, own_maps: Bands, taken: set[str]) -> list[Output]:
         method = self.predictor.estimator
         captions = method.map_captions() if isinstance(method, Method) else {}
         outputs = []
@@ -151,25 +153,31 @@ class Maps:
                 raise InputError(
                     f"A method's map cannot be called '{name}'. Use another plain word."
                 )
+            example = own_maps[name]
+            table = (
+                example
+                if isinstance(example, pd.DataFrame)
+                else pd.DataFrame({name: np.ravel(example)})
+            )
             output = Output(
                 name,
-                own_maps[name],
+                list(map(str, table)),
                 partial(self._own_map, name),
                 is_usual=name not in self.predictor.optional_maps,
                 caption=captions.get(name, ""),
+                coded_bands=list(map(str, table.select_dtypes(["integer", "bool"]))),
+                # Such as kriging's variance, which is least at the records.
+                locates_records=self.predictor.earth is not None,
             )
             outputs.append(output)
         return outputs
 
     @cached_property
-    def _own_maps(self) -> dict[str, list[str]]:
-        """The bands of each map that the method offers, learnt from its answer for one cell."""
+    def _own_maps(self) -> Bands:
+        """Each map that the method offers, as its answer for one cell, which shows the bands."""
         cell = self.example_cell()
         predictor = self.predictor
-        offered = predictor.bands(cell) | predictor.bands(cell, predictor.optional_maps)
-        return {
-            name: list(map(str, getattr(one, "columns", [name]))) for name, one in offered.items()
-        }
+        return predictor.bands(cell) | predictor.bands(cell, predictor.optional_maps)
 
     def unseen_classes(self, met: Mapping[str, Iterable[int]]) -> list[Note]:
         """Notes on any classes, among those met in each class layer, that training lacked."""

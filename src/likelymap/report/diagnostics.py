@@ -9,6 +9,8 @@ from likelymap.report.charts import GUIDE, Axis, Drawing, Series, plot
 from likelymap.summary import Summary
 
 MOST_CONFUSED = 20
+MOST_GROUPS = 20
+FEWEST_IN_A_GROUP = 5
 DISTANCES = {
     "sites": "Record to record",
     "held_out": "Held-out record to training",
@@ -34,6 +36,21 @@ def held_out_plot(summary: Summary, held_out: pd.DataFrame) -> Drawing:
         flagged = wording.rules_of(summary).others
         labels = f"Share of the {flagged} flagged", "Share of the presences found"
     return plot([Series("", ends, ends, GUIDE, "dashed"), drawn], *labels, is_square=True)
+
+
+def grouped_errors(held_out: pd.DataFrame) -> Exhibit:
+    """Observed against predicted for a quantity, with no record's own value."""
+    rows = held_out.sort_values("predicted", kind="stable")
+    count = int(np.clip(len(rows) // FEWEST_IN_A_GROUP, 1, MOST_GROUPS))
+    groups = np.arange(len(rows)) * count // len(rows)
+    means = rows[["predicted", "observed"]].groupby(groups).mean()
+    curves = {"Mean observed": means["observed"], "A perfect map": means["predicted"]}
+    table = pd.DataFrame(curves).set_axis(means["predicted"])
+    return Exhibit(
+        "Held-out predictions",
+        f"The records in order of their predictions, in groups of about {len(rows) // count:,}.",
+        chart=Chart(table, "Mean predicted while held out"),
+    )
 
 
 def confusion_table(held_out: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,13 @@ from likelymap.options import FitOptions
 from likelymap.report import wording
 from likelymap.report.atlas import Atlas, Dots, fold_dots
 from likelymap.report.charts import Axis, Drawing, Series, bars, plot
-from likelymap.report.diagnostics import confusion_table, held_out_plot, validation_exhibits
+from likelymap.report.diagnostics import (
+    confusion_table,
+    grouped_errors,
+    held_out_plot,
+    validation_exhibits,
+)
+from likelymap.report.hiding import summary_without_records
 from likelymap.report.methods_text import model_methods
 from likelymap.report.page import Page
 from likelymap.report.previews import View
@@ -32,20 +38,28 @@ class ModelReport:
     curves: pd.DataFrame
     exhibits: Sequence[Exhibit]  # the method's own
     grid: Grid | None  # of the maps, if there are any
+    hides_records: bool = False  # its curves, exhibits and views must do so already
 
     def page(self, summary: Summary, views: list[View]) -> Page:
         grid = self.grid
         held_out = self.held_out
         has_classes = bool(summary["classes"])
+        if self.hides_records:
+            summary = summary_without_records(summary)
+            held_out = held_out.drop(columns=["x", "y"], errors="ignore")
+        checks = validation_exhibits(summary)
+        is_grouped = self.hides_records and Task(summary["task"]) == Task.QUANTITY
+        if is_grouped:
+            checks.insert(0, grouped_errors(held_out))
         atlas = None
         if grid is not None:
             atlas = Atlas(grid, _with_interval_width(views), _dots(summary, held_out))
         parts = {
             "source": wording.source_sentence(summary, self.options),
             "rules": wording.rules_of(summary),
-            "held_out": None if has_classes else held_out_plot(summary, held_out),
+            "held_out": None if has_classes or is_grouped else held_out_plot(summary, held_out),
             "confusion": confusion_table(held_out) if has_classes else None,
-            "checks": validation_exhibits(summary),
+            "checks": checks,
             "curves": _curves(summary, self.curves),
             "methods": model_methods(summary, self.options),
             "has_records": "x" in held_out,
@@ -53,7 +67,7 @@ class ModelReport:
         }
         title = wording.subject(summary)
         lead = wording.verdict_sentence(summary)
-        return Page(title, lead, atlas, self.exhibits, "model.html", parts)
+        return Page(title, lead, atlas, self.exhibits, "model.html", parts, summary)
 
 
 def _with_interval_width(views: list[View]) -> list[View]:
@@ -84,7 +98,8 @@ def _dots(summary: Summary, held_out: pd.DataFrame) -> list[Dots]:
 
 def _curves(summary: Summary, curves: pd.DataFrame) -> dict[str, list]:
     """A panel for each layer, the most important first, all on one scale."""
-    names = list(summary["importance"])[:MOST_CURVES]
+    drawn = set(curves["layer"])
+    names = [name for name in summary["importance"] if name in drawn][:MOST_CURVES]
     classes = summary["classes"]
     means = curves.iloc[:, 2:].mean()
     shown = np.sort(np.argsort(-means.to_numpy())[:MOST_CLASSES])

@@ -40,13 +40,14 @@ class Page:
     exhibits: Sequence[Exhibit] = ()
     template: str = "page.html"
     parts: Mapping[str, object] = field(default_factory=dict)
+    summary: Notes | None = None  # to show in place of the results' own
 
 
 def write_page(path: Path, page: Page, summary: Notes) -> None:
     text = TEMPLATES.get_template(page.template).render(
         title=page.title,
         lead=page.lead,
-        summary=summary,
+        summary=page.summary or summary,
         atlas=encode_atlas(page.atlas) if page.atlas and page.atlas.views else None,
         exhibits=page.exhibits,
         **page.parts,

@@ -13,7 +13,7 @@ from likelymap.data.layers import Layers
 from likelymap.errors import InputError
 from likelymap.mapping.arrays import paint_arrays
 from likelymap.mapping.output import Output
-from likelymap.mapping.painting import Tally, count_maps, paint_maps
+from likelymap.mapping.painting import Painted, Tally, count_maps, paint_maps
 from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
@@ -22,6 +22,7 @@ from likelymap.report.page import Page, write_page
 from likelymap.report.previews import View
 from likelymap.report.views import painted_views
 from likelymap.results.provenance import Command
+from likelymap.results.sending import check_safe_to_send
 from likelymap.summary import BaseSummary, add_notes
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ class Results(Generic[SummaryType]):
     signature: str | None = None  # stands for the outputs, so that mapping can be resumed
     files: Mapping[str, Callable[[Path], object]] = field(default_factory=dict)  # others' writers
     model: Savable | None = None
+    views: Callable[[Painted], list[View]] = painted_views  # the maps' pictures, for the page
+    hides_records: bool = False  # so that nothing else in the folder may show them
 
     def __repr__(self) -> str:
         return f"Results(likelymap {self.command.name})"
@@ -117,6 +120,8 @@ class Results(Generic[SummaryType]):
         ]
         if self.model:
             names.append(MODEL)
+        if self.hides_records:
+            check_safe_to_send(folder, self.command.recipe)
         destination = Destination(folder, names, overwrite, self.command.files)
         repeat = self.command.repeat(destination.folder, self.workers)
         with destination.staged() as stage:
@@ -125,7 +130,7 @@ class Results(Generic[SummaryType]):
             if self.layers is not None:
                 painted = paint_maps(self.layers, self.outputs, stage, self.workers, self.signature)
                 summary = self._completed(painted.tally)
-                views = painted_views(painted)
+                views = self.views(painted)
             summary["repeat"] = repeat
             if self.model:
                 try:

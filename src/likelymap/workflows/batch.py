@@ -26,11 +26,14 @@ from likelymap.options import FitOptions, from_keywords
 from likelymap.report.page import Page
 from likelymap.results.provenance import Command
 from likelymap.results.results import Results, check_folder, deliver
+from likelymap.results.sending import RECORDS_HIDDEN, check_safe_to_send
+from likelymap.spelling import spelled
 from likelymap.summary import BaseSummary, with_notes
 from likelymap.workflows.run import RUN_FILES, run_recipe, run_results
 
 LONGEST_NAME = 60
 DEVICE_NAMES = r"con|prn|aux|nul|(com|lpt)\d"  # which Windows refuses as file names
+UNTOLD = "The reason is not written here, as it may quote the records."
 
 Row = dict[str, str | float | None]
 
@@ -48,6 +51,7 @@ class Batch:
     folder: Path | None
     options: FitOptions
     outputs: Names
+    hide_records: bool
     overwrite: bool
     threads: int
 
@@ -68,7 +72,7 @@ class Batch:
         try:
             check_folder(folder, self.overwrite, RUN_FILES)
             model = fit_model(records, self.layers, self.options, workers)
-            results = run_results(model, self.options, self.outputs, workers)
+            results = run_results(model, self.options, self.outputs, workers, self.hide_records)
             summary = results.write(folder, overwrite=self.overwrite) if folder else results.summary
         except Exception as error:  # whatever went wrong with one, the rest go on
             return {"value": value, "error": str(error) or type(error).__name__}
@@ -94,6 +98,7 @@ def run_each(
     by: str = "species",
     *,
     outputs: Names = None,
+    hide_records: bool = False,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -104,7 +109,7 @@ def run_each(
 
     Parameters
     ----------
-    records, layers, outputs : RecordsLike, LayersLike, list
+    records, layers, outputs, hide_records : RecordsLike, LayersLike, list, bool
         As for :func:`run`.
     overwrite, threads, progress, scheduler, **options : bool, int, callable, str, dict
         As for :func:`run`.
@@ -132,15 +137,26 @@ def run_each(
     check_folder(folder, overwrite, ["runs.csv"])
     home = None if folder is None else Path(folder).resolve()
     given = as_records(records)
+    if hide_records:
+        check_safe_to_send(folder, given.recipe)
     opened = None if layers is None else open_layers(layers)
     items = _items(given, by)
     threads_each = 1 if scheduler else max(1, workers.count // len(items))
-    rows = Batch(opened, home, chosen, outputs, overwrite, threads_each).run(by, items, workers)
-    summary: BatchSummary = {"by": by, "runs": rows, **with_notes(_notes(given, by, home, rows))}
-    command = Command.of("run", [given, opened], run_recipe(chosen, outputs) | {"by": by})
-    index = _index(summary, command, workers)
-    deliver(index, folder, overwrite)
-    return index.tables["runs"]
+    batch = Batch(opened, home, chosen, outputs, hide_records, overwrite, threads_each)
+    rows = batch.run(by, items, workers)
+    if all("error" in row for row in rows):
+        raise InputError(f"Every run failed. For {rows[0]['value']}: {rows[0]['error']}")
+    notes = _notes(given, by, home, rows)
+    written = rows
+    if hide_records:
+        notes.append(_hidden_note())
+        written = [row | {"error": UNTOLD} if "error" in row else row for row in rows]
+    summary: BatchSummary = {"by": by, "runs": written, **with_notes(notes)}
+    recipe = run_recipe(chosen, outputs, hide_records) | {"by": by}
+    deliver(_index(summary, Command.of("run", [given, opened], recipe), workers), folder, overwrite)
+    table = _table(rows)
+    table.attrs["notes"] = summary["notes"]
+    return table
 
 
 def _items(records: Records, by: str) -> list[tuple[str, str, Records]]:
@@ -173,15 +189,25 @@ def _notes(records: Records, by: str, folder: Path | None, rows: list[Row]) -> l
     return notes
 
 
+def _hidden_note() -> Note:
+    text = (
+        "The records are hidden, so maps are in blocks, and no model or file that shows records "
+        f"was written. To get them, run again without {spelled('hide_records', True)} into another "
+        "folder."
+    )
+    return Note(RECORDS_HIDDEN, text)
+
+
+def _table(rows: list[Row]) -> pd.DataFrame:
+    table = pd.DataFrame([{"value": "", "folder": "", "verdict": ""} | row for row in rows])
+    table["error"] = [row.get("error", "") for row in rows]
+    return table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
+
+
 def _index(summary: BatchSummary, command: Command, workers: Workers) -> Results[BatchSummary]:
     rows = summary["runs"]
     mapped = sum("error" not in row for row in rows)
-    if mapped == 0:
-        raise InputError(f"Every run failed. For {rows[0]['value']}: {rows[0]['error']}")
-    table = pd.DataFrame([{"value": "", "folder": "", "verdict": ""} | row for row in rows])
-    table["error"] = [row.get("error", "") for row in rows]
-    table = table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
-    table.attrs["notes"] = summary["notes"]
+    table = _table(rows)
     lead = f"{mapped:,} of {len(rows):,} were mapped. Each has a report in its folder."
     page = Page(
         f"A map for each {summary['by']}", lead, template="batch.html", parts={"runs": table}

@@ -10,6 +10,7 @@ from likelymap.mapping.workers import Workers
 from likelymap.methods.contract import Method
 from likelymap.model.maps import BASELINE, RANGE_CHANGES
 from likelymap.model.model import Model
+from likelymap.model.response_curves import response_curves
 from likelymap.report.model_report import ModelReport
 from likelymap.results.provenance import Command
 from likelymap.results.results import Results
@@ -17,20 +18,30 @@ from likelymap.summary import Summary, add_notes
 
 
 def model_results(
-    model: Model, command: Command, layers: Layers | None, outputs: Names, workers: Workers
+    model: Model,
+    command: Command,
+    layers: Layers | None,
+    outputs: Names,
+    workers: Workers,
+    hides_records: bool,
 ) -> Results[Summary]:
-    """For layers that are already matched. The tables are those that explain the model."""
+    """For layers that are already matched. The tables are those that explain the model.
+
+    ``hides_records`` sees to those tables and the page. The maps are the caller's to hide.
+    """
     method = model.predictor.estimator
-    curves = model.response_curves()
+    curves = response_curves(model.maps, hides_records)
     exhibits = []
     if isinstance(method, Method):
         exhibits = method.exhibits(list(model.summary["classes"]), model.tested)
+    if hides_records:
+        exhibits = [exhibit for exhibit in exhibits if exhibit.is_safe_to_send]
     tables = {name: table for exhibit in exhibits for name, table in exhibit.files.items()}
     grid = None if layers is None else layers.grid
     results = Results(
         command=command,
         findings=model.summary,
-        page=ModelReport(model.options, model.tested, curves, exhibits, grid).page,
+        page=ModelReport(model.options, model.tested, curves, exhibits, grid, hides_records).page,
         workers=workers,
         tables=tables | {"response_curves": curves},
     )

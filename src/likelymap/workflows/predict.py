@@ -27,14 +27,22 @@ from likelymap.options import changed_options, from_keywords
 from likelymap.report.exports import with_columns
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
+from likelymap.results.sending import RECORDS_HIDDEN
 from likelymap.spelling import spelled
 from likelymap.summary import Summary, add_notes, notes_of, with_notes
 from likelymap.training.from_records import record_counts
+from likelymap.workflows.hidden_records import with_hidden_pictures
 from likelymap.workflows.model_results import model_results, with_tally
 
 # The codes of notes that a model does not carry from one prediction to the next.
 OF_ONE_PREDICTION = {"run-area", "other-area", "other-coverage", "other-grid", "unseen-classes"}
 OF_ONE_PREDICTION |= {"carried-over", "unmatched-layers", "paired-layer", "recoded", "points"}
+OF_ONE_PREDICTION |= {RECORDS_HIDDEN}
+SAFE_REPORT = Note(
+    "report-hides-records",
+    "The report hides the training records, so it has no maps of dissimilarity or intervals, and "
+    "no rules or weights. It is safe to send, but the other files are not.",
+)
 
 
 @dataclass(frozen=True)
@@ -157,8 +165,8 @@ def _on_layers(
     model: Model, given: LayersLike, options: PredictOptions, home: Path | None, workers: Workers
 ) -> Results[Summary]:
     """``home`` may hold a baseline, which serves if none is named."""
-    layers = matching_layers(model, given, options.carry_over)
-    layers, notes = within_study_area(model, layers, options.everywhere)
+    matched = matching_layers(model, given, options.carry_over)
+    layers, notes = within_study_area(model, matched, options.everywhere)
     if not options.ignore_ranges:
         check_units(model.summary["training_area"], layers, workers)
     outputs = split_names(options.outputs) or ["usual"]
@@ -169,14 +177,17 @@ def _on_layers(
         with suppress(InputError):
             layers = _with_baseline(model, layers, home)
     command = Command.of("predict", [layers], {})
-    results = model_results(_as_fitted(model, notes), command, layers, outputs, workers)
+    results = model_results(
+        _as_fitted(model, notes), command, layers, outputs, workers, hides_records=True
+    )
+    results = with_hidden_pictures(results, matched, model.options.sampling.buffer is not None)
     return replace(results, tables={}, complete=partial(_with_coverage, model, layers))
 
 
 def _as_fitted(model: Model, notes: list[Note]) -> Model:
     """Without its records' places, and without what belonged to some earlier map."""
     kept = [note for note in notes_of(model.summary) if note.code not in OF_ONE_PREDICTION]
-    summary: Summary = {**copy.deepcopy(model.summary), **with_notes(kept + notes)}
+    summary: Summary = {**copy.deepcopy(model.summary), **with_notes([*kept, *notes, SAFE_REPORT])}
     for key in ("repeat", "resumed", "cells", "points", "range_change_km2"):
         summary.pop(key, None)  # type: ignore[misc]
     if "binary" in summary:
@@ -207,7 +218,7 @@ def _at_points(
     model.summary["points"] = record_counts(records)
     model.summary["applicability"]["share_inside"] = predicted["applicable"][records.used].mean()
     results = model_results(
-        model, Command.of("predict", [records, layers], {}), None, None, workers
+        model, Command.of("predict", [records, layers], {}), None, None, workers, hides_records=True
     )
     table = with_columns(records, predicted.assign(dropped=records.reasons))
     return replace(results, tables={"predictions": table})

@@ -18,7 +18,9 @@ from likelymap.options import FitOptions, changed_options, from_keywords
 from likelymap.recipes import Recipe
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import RECIPE, Results, check_folder
+from likelymap.results.sending import check_safe_to_send
 from likelymap.summary import Summary
+from likelymap.workflows.hidden_records import with_hidden_maps
 from likelymap.workflows.model_results import model_results
 
 # What a run usually writes, and so what can be checked for before the work starts.
@@ -34,6 +36,7 @@ def run(
     response: str | None = None,
     *,
     outputs: Names = None,
+    hide_records: bool = False,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -52,6 +55,9 @@ def run(
         For the results.
     outputs : str or list of str, default="usual"
         The maps to make, or "all".
+    hide_records : bool, default=False
+        Write only what is safe to send: maps in blocks, and no file that singles out a record.
+        The model that is returned still holds the records.
     overwrite : bool, default=False
         Replace likelymap's earlier results in the folder.
 
@@ -69,36 +75,46 @@ def run(
     chosen = from_keywords(FitOptions, options | {"response": response})
     records = as_records(records)
     check_folder(folder, overwrite, RUN_FILES, [records.file] if records.file else [])
+    if hide_records:
+        check_safe_to_send(folder, records.recipe)
     workers = Workers(threads, progress, scheduler)
     model = fit_model(records, layers, chosen, workers)
-    results = run_results(model, chosen, outputs, workers)
+    results = run_results(model, chosen, outputs, workers, hide_records)
     if folder is None:
         return results
-    return replace(model, summary=results.write(folder, overwrite=overwrite))
+    summary = results.write(folder, overwrite=overwrite)
+    # The model needs its ranges to check new layers, though the folder may hide them.
+    summary["training_area"] = model.summary["training_area"]
+    return replace(model, summary=summary)
 
 
 def run_results(
-    model: Model, options: FitOptions, outputs: Names, workers: Workers
+    model: Model, options: FitOptions, outputs: Names, workers: Workers, hide_records: bool = False
 ) -> Results[Summary]:
     """Of a model that has just been fitted, with those options."""
     assert model.origin
     records, opened = model.origin.records, model.origin.layers
-    recipe = run_recipe(options, outputs)
-    layers = None
+    recipe = run_recipe(options, outputs, hide_records)
+    layers = unbuffered = None
     if opened is not None:
         recipe |= opened.recipe  # which knows all that was said of the layers
-        layers = replace(matching_layers(model, opened), polygons=None, footprint=model.footprint)
+        matched = matching_layers(model, opened)
+        layers = replace(matched, polygons=None, footprint=model.footprint)
+        unbuffered = matched if options.sampling.buffer else None
     command = Command.of("run", [records, opened], recipe)
-    results = model_results(model, command, layers, outputs, workers)
+    results = model_results(model, command, layers, outputs, workers, hide_records)
+    if hide_records:
+        return with_hidden_maps(results, unbuffered, outputs)
     tables = {**results.tables, "held_out": model.held_out, "dropped": _dropped_rows(records)}
     return replace(results, tables=tables, model=model)
 
 
-def run_recipe(options: FitOptions, outputs: Names) -> Recipe:
+def run_recipe(options: FitOptions, outputs: Names, hide_records: bool) -> Recipe:
     return changed_options(options) | {
         "target_group": file_of(options.sampling.target_group),
         "effort": file_of(options.sampling.effort),
         "outputs": split_names(outputs),
+        "hide_records": hide_records,
         "seed": options.seed,
     }
 
