@@ -118,6 +118,7 @@ def test_no_outline_shows_a_buffer(site, tmp_path):
         for values in maps.values():
             np.testing.assert_array_equal(np.isfinite(values), land)
     np.testing.assert_array_equal(np.isfinite(bands(tmp_path / "hidden")["binary.tif:1"]), land)
+    assert "cover all of the layers" in page_of(tmp_path / "cut")
     assert read_summary(tmp_path / "hidden")["binary"] == read_summary(tmp_path / "run")["binary"]
 
 

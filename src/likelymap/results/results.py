@@ -71,7 +71,7 @@ class Results(Generic[SummaryType]):
     signature: str | None = None  # stands for the outputs, so that mapping can be resumed
     files: Mapping[str, Callable[[Path], object]] = field(default_factory=dict)  # others' writers
     model: Savable | None = None
-    views: Callable[[Painted], list[View]] = painted_views  # the maps' pictures, for the page
+    views: Callable[[Painted], list[View]] | None = None  # if not pictures of the maps as they are
     hides_records: bool = False  # so that nothing else in the folder may show them
 
     def __repr__(self) -> str:
@@ -130,7 +130,7 @@ class Results(Generic[SummaryType]):
             if self.layers is not None:
                 painted = paint_maps(self.layers, self.outputs, stage, self.workers, self.signature)
                 summary = self._completed(painted.tally)
-                views = self.views(painted)
+                views = (self.views or painted_views)(painted)
             summary["repeat"] = repeat
             if self.model:
                 try:

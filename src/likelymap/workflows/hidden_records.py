@@ -23,6 +23,11 @@ from likelymap.results.sending import RECORDS_HIDDEN
 from likelymap.spelling import spelled
 from likelymap.summary import Summary, add_notes
 
+BEYOND_BUFFER = Note(
+    "report-beyond-buffer",
+    "The report's pictures cover all of the layers, since the buffer would show the records.",
+)
+
 
 def with_hidden_maps(
     results: Results[Summary], unbuffered: Layers | None, wanted: Names
@@ -100,4 +105,5 @@ def with_hidden_pictures(
             inside = ~np.isnan(previews["prediction"])
         return views_in_blocks(shown, previews, inside, layers.grid)
 
-    return replace(results, views=views)
+    findings = add_notes(results.findings, [BEYOND_BUFFER] if keeps_to_buffer else [])
+    return replace(results, views=views, findings=findings)

@@ -31,13 +31,13 @@ from likelymap.results.sending import RECORDS_HIDDEN
 from likelymap.spelling import spelled
 from likelymap.summary import Summary, add_notes, notes_of, with_notes
 from likelymap.training.from_records import record_counts
-from likelymap.workflows.hidden_records import with_hidden_pictures
+from likelymap.workflows.hidden_records import BEYOND_BUFFER, with_hidden_pictures
 from likelymap.workflows.model_results import model_results, with_tally
 
 # The codes of notes that a model does not carry from one prediction to the next.
 OF_ONE_PREDICTION = {"run-area", "other-area", "other-coverage", "other-grid", "unseen-classes"}
 OF_ONE_PREDICTION |= {"carried-over", "unmatched-layers", "paired-layer", "recoded", "points"}
-OF_ONE_PREDICTION |= {RECORDS_HIDDEN}
+OF_ONE_PREDICTION |= {RECORDS_HIDDEN, BEYOND_BUFFER.code}
 SAFE_REPORT = Note(
     "report-hides-records",
     "The report hides the training records, so it has no maps of dissimilarity or intervals, and "
