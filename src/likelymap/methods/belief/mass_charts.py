@@ -27,6 +27,7 @@ def exhibits(masses: pd.DataFrame, held_out: pd.DataFrame) -> list[Exhibit]:
             "sites. At 0 the zone is no better than chance. Tied scores can make a zone larger.",
             gains,
             files={"gain": gains},
+            is_safe_to_send=True,
         ),
         Exhibit(
             "Masses",

@@ -314,7 +314,7 @@ class Garp(Method):
         numbers = first.sum_first(cells, np.arange(1, len(first.rules) + 1)[:, None])[0]
         covering = self.lists_.sum_first(cells, np.ones((len(self.lists_.rules), 1)))[0]
         return {
-            "rule": numbers,
+            "rule": numbers.astype(int),
             "rule_conclusion": np.append(-1, first.rules[:, CONCLUSION])[numbers.astype(int)],
             "rule_coverage": covering / len(self.lists_),
         }

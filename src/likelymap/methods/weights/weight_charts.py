@@ -50,6 +50,7 @@ def _prediction_area(held_out: pd.DataFrame) -> Exhibit:
         f"The curves cross where the best {area[crossing]:.0%} of the area holds "
         f"{found[crossing]:.0%} of the held-out events.",
         chart=Chart(curves, "Share of the area, best first"),
+        is_safe_to_send=True,
     )
 
 
@@ -88,4 +89,4 @@ def _independence(overall: dict[str, float], pairs: pd.DataFrame) -> Exhibit:
     text += "Below, p tests a pair at the events, and the measures of association cover the area."
     shown = pairs.sort_values("cramer", ascending=False).head(MOST_SHOWN) if len(pairs) else None
     files = {"independence": pd.DataFrame([overall]), "independence_pairs": pairs}
-    return Exhibit("Are the layers independent?", text, shown, files)
+    return Exhibit("Are the layers independent?", text, shown, files, is_safe_to_send=True)
