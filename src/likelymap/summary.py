@@ -19,6 +19,7 @@ Figures = dict[str, Figure]
 Range = Annotated[list[Figure], msgspec.Meta(min_length=2, max_length=2)]
 Legend = list[tuple[Whole, str]]
 VerdictWord = Literal["skill", "unproven", "no skill"]
+LayersVerdict = Literal["proven", "unproven"]
 ThresholdRule = Literal["max-tss", "10th-percentile", "given"]
 
 
@@ -84,9 +85,12 @@ class DecidingInterval(TypedDict):
 class VerdictSummary(TypedDict):
     scheme: str
     scores: Figures
-    verdict: VerdictWord
+    verdict: VerdictWord  # does the map beat chance here?
+    layers_verdict: LayersVerdict  # do the layers beat unrelated ones?
     interval: DecidingInterval
     null_p: float
+    null_score: NotRequired[Figure]  # the median of unrelated layers; format 1 lacks it
+    strict_score: NotRequired[Figure]  # on strict folds, if that is less
 
 
 class ValidationSummary(VerdictSummary):
@@ -111,7 +115,10 @@ class Binary(TypedDict):
     thresholds: Figures
     omission: float
     flagged: float
+    # The scores whose areas are the ends of the interval; format 1 lacks them.
+    interval_cuts: NotRequired[Range]
     km2: NotRequired[Figure]
+    km2_interval: NotRequired[Range]
 
 
 class PredictionInterval(TypedDict):
@@ -144,6 +151,7 @@ class Summary(LayersSummary):
     task: str
     response: str | None
     classes: dict[str, Whole]
+    is_relative: bool  # a score for presence that is no probability
     records: RecordCounts
     background: Whole
     validation: ValidationSummary
@@ -163,13 +171,16 @@ class Summary(LayersSummary):
 
 
 class TransitionValidation(TypedDict):
-    """As ``VerdictSummary``. The last two are missing if too few cells changed to validate."""
+    """As ``VerdictSummary``. It has only the first four if too few cells changed to validate."""
 
     scheme: str
     scores: Figures
     verdict: VerdictWord
+    layers_verdict: LayersVerdict
     interval: NotRequired[DecidingInterval]
     null_p: NotRequired[float]
+    null_score: NotRequired[Figure]
+    strict_score: NotRequired[Figure]
 
 
 TransitionSummary = TypedDict(

@@ -41,8 +41,8 @@ class AreaMaps:
             "quantiles": {**self.area.quantiles_},
         }
 
-    def essentials(self, remark: str = "") -> list[Output]:
-        """The index, with a ``remark`` in its caption, and the area."""
+    def essentials(self) -> list[Output]:
+        """The index and the area."""
         threshold = self.area.threshold_
         reach = f"The area of applicability reaches up to {threshold:.3g}."
         if threshold == 0:
@@ -54,7 +54,7 @@ class AreaMaps:
             DISSIMILARITY,
             values=self.dissimilarity,
             tags={"THRESHOLD": repr(threshold)},
-            caption=f"{DISSIMILARITY.caption}{remark} {reach}",
+            caption=f"{DISSIMILARITY.caption} {reach}",
             mark=threshold,
         )
         return [index, replace(APPLICABLE, values=self.is_inside)]

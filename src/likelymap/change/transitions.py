@@ -102,7 +102,12 @@ def fit_transition(
     if validation and learns_here:
         logits[rows] = log_odds(validation.predicted)
 
-    found: TransitionValidation = {"scheme": "none", "scores": {"auc": None}, "verdict": "unproven"}
+    found: TransitionValidation = {
+        "scheme": "none",
+        "scores": {"auc": None},
+        "verdict": "unproven",
+        "layers_verdict": "unproven",
+    }
     importance = {}
     if validation:
         scores = validation.summary["scores"]

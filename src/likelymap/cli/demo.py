@@ -19,7 +19,8 @@ def demo(running: RunningHere, seed: Seed = SEED) -> None:
 
     Example: likelymap demo -o demo/
     """
-    from likelymap.report.wording import DEMO_ERRORS, result_lines
+    from likelymap.report.terminal import result_lines
+    from likelymap.report.wording import DEMO_ERRORS
     from likelymap.workflows.demo import run_demo
 
     with running.working() as keywords:

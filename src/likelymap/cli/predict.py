@@ -47,7 +47,7 @@ def predict(
     Example: likelymap predict results/model.likelymap layers_2070/ -o future/
     """
     from likelymap.model.loading import load
-    from likelymap.report.wording import result_lines
+    from likelymap.report.terminal import result_lines
     from likelymap.workflows.predict import is_points, predict
 
     with running.working() as keywords:
@@ -57,4 +57,4 @@ def predict(
         else:
             refuse_unused(reading, "points")
         summary = predict(model, masking.open_any(inputs), **vars(carrying), **keywords).summary
-    running.report(result_lines(summary), summary)
+    running.report(result_lines(summary, is_carried=True), summary)

@@ -150,7 +150,7 @@ def run(
 
     To repeat a run: likelymap run results/run.toml -o again/
     """
-    from likelymap.report.wording import result_lines
+    from likelymap.report.terminal import result_lines
     from likelymap.workflows.batch import run_each
     from likelymap.workflows.run import run
 
@@ -171,7 +171,12 @@ def run(
         if row.error:
             say(f"{row.value}: failed. {row.error}", error=True)
     running.report(
-        [f"{row.value}: {row.verdict}" for row in runs.itertuples() if not row.error], runs.attrs
+        [
+            f"{row.value}: {row.verdict}, layers {row.layers_verdict}"
+            for row in runs.itertuples()
+            if not row.error
+        ],
+        runs.attrs,
     )
 
 

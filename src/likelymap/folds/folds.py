@@ -47,9 +47,17 @@ class Folds:
     def of_row(self) -> np.ndarray:
         return self.splits.of_row
 
+    @property
+    def reach(self) -> float:
+        """How far from training a held-out record usually was."""
+        return float(np.median(self.distances["held_out"]))
+
 
 def make_folds(samples: Samples, options: FoldOptions, seed: int) -> Folds:
-    """Records that share a place are one site, and background follows the nearest presence."""
+    """Records that share a place are one site.
+
+    Background follows the nearest presence, unless the folds are random.
+    """
     grouping = _Grouping(samples, seed)
     sites, scheme = grouping.sites, options.scheme
     if options.fold_count == FoldOptions.fold_count:
@@ -67,7 +75,7 @@ def make_folds(samples: Samples, options: FoldOptions, seed: int) -> Folds:
         text = f"{bare} of the folds test no presences. Scores pool all the folds."
         notes = [*notes, Note("folds-without-presences", text)]
     blocks = sites.clusters.cut(min(MOST_BLOCKS, division.cluster_count or len(sites)))
-    return Folds(
+    folds = Folds(
         scheme,
         splits,
         grouping.site_of,
@@ -76,6 +84,25 @@ def make_folds(samples: Samples, options: FoldOptions, seed: int) -> Folds:
         is_random=scheme == "random" or (scheme == "knndm" and not sites.matching.is_clustered),
         distances=grouping.distances(splits),
         notes=notes,
+    )
+    is_scattered = folds.is_random and samples.task.has_background
+    return with_scattered_background(folds, samples, seed) if is_scattered else folds
+
+
+def with_scattered_background(folds: Folds, samples: Samples, seed: int) -> Folds:
+    """Each cell of background follows a presence at random, or the one that it holds."""
+    places = samples.places
+    cells, cell_of = np.unique(places.earth.grid.cells_at(places.x, places.y), return_inverse=True)
+    records = np.flatnonzero(samples.is_record)
+    records = records[np.argsort(cell_of[records], kind="stable")]
+    of_cell = records[np.random.default_rng(seed).permutation(len(cells)) % len(records)]
+    of_cell[cell_of[records]] = records
+    leaders = np.where(samples.is_record, np.arange(len(samples)), of_cell[cell_of])
+    return replace(
+        folds,
+        splits=folds.splits.followed_by(leaders),
+        sites=folds.sites[leaders],
+        blocks=folds.blocks[leaders],
     )
 
 

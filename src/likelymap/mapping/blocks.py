@@ -103,8 +103,8 @@ def outputs_in_blocks(layers: Layers, outputs: Sequence[Output], workers: Worker
         )
     blocks = _Blocks(layers.grid)
     return [
-        replace(output, values=partial(blocks.look_up, _stored(table, output)), count=None)
-        for output, table in zip(outputs, tables, strict=True)
+        replace(one, values=partial(blocks.look_up, _stored(table, one)), count=None, grades=None)
+        for one, table in zip(outputs, tables, strict=True)
     ]
 
 

@@ -40,6 +40,8 @@ class Output:
     veil: Veil | None = field(default=None, repr=False)
     mark: float | None = None  # a value to mark on the colour scale
     count: Callable[[Cells], int] | None = field(default=None, repr=False)  # for the tally
+    # Codes whose areas the tally counts too, though they are not written.
+    grades: Callable[[Cells], np.ndarray] | None = field(default=None, repr=False)
     coded_bands: Sequence[str] = ()  # those that hold codes, in a map of floats with no legend
     # It measures the way to single training rows, so that even block means would give them away.
     locates_records: bool = False

@@ -33,6 +33,7 @@ class Tally:
     windows: int = 0
     cells: int = 0
     coded: dict[str, list[float]] = field(default_factory=dict)  # per map, the area under each code
+    graded: dict[str, list[float]] = field(default_factory=dict)  # the same, under each grade
     classes: dict[str, list[int]] = field(default_factory=dict)  # those met in each class layer
     counts: dict[str, int] = field(default_factory=dict)  # of each output that counts something
     was_resumed: bool = False
@@ -40,8 +41,9 @@ class Tally:
     def add(self, other: "Tally") -> None:
         self.windows += other.windows
         self.cells += other.cells
-        for name, areas in other.coded.items():
-            self.coded[name] = np.add(self.coded.get(name, 0), areas).tolist()
+        for own, theirs in ((self.coded, other.coded), (self.graded, other.graded)):
+            for name, areas in theirs.items():
+                own[name] = np.add(own.get(name, 0), areas).tolist()
         for name, met in other.classes.items():
             self.classes[name] = sorted({*self.classes.get(name, ()), *met})
         for name, count in other.counts.items():
@@ -141,6 +143,7 @@ def paint_window(
     height, width = inside.shape
     tally = Tally(1)
     blocks = [np.full((len(one.bands), height, width), one.nodata, one.storage) for one in outputs]
+    grades = {one.name: np.full(inside.shape, NO_CODE, np.uint8) for one in outputs if one.grades}
     most = min(CELLS_AT_ONCE, VALUES_AT_ONCE // len(layers))
     span = max(STRIP, most // height // STRIP * STRIP)
     listed = np.empty(height * min(span, width) + 1, np.uint32)
@@ -155,15 +158,24 @@ def paint_window(
             bands = output.at(cells).reshape(len(part), -1).T
             for band, target in zip(bands, block, strict=True):
                 scatter(plain_array(band, output.storage), part, target.reshape(-1))
+            if output.grades:
+                scatter(
+                    plain_array(output.grades(cells), "uint8"), part, grades[output.name].ravel()
+                )
         met = {name: cells.table[name].cat.categories.tolist() for name in layers.categorical}
         counts = {output.name: output.count(cells) for output in outputs if output.count}
         tally.add(Tally(cells=len(part), classes=met, counts=counts))
     for output, block in zip(outputs, blocks, strict=True):
         if output.storage == "uint8":
-            sums = np.zeros(NO_CODE + 1)
-            sum_by_code(block[0], plain_array(layers.earth.cell_areas(window)), sums)
-            tally.coded[output.name] = sums.tolist()
+            tally.coded[output.name] = _areas_by_code(block[0], layers, window)
+    tally.graded = {name: _areas_by_code(codes, layers, window) for name, codes in grades.items()}
     return blocks, tally
+
+
+def _areas_by_code(codes: np.ndarray, layers: Layers, window: Window) -> list[float]:
+    sums = np.zeros(NO_CODE + 1)
+    sum_by_code(codes, plain_array(layers.earth.cell_areas(window)), sums)
+    return sums.tolist()
 
 
 def _places(layers: Layers, window: Window, part: np.ndarray) -> Places:

@@ -8,6 +8,7 @@ import numpy as np
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
 from likelymap.methods.context import Context
+from likelymap.methods.contract import Scale
 from likelymap.methods.lookup import LookupMethod
 from likelymap.methods.settings import check_number
 
@@ -41,6 +42,10 @@ class Bioclim(LookupMethod):
 
     tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
     _labels_poorly = True  # most presences score below a half
+
+    @property
+    def _scale(self) -> Scale:
+        return "rank"
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_number(self, "trim", 0, 0.49)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from likelymap.data.cells import Places
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
+from likelymap.methods.calibration import Calibration
 from likelymap.methods.context import Context
 from likelymap.methods.schema import Schema, Table
 from likelymap.methods.settings import check_choice, for_each_layer
@@ -25,6 +26,9 @@ from likelymap.methods.settings import check_choice, for_each_layer
 # JSON values and NumPy arrays, nested in dicts and lists: all that a model file can hold.
 State = dict[str, Any]
 Bands = dict[str, np.ndarray | pd.DataFrame]  # maps by name: a value per row, or a column per band
+# What a method's own scores for presence are, given absences. A run turns ranks into probabilities,
+# and leaves a scale that the user chose as it is.
+Scale = Literal["probability", "rank", "chosen"]
 ROWS_AT_ONCE = 1 << 17  # few enough to stay in the CPU's cache
 
 
@@ -39,6 +43,7 @@ class Method(BaseEstimator):
     """
 
     classes_: np.ndarray
+    _calibration: Calibration | None = None
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
     optional_maps: ClassVar[tuple[str, ...]] = ()  # made only when ``predict_bands`` is given names
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
@@ -61,6 +66,10 @@ class Method(BaseEstimator):
     def _predicts_quantity(self) -> bool:
         return getattr(self, "task", None) == Task.QUANTITY
 
+    @property
+    def _scale(self) -> Scale:
+        return "probability"
+
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         """``observed`` holds quantities, or positions in ``classes_``."""
         raise NotImplementedError
@@ -75,10 +84,13 @@ class Method(BaseEstimator):
 
     def _answer(self, cells: np.ndarray, places: Places | None) -> np.ndarray:
         if not self.needs_places:
-            return self._scores(cells)
+            return self._calibrated(self._scores(cells))
         if places is None:
             raise InputError(f"{type(self).__name__} needs the rows' places. Give them too.")
-        return self._scores_at(cells, places)
+        return self._calibrated(self._scores_at(cells, places))
+
+    def _calibrated(self, scores: np.ndarray) -> np.ndarray:
+        return self._calibration.chance_at(scores) if self._calibration else scores
 
     def _state(self) -> State:
         raise NotImplementedError
@@ -105,6 +117,10 @@ class Method(BaseEstimator):
         """
         cells, observed = self._prepare(X, y, context)
         self._learn(cells, observed, context)
+        self._calibration = None
+        if context is not None and context.task == Task.PRESENCE_ABSENCE and self._scale == "rank":
+            scores = self._answer(cells, context.places)[:, 0]
+            self._calibration = Calibration.fit(observed, scores, is_balanced=False)
         return self
 
     def _prepare(
@@ -265,12 +281,15 @@ class Method(BaseEstimator):
 
     def _dump(self) -> State:
         classes = None if self._predicts_quantity else self.classes_.tolist()
-        return {"schema": self.schema_.to_state(), "classes": classes, **self._state()}
+        state = {"schema": self.schema_.to_state(), "classes": classes, **self._state()}
+        return state | {"calibration": vars(self._calibration)} if self._calibration else state
 
     def _load(self, state: State) -> Self:
         self._set_schema(Schema.from_state(state["schema"]))
         if not self._predicts_quantity:
             self.classes_ = np.array(state["classes"])
+        if "calibration" in state:
+            self._calibration = Calibration(**state["calibration"])
         self._restore(state)
         return self
 

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, clone, is_classifier
 
 from likelymap.methods.context import Context
-from likelymap.methods.contract import Bands, State
+from likelymap.methods.contract import Bands, Scale, State
 from likelymap.methods.foreign_trees import convert_trees
 from likelymap.methods.schema import Encoding, Table
 from likelymap.methods.state import unsavable
@@ -24,6 +24,10 @@ class Foreign(TreeMethod):
 
     estimator: BaseEstimator = None
     task: str | None = None
+
+    @property
+    def _scale(self) -> Scale:
+        return "probability" if hasattr(self.estimator, "predict_proba") else "chosen"
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         self.encoding_ = Encoding.one_hot(self.schema_)

@@ -23,6 +23,12 @@ class Predictor:
     layers: list[str]  # those that it was fitted on; a table may have more
     earth: Earth | None = None  # how training measured its places, if the estimator needs them
 
+    @property
+    def is_relative(self) -> bool:
+        """Whether its score for presence only ranks places, and is no probability."""
+        has_chosen_scale = isinstance(self.estimator, Method) and self.estimator._scale == "chosen"
+        return self.task.has_background or (self.task.has_presences and has_chosen_scale)
+
     def _inputs(self, cells: Cells) -> tuple[pd.DataFrame, dict[str, Places]]:
         """The table, and the keywords that go with it."""
         table = cells.table

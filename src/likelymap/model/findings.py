@@ -16,8 +16,8 @@ from likelymap.report.exports import as_plain_data
 from likelymap.summary import Rival, Summary, with_notes
 from likelymap.training.from_records import record_counts
 from likelymap.validation.assessment import assess
+from likelymap.validation.binary import describe_binary
 from likelymap.validation.prediction_intervals import calibrate_intervals
-from likelymap.validation.thresholds import choose_threshold
 from likelymap.validation.tuning import INNER
 from likelymap.validation.validation import Validation
 from likelymap.validation.weaknesses import weaknesses
@@ -25,6 +25,10 @@ from likelymap.validation.weaknesses import weaknesses
 RELATIVE = Note(
     "relative-score",
     "With presences alone, the map is a relative score, not a probability of presence.",
+)
+CHOSEN_SCALE = Note(
+    "relative-score",
+    "As this method was set, the map is a relative score, not a probability of presence.",
 )
 UNWEIGHTED = Note(
     "unweighted", "No layer helped on held-out folds, so dissimilarity weighs them all equally."
@@ -54,6 +58,7 @@ def summarise(
         "task": samples.task.value,
         "response": samples.response,
         "classes": _class_codes(samples.classes),
+        "is_relative": validation.predictor.is_relative,
         "method": validation.procedure.name,
         "layers": used,
         "categorical": [name for name in used if name in layers.categorical],
@@ -76,7 +81,7 @@ def summarise(
     if comparison:
         summary["comparison"] = comparison
     if samples.task.has_presences:
-        summary["binary"] = choose_threshold(validation, options.threshold)
+        summary["binary"] = describe_binary(validation, options.threshold)
     if samples.task == Task.QUANTITY:
         predicted = validation.predicted
         sites = validation.folds.sites
@@ -88,7 +93,9 @@ def summarise(
 
 def _notes(validation: Validation, records: Records, tuned: dict[str, object]) -> list[Note]:
     samples, predictor = validation.samples, validation.predictor
-    notes = [RELATIVE] if samples.task.has_background else []
+    notes = []
+    if predictor.is_relative:
+        notes.append(RELATIVE if samples.task.has_background else CHOSEN_SCALE)
     notes += [*records.notes, *validation.folds.notes]
     # The user's own estimator may give plain text.
     for note in getattr(predictor.estimator, "notes_", ()):

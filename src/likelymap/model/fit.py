@@ -6,9 +6,11 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from likelymap.applicability.estimator import Applicability
+from likelymap.data.earth import ground_distances
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
@@ -157,11 +159,12 @@ def fit_model(
 
     with threadpool_limits(1):
         folds = make_folds(samples, options.folding, options.seed)
-        validation = validate(procedure, samples, folds, options.noise_test)
-        area, complete = _applicability(validation)
+        validation = validate(procedure, samples, folds, options.noise_test, options.threshold)
+        is_surveyed = opened is not None and not options.sampling.is_random
+        area, complete = _applicability(validation, is_surveyed)
         dissimilarity = np.full(len(samples), np.nan)
         dissimilarity[complete] = area.training_dissimilarity_
-        comparison = compare_methods(validation, rivals) if rivals else None
+        comparison = compare_methods(validation, rivals, options.threshold) if rivals else None
         summary = summarise(validation, records, options, area, dissimilarity, comparison)
     held_out = held_out_table(validation, dissimilarity).set_axis(given_order)
     predictor = validation.predictor
@@ -231,11 +234,24 @@ def _as_kept(
         raise InputError(f"An option is of the wrong kind: {error}.") from None
 
 
-def _applicability(validation: Validation) -> tuple[Applicability, np.ndarray]:
-    """It is fitted on the rows that have every layer, which come back too."""
-    importance = validation.importance
-    table: pd.DataFrame = validation.samples.table[list(importance)]
-    complete = np.flatnonzero(table.notna().all(axis=1))
+def _applicability(validation: Validation, is_surveyed: bool) -> tuple[Applicability, np.ndarray]:
+    """It is fitted on the rows that have every layer, which come back too.
+
+    Background counts only near the records, unless it ``is_surveyed``: where nobody looked, a lack
+    of presences has tested nothing.
+    """
+    samples, importance = validation.samples, validation.fits.importance
+    table: pd.DataFrame = samples.table[list(importance)]
+    counts = table.notna().all(axis=1).to_numpy()
+    if samples.task.has_background and not is_surveyed:
+        counts = counts & _is_within(samples, validation.folds.reach)
+    complete = np.flatnonzero(counts)
     area = Applicability(importance if max(importance.values()) > 0 else None)
     area.fit(table.iloc[complete], folds=validation.folds.splits.followed_by(complete))
     return area, complete
+
+
+def _is_within(samples: Samples, reach: float) -> np.ndarray:
+    places = samples.places
+    to_record, _ = KDTree(places.positions[samples.is_record]).query(places.positions)
+    return ground_distances(places.earth, to_record) <= reach

@@ -20,7 +20,6 @@ from likelymap.notes import Note
 from likelymap.report import wording
 from likelymap.summary import Summary
 from likelymap.validation.prediction_intervals import interval_end
-from likelymap.validation.tasks import TASKS
 
 BASELINE = "earlier prediction"  # the layer that range change is measured against
 MODEL_TAG = "LIKELYMAP_MODEL"  # says which model made a prediction
@@ -49,14 +48,11 @@ class Maps:
     def _offered(self, own_maps: Bands, has_baseline: bool) -> list[Output]:
         """In the order in which a report shows them."""
         summary = self.summary
-        task = self.predictor.task
-        meaning = TASKS[task].band.format(response=summary["response"])
+        meaning = wording.rules_of(summary).band.format(response=summary["response"])
         legend = {code: name for name, code in summary["classes"].items()}
         caption = f"{wording.subject(summary)}."
-        remark = ""
-        if task.has_background:
+        if summary["is_relative"]:
             caption += " Higher is likelier, but it is not a probability of presence."
-            remark = " Background counts as training, so this matters most on new layers."
         prediction = Output(
             "prediction",
             [meaning],
@@ -80,7 +76,7 @@ class Maps:
             outputs += self._ranges(has_baseline)
         if "prediction_interval" in summary:
             outputs += [self._interval(meaning, "lower", -1), self._interval(meaning, "upper", 1)]
-        about_area = self.area_maps.essentials(remark)
+        about_area = self.area_maps.essentials()
         about_area += [replace(output, is_usual=False) for output in self.area_maps.details()]
         if around := self.around_presences:
             unlike = Output(
@@ -97,11 +93,16 @@ class Maps:
 
     def _ranges(self, has_baseline: bool) -> list[Output]:
         threshold = self.summary["binary"]["threshold"]
+        interval_cuts = np.array(self.summary["binary"].get("interval_cuts", ()), np.float32)
         # As it is stored, so that the binary map follows exactly from the prediction's file.
         cut = np.float32(threshold)
 
         def is_present(cells: Cells) -> np.ndarray:
             return self.prediction(cells).astype(np.float32) >= cut
+
+        def cuts_reached(cells: Cells) -> np.ndarray:
+            scores = self.prediction(cells).astype(np.float32)
+            return np.add(scores >= interval_cuts[0], scores >= interval_cuts[1], dtype=np.uint8)
 
         def change(cells: Cells) -> np.ndarray:
             earlier = cells.table[BASELINE].to_numpy()
@@ -114,9 +115,10 @@ class Maps:
             storage="uint8",
             legend={0: "absent", 1: "present"},
             tags={"THRESHOLD": repr(threshold)},
-            title="Range",
+            title="Suitable area",
             caption=f"Where the score is {threshold:.3g} or more.",
             veil=OUTSIDE,
+            grades=cuts_reached if len(interval_cuts) else None,
         )
         range_change = Output(
             "range_change",
@@ -124,7 +126,7 @@ class Maps:
             change,
             storage="uint8",
             legend=RANGE_CHANGES,
-            caption="How the range differs from the baseline's.",
+            caption="How the suitable area differs from the baseline's.",
             veil=OUTSIDE,
         )
         return [binary, range_change] if has_baseline else [binary]
@@ -182,10 +184,13 @@ class Maps:
     def unseen_classes(self, met: Mapping[str, Iterable[int]]) -> list[Note]:
         """Notes on any classes, among those met in each class layer, that training lacked."""
         notes = []
+        lacking = (
+            "the surveyed ground lacks" if self.predictor.task.has_background else "training lacked"
+        )
         for name, known in self.area_maps.area.space_.schema.classes.items():
             if unseen := listing(sorted(set(met[name]) - set(known))):
                 text = (
-                    f"{name} has classes that training lacked: {unseen}. Their cells are outside "
+                    f"{name} has classes that {lacking}: {unseen}. Their cells are outside "
                     "the area of applicability."
                 )
                 notes.append(Note("unseen-classes", text))

@@ -102,7 +102,7 @@ class Model:
         return f"Model({summary['method']}, {summary['task']}: {summary['validation']['verdict']})"
 
     def _repr_html_(self) -> str:
-        lead = wording.verdict_sentence(self.summary), wording.applicability_sentence(self.summary)
+        lead = *wording.headlines(self.summary), wording.applicability_sentence(self.summary)
         heading = f"<p><b>{escape(wording.subject(self.summary))}.</b> {escape(' '.join(lead))}</p>"
         return heading + self.scores.to_html(float_format=wording.number, na_rep="")
 
@@ -141,7 +141,8 @@ class Model:
         if metric is None:
             return None
         rows = self.tested.sort_values(["fold", "predicted", "observed"])
-        errors = misses(task, rows["observed"].to_numpy(), rows["predicted"].to_numpy())
+        cut = self.summary["binary"]["threshold"] if task.has_presences else np.nan
+        errors = misses(task, rows["observed"].to_numpy(), rows["predicted"].to_numpy(), cut)
         threshold = self.applicability.threshold_
         return ErrorProfile.fit(rows["dissimilarity"], errors, threshold, metric=metric)
 

@@ -68,6 +68,8 @@ def model_methods(summary: Summary, options: FitOptions) -> Methods:
     if binary := summary.get("binary"):
         rule = wording.THRESHOLDS[binary["rule"]]
         sentences.append(f"Scores were made binary at {binary['threshold']:.3g}, {rule}.")
+        if binary.get("km2") is not None:
+            sentences.append(f"The suitable area was {wording.suitable_area(binary)}.")
     share = summary["applicability"]["share_inside"]
     if share is not None:
         sentences.append(_applicability(share, "points" if "points" in summary else "study area"))
@@ -118,9 +120,12 @@ def _validation(summary: Summary) -> list[str]:
             f"As a null model, the whole procedure was repeated on {len(test['null'])} sets of "
             f"unrelated surrogate predictors (p = {test['p']:.2g})."
         )
+    pooled = "the held-out predictions"
+    if summary["background"] and "null_score" in validation:
+        pooled += ", after each fold's were matched to the map's by their ranks in the study area"
     return [
         f"The model was cross-validated on {validation['folds']:,} {folds}, and scores were pooled "
-        "over the held-out predictions.",
+        f"over {pooled}.",
         *_noted(summary, "evenly-spread"),
         f"{deciding} was {figures}, by a jackknife over spatial clusters; {others}).",
         null,
@@ -129,7 +134,7 @@ def _validation(summary: Summary) -> list[str]:
 
 def _quick_null(p: float) -> str:
     return (
-        "As a null model, an additive ridge regression on the predictors was ranked among fits to "
+        "As a null model, a small ridge regression on the predictors was ranked among fits to "
         f"at least 99 sets of unrelated surrogate predictors (p = {p:.2g})."
     )
 

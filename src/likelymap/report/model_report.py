@@ -12,6 +12,7 @@ from likelymap.exhibits import Exhibit
 from likelymap.mapping.palettes import class_colours
 from likelymap.options import FitOptions
 from likelymap.report import wording
+from likelymap.report.advice import advice
 from likelymap.report.atlas import Atlas, Dots, fold_dots
 from likelymap.report.charts import Axis, Drawing, Series, bars, plot
 from likelymap.report.diagnostics import (
@@ -39,6 +40,7 @@ class ModelReport:
     exhibits: Sequence[Exhibit]  # the method's own
     grid: Grid | None  # of the maps, if there are any
     hides_records: bool = False  # its curves, exhibits and views must do so already
+    is_carried: bool = False  # to other layers or points
 
     def page(self, summary: Summary, views: list[View]) -> Page:
         grid = self.grid
@@ -54,7 +56,14 @@ class ModelReport:
         atlas = None
         if grid is not None:
             atlas = Atlas(grid, _with_interval_width(views), _dots(summary, held_out))
+        lead, second = wording.headlines(summary, self.is_carried)
+        validation = summary["validation"]
         parts = {
+            "second_verdict": second,
+            "style": wording.carried_style(validation)
+            if self.is_carried
+            else validation["verdict"],
+            "advice": advice(summary, self.is_carried),
             "source": wording.source_sentence(summary, self.options),
             "rules": wording.rules_of(summary),
             "held_out": None if has_classes or is_grouped else held_out_plot(summary, held_out),
@@ -66,7 +75,6 @@ class ModelReport:
             "in_metres": grid is None or grid.crs is not None or grid.is_lon_lat,
         }
         title = wording.subject(summary)
-        lead = wording.verdict_sentence(summary)
         return Page(title, lead, atlas, self.exhibits, "model.html", parts, summary)
 
 

@@ -9,6 +9,7 @@ import jinja2
 
 from likelymap.exhibits import Exhibit
 from likelymap.report import wording
+from likelymap.report.advice import change_advice
 from likelymap.report.atlas import Atlas, encode_atlas
 from likelymap.report.charts import draw_chart
 from likelymap.summary import Notes
@@ -26,7 +27,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters |= {"number": wording.number, "count": "{:,}".format, "drawn": draw_chart}
-TEMPLATES.globals |= {"wording": wording, "static": _static}
+TEMPLATES.globals |= {"wording": wording, "change_advice": change_advice, "static": _static}
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 

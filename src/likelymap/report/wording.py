@@ -1,32 +1,29 @@
 """A summary in plain words, the same in the terminal and in the report."""
 
-from collections import Counter
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
 from likelymap.data.response import Task
-from likelymap.errors import listing
 from likelymap.options import FitOptions
-from likelymap.spelling import spelled
 from likelymap.summary import (
+    Binary,
     ChangeSummary,
     Rival,
     Summary,
-    TransitionSummary,
     TransitionValidation,
     VerdictSummary,
 )
 from likelymap.validation.tasks import TASKS, TaskRules
-from likelymap.validation.verdict import SIGNIFICANT_P
 
 SCORES = {
-    "auc": ("AUC", "How often a presence scores above a place without one. Chance is 0.5."),
+    "auc": ("AUC", "How often a presence scores above a place without one. At best 1."),
     "boyce": ("Boyce index", "Whether presences get denser as the score rises, from -1 to 1."),
-    "tss": ("TSS", "Presences found minus false alarms, at the best threshold. Chance is near 0."),
-    "omission": ("Omission", "The share of presences missed at that threshold."),
-    "threshold": ("Threshold", "The score at which TSS is greatest."),
+    "tss": ("TSS", "Presences found minus false alarms, at the threshold. At best 1."),
+    "omission": ("Omission", "The share of presences missed at the threshold."),
+    "threshold": ("Threshold", "The score from which a place counts as suitable."),
     "accuracy": ("Accuracy", "The share of records given the right class."),
     "kappa": ("Kappa", "Accuracy beyond chance: 0 is guessing and 1 is perfect."),
     "log_loss": ("Log loss", "How surprised the probabilities were by the truth. Lower is better."),
@@ -43,7 +40,7 @@ SCHEMES = {
     "predictors": "predictor-space",
 }
 THRESHOLDS = {
-    "max-tss": "the threshold with the greatest TSS",
+    "max-tss": "the threshold for the greatest TSS",
     "10th-percentile": "the threshold that nine in ten held-out presences reach",
     "given": "the threshold given",
 }
@@ -53,13 +50,6 @@ DEMO_ERRORS = {
     "true": "True error, whole map",
     "true_where_applicable": "True error, where applicable",
 }
-# Past these, the advice names a weakness.
-FEW_RECORDS = 50
-LOW_SHARE_INSIDE = 0.8
-FAR_BEYOND_FOLDS = 3
-FLATTERING_GAP = 0.05
-ALIKE_ERRORS = 0.1
-MANY_DROPPED = 0.2
 
 
 def number(value: float | None) -> str:
@@ -85,7 +75,12 @@ def percent(share: float) -> str:
 
 
 def rules_of(summary: Summary) -> TaskRules:
-    return TASKS[Task(summary["task"])]
+    rules = TASKS[Task(summary["task"])]
+    if summary["is_relative"] and summary["response"]:
+        relative = TASKS[Task.PRESENCE_ONLY]
+        modelled = rules.modelled.replace("the probability of", "a relative score for")
+        return replace(rules, subject=relative.subject, band=relative.band, modelled=modelled)
+    return rules
 
 
 def subject(summary: Summary) -> str:
@@ -102,26 +97,83 @@ def deciding_figures(validation: VerdictSummary | TransitionValidation) -> str:
     return f"{score:.2f} (95% interval {low:.2f} to {high:.2f})"
 
 
-def null_sentence(p: float) -> str:
-    how_often = "rarely" if p <= SIGNIFICANT_P else "too often"
-    return f"Unrelated layers {how_often} do as well (p = {p:.2g})."
+def against_unrelated(validation: VerdictSummary | TransitionValidation) -> str:
+    """The deciding score, beside what unrelated layers or else chance would give."""
+    usual = validation.get("null_score")
+    if usual is None:
+        return f"{deciding_figures(validation)}, where chance gives {validation['interval']['chance']:g}"
+    return f"{deciding_figures(validation)}, where unrelated layers score {usual:z.2f}"
 
 
-def verdict_sentence(summary: Summary) -> str:
+def layers_sentence(validation: VerdictSummary | TransitionValidation) -> str:
+    """Whether the layers are the reason, which is what carrying a model elsewhere rests on."""
+    if "null_p" not in validation:
+        return "The layers' part is unproven: they were not tested against unrelated ones."
+    verdict = validation["layers_verdict"]
+    how_often = "rarely" if verdict == "proven" else "too often"
+    return (
+        f"The layers' part is {verdict}: unrelated layers {how_often} do as well "
+        f"(p = {validation['null_p']:.2g})."
+    )
+
+
+def verdict_sentence(summary: Summary, subject: str = "The map") -> str:
     validation = summary["validation"]
     interval = validation["interval"]
     figures = (
-        f"{SCORES[interval['score']][0]} on held-out records is {deciding_figures(validation)}, "
-        f"where chance gives {interval['chance']:g}."
+        f"{SCORES[interval['score']][0]} on held-out records is {against_unrelated(validation)}."
     )
     if validation["verdict"] == "no skill":
-        return f"The map has no skill, so do not rely on it: {figures}"
-    figures += f" {null_sentence(validation['null_p'])}"
+        return f"{subject} has no skill, so do not rely on it: {figures}"
     if validation["verdict"] == "unproven":
-        return f"The map's skill is unproven: {figures} Sample more places."
+        if (strict := validation.get("strict_score")) is not None:
+            figures += f" On strict folds it is {strict:z.2f}."
+        return f"{subject}'s skill is unproven: {figures}"
     if interval["low"] is None or interval["low"] <= interval["chance"]:
         figures += " The interval is wide, so how much skill is unsure."
-    return f"The map has skill: {figures}"
+    return f"{subject} has skill: {figures}"
+
+
+def headlines(summary: Summary, is_carried: bool = False) -> list[str]:
+    """The two verdicts. That on the layers comes first for a model that is carried elsewhere."""
+    on_layers = layers_sentence(summary["validation"])
+    if is_carried:
+        return [on_layers, verdict_sentence(summary, "The original map")]
+    return [verdict_sentence(summary), on_layers]
+
+
+def transition_verdicts(validation: TransitionValidation) -> str:
+    """A simulation carries the model to another time, so the layers come first."""
+    on_map = {"skill": "has skill", "no skill": "has no skill"}.get(
+        validation["verdict"], "unproven"
+    )
+    return f"layers {validation['layers_verdict']}, map {on_map}"
+
+
+def carried_style(validation: VerdictSummary | TransitionValidation) -> str:
+    """The weaker of the two verdicts, which colours a page that rests on both."""
+    is_doubtful = validation["verdict"] == "skill" and validation["layers_verdict"] != "proven"
+    return "unproven" if is_doubtful else validation["verdict"]
+
+
+def area(km2: float, step: float = 0) -> str:
+    """To the nearest step, but to at most three significant digits; with no step, to two."""
+    if km2 <= 0:
+        return "0"
+    size = 10 ** np.floor(np.log10(km2))
+    step = np.clip(step, size / 100, size) if step else size / 10
+    rounded = round(km2 / step) * step
+    return f"{rounded / 1e6:g} million" if rounded >= 1e6 else f"{rounded:,.10g}"
+
+
+def suitable_area(binary: Binary) -> str:
+    """With no more digits than its interval bears out."""
+    km2 = binary["km2"] or 0
+    low, high = (end or 0 for end in binary.get("km2_interval", (km2, km2)))
+    if low == high:
+        return f"about {area(km2)} km²"
+    step = 10 ** np.floor(np.log10((high - low) / 5))
+    return f"about {area(km2, step)} km² (95% interval {area(low, step)} to {area(high, step)})"
 
 
 def range_sentences(summary: Summary) -> list[str]:
@@ -129,41 +181,16 @@ def range_sentences(summary: Summary) -> list[str]:
     sentences = []
     if binary and binary.get("km2") is not None:
         sentences.append(
-            f"{number(binary['km2'])} km² score {binary['threshold']:.3g} or more "
-            f"({THRESHOLDS[binary['rule']]})."
+            f"The suitable area is {suitable_area(binary)}. It scores {binary['threshold']:.3g} or "
+            f"more, {THRESHOLDS[binary['rule']]}."
         )
     if change := summary.get("range_change_km2"):
-        gain, loss, stable = (number(change[name]) for name in ("gain", "loss", "stable"))
+        gain, loss, stable = (area(change[name]) for name in ("gain", "loss", "stable"))
         sentences.append(
-            f"Of the {number(sum(change.values()))} km² that the baseline also covers, {gain} are "
-            f"gained, {loss} lost and {stable} stable."
+            f"Of the {area(sum(change.values()))} km² that the baseline also covers, about {gain} "
+            f"become suitable, {loss} cease to be and {stable} stay so."
         )
     return sentences
-
-
-def result_lines(summary: Summary) -> list[str]:
-    """What the terminal shows of a model's results."""
-    records, validation = summary["records"], summary["validation"]
-    scores = ", ".join(
-        f"{SCORES[key][0]} {number(one)}" for key, one in validation["scores"].items()
-    )
-    lines = [
-        verdict_sentence(summary),
-        *finding_sentences(summary),
-        "",
-        f"Map:     {subject(summary)}, by {summary['method']}",
-        f"Scores:  {scores} ({scheme_name(validation['scheme'])} folds)",
-    ]
-    score = validation["interval"]["score"]
-    rivals = summary.get("comparison", [])
-    for row in rivals:
-        place = "mapped" if row is rivals[0] else standing(row, summary["method"])
-        lines.append(
-            f"Compare: {row['method']} {SCORES[score][0]} {number(row['scores'][score])}, {place}"
-        )
-    lines.append(f"Records: {records['used']:,} used of {records['read']:,}")
-    lines += [f"         {count:,} dropped: {why}" for why, count in records["dropped"].items()]
-    return lines + [f"Advice:  {sentence}" for sentence in advice(summary)]
 
 
 def standing(row: Rival, first: str) -> str:
@@ -180,17 +207,16 @@ def applicability_sentence(summary: Summary) -> str:
     share = summary["applicability"]["share_inside"]
     if share is None:
         return "The area of applicability was not mapped."
-    return _applies("That finding applies", share, "points" if "points" in summary else "area")
+    return _applies(share, "points" if "points" in summary else "area")
 
 
 def change_applicability_sentence(summary: ChangeSummary) -> str:
-    findings = "Those findings apply" if len(summary["transitions"]) > 1 else "That finding applies"
-    return _applies(findings, summary["applicability"]["share_inside"], "area")
+    return _applies(summary["applicability"]["share_inside"], "area")
 
 
-def _applies(findings: str, share: float, whole: str) -> str:
-    sentence = f"{findings} to {percent(share)} of the {whole}"
-    return sentence + ("." if share == 1 else "; the rest is unlike anything it was tested on.")
+def _applies(share: float, whole: str) -> str:
+    sentence = f"Those findings apply to {percent(share)} of the {whole}"
+    return sentence + ("." if share == 1 else "; the rest is unlike anything that was tested.")
 
 
 def source_sentence(summary: Summary, options: FitOptions) -> str:
@@ -240,109 +266,4 @@ def finding_sentences(summary: Summary) -> list[str]:
     if points := summary.get("points"):
         sentences.append(f"{points['used']:,} of {points['read']:,} points have a prediction.")
         sentences += [f"{count:,} have none: {why}." for why, count in points["dropped"].items()]
-    return sentences
-
-
-def advice(summary: Summary) -> list[str]:
-    """Each weakness that the summary shows, with what to do about it."""
-    validation, records = summary["validation"], summary["records"]
-    share = summary["applicability"]["share_inside"]
-    sentences = []
-    if validation["verdict"] == "no skill":
-        sentences.append(
-            "These layers do not predict new places. Check the records' coordinates, and look for "
-            "layers that bear more directly on what you map."
-        )
-    if validation["verdict"] == "unproven":
-        sentences.append(
-            "The score could be luck. Treat the map as a hypothesis, and test it with records from "
-            "new places, far from those you have."
-        )
-    if records["used"] < FEW_RECORDS:
-        sentences.append(
-            f"With only {records['used']} records, every figure is rough. Add records, or keep to "
-            f"a few layers with {spelled('use')}."
-        )
-    if "points" not in summary and share is not None and share < LOW_SHARE_INSIDE:
-        sentences.append(
-            f"The error is unknown on {percent(1 - share)} of the area. Publish "
-            "prediction_applicable.tif, which leaves that out, or collect records there."
-        )
-    sentences += _validation_advice(summary)
-    # Records that were filtered or thinned out were never wanted.
-    unwanted = {
-        why for why, code in records["dropped_codes"].items() if code in ("where", "thinned")
-    }
-    dropped = Counter(
-        {why: rows for why, rows in records["dropped"].items() if why not in unwanted}
-    )
-    lost = dropped.total()
-    if lost > MANY_DROPPED * (lost + records["used"]):
-        sentences.append(
-            f"{lost:,} of {lost + records['used']:,} records were dropped, most often as: "
-            f"{dropped.most_common()[0][0]}. Check in the run's dropped.csv that you meant to "
-            "lose them."
-        )
-    return sentences
-
-
-def _validation_advice(summary: Summary) -> list[str]:
-    validation = summary["validation"]
-    sentences = []
-    score = validation["interval"]["score"]
-    bands = validation["residual_correlogram"]
-    honest = validation["scores"][score]
-    at_random = validation["random_folds"].get(score)
-    if validation["scheme"] == "random":
-        sentences.append(
-            "Random folds flatter a map if the records are clustered. Run again with "
-            f"{spelled('folds', 'knndm')} before quoting these scores."
-        )
-    elif honest is not None and at_random is not None and at_random - honest > FLATTERING_GAP:
-        sentences.append(
-            f"Random folds would flatter this map ({SCORES[score][0]} {at_random:.2f}). Quote "
-            f"{honest:.2f}, and compare it only with studies that validated spatially."
-        )
-    near = np.median(validation["distances"]["held_out"])
-    far = np.median(validation["distances"]["map"])
-    if validation["scheme"] != "random" and far > FAR_BEYOND_FOLDS * near > 0:
-        sentences.append(
-            f"The map's cells are typically {far / near:,.0f} times as far from the records as "
-            "held-out records were from training, so its errors are likely larger than these, even "
-            f"where it applies. Add distant records, or cut the map with {spelled('buffer')}."
-        )
-    # At presences alone the errors are just the scores, which are smooth in any map.
-    is_telling = not Task(summary["task"]).has_background and bands.get("moran")
-    if is_telling and bands["moran"][0] > max(bands["high"][0], ALIKE_ERRORS):
-        sentences.append(
-            f"Near places err alike (Moran's I {bands['moran'][0]:.2f}), so errors will not cancel "
-            "over a district. Look for a missing layer."
-        )
-    return sentences
-
-
-def transition_lines(summary: ChangeSummary) -> list[str]:
-    """What the terminal shows of a land-change fit."""
-    lines = [
-        f"{one['from']} to {one['to']}: {one['validation']['verdict']}, "
-        f"AUC {number(one['validation']['scores']['auc'])} "
-        f"({one['changed']:,} of {one['cells']:,} cells changed)"
-        for one in summary["transitions"]
-    ]
-    return [*lines, change_applicability_sentence(summary)]
-
-
-def change_advice(transitions: list[TransitionSummary]) -> list[str]:
-    sentences = []
-    weak = [one for one in transitions if one["validation"]["verdict"] != "skill"]
-    if names := listing(f"{one['from']} to {one['to']}" for one in weak):
-        sentences.append(
-            f"The model has not shown that it can place {names}. Rely on the amount of that change "
-            "and not on its place, or add layers that drive it."
-        )
-    if any("null_p" not in one["validation"] for one in transitions if one not in weak):
-        sentences.append(
-            "This model was never tested against unrelated layers, so its skill may be luck. "
-            "Fit it again."
-        )
     return sentences

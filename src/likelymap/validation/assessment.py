@@ -1,17 +1,19 @@
 """What stands beside a model's verdict: intervals, other hold-outs, and the errors' pattern."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from likelymap.autocorrelation.correlograms import correlogram
 from likelymap.data.response import Task
-from likelymap.folds.folds import make_folds
+from likelymap.folds.folds import Folds, make_folds
 from likelymap.folds.splits import Splits
 from likelymap.options import FoldOptions
 from likelymap.samples import Samples
-from likelymap.summary import Figures, Range, ValidationSummary
+from likelymap.summary import Figures, ValidationSummary
+from likelymap.validation.intervals import score_intervals
 from likelymap.validation.tasks import TASKS
-from likelymap.validation.validation import Validation
-from likelymap.validation.verdict import interval, jackknife
+from likelymap.validation.validation import Validation, hold_out
 
 BEYOND_SHARE = 0.2
 CORRELOGRAM_POINTS = 1000
@@ -19,45 +21,30 @@ CORRELOGRAM_POINTS = 1000
 
 def assess(validation: Validation) -> ValidationSummary:
     procedure, samples, folds = validation.procedure, validation.samples, validation.folds
+    rules = TASKS[samples.task]
+    threshold = validation.tests[0].threshold
 
-    def scores_on(splits: Splits, title: str) -> Figures:
-        return {**TASKS[samples.task].scores(*procedure.held_out(samples, splits, title))}
+    def scores_on(others: Folds, title: str) -> Figures:
+        held_out = hold_out(others, procedure, samples, validation.fits.scale, threshold, title)
+        return {**rules.scores(held_out)}
 
     scores = at_random = validation.summary["scores"]
     if not folds.is_random:
         random_folds = make_folds(samples, FoldOptions("random"), procedure.seed)
-        at_random = scores_on(random_folds.splits, "Random folds")
+        at_random = scores_on(random_folds, "Random folds")
     if samples.task == Task.QUANTITY:
         scores = scores | _efficiencies(samples.observed, validation.predicted, folds.splits)
+    beyond = replace(folds, splits=_most_distant_split(samples))
     return {
         **validation.summary,
         "folds": len(folds.splits),
         "scores": scores,
-        "intervals": _intervals(validation),
+        "intervals": score_intervals(rules.scores, validation.tests),
         "random_folds": at_random,
-        "beyond_range": scores_on(_most_distant_split(samples), "Beyond range"),
+        "beyond_range": scores_on(beyond, "Beyond range"),
         "distances": folds.distances,
         "residual_correlogram": _residual_correlogram(validation),
     }
-
-
-def _intervals(validation: Validation) -> dict[str, Range]:
-    tested = validation.folds.of_row >= 0
-    observed = validation.samples.observed[tested]
-    predicted = validation.predicted[tested]
-    score = TASKS[validation.samples.task].scores
-    values = score(observed, predicted)
-    names = [name for name in values if name != "threshold"]
-
-    def all_scores(rows: np.ndarray) -> np.ndarray:
-        found = score(observed[rows], predicted[rows])
-        return np.array([found[name] for name in names])
-
-    _, margins = jackknife(all_scores, validation.folds.blocks[tested])
-    pairs = zip(names, margins, strict=True)
-    intervals = {name: interval(name, values[name], margin) for name, margin in pairs}
-    deciding = validation.summary["interval"]
-    return intervals | {deciding["score"]: [deciding["low"], deciding["high"]]}
 
 
 def _most_distant_split(samples: Samples) -> Splits:

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from likelymap.data.cells import Cells
 from likelymap.errors import InputError
 from likelymap.folds.splits import Splits
 from likelymap.methods.predictor import Predictor
 from likelymap.samples import Samples
+from likelymap.validation.area_scale import AreaScale
 from likelymap.validation.procedure import Procedure
 from likelymap.validation.tasks import TASKS
 
@@ -17,16 +19,23 @@ MOST_SHUFFLES = 10
 SHUFFLED_ROWS = 20_000
 
 
+class Fits(NamedTuple):
+    predictor: Predictor  # fitted on every row
+    predicted: np.ndarray  # while held out; NaN for a row that no fold tests
+    importance: dict[str, float]  # for each layer that the predictor uses, in its order
+    scales: list[AreaScale]  # for presences: the predictor's, and then each fold's
+    scale: AreaScale | None  # the predictor's, if held-out scores have to be brought onto it
+
+
 class _Tested(NamedTuple):
     predictor: Predictor | None  # kept only if it was fitted on every row
+    scale: AreaScale | None
     scores: np.ndarray
     shuffled: list[np.ndarray]  # for each layer, the probed rows' scores with it shuffled
 
 
-def cross_validate(
-    procedure: Procedure, samples: Samples, splits: Splits
-) -> tuple[Predictor, np.ndarray, dict[str, float]]:
-    """The fit on every row, the held-out predictions (NaN if untested), and the importances.
+def cross_validate(procedure: Procedure, samples: Samples, splits: Splits) -> Fits:
+    """Fit on every row, and without each fold.
 
     A shuffled value comes from any row, not only from the held-out fold: within one spatial fold a
     smooth layer hardly varies, and would look unimportant.
@@ -39,9 +48,17 @@ def cross_validate(
     donors = random.permutation(probed)
 
     def work(fold: int | None) -> _Tested:
+        predictor = procedure.fit(samples if fold is None else samples.take(splits.train(fold)))
+        scale = (
+            AreaScale.of(predictor, samples, len(splits)) if samples.task.has_presences else None
+        )
         if fold is None:
-            return _Tested(procedure.fit(samples), np.empty(0), [])
-        predictor = procedure.fit(samples.take(splits.train(fold)))
+            return _Tested(predictor, scale, np.empty(0), [])
+
+        def comparable(cells: Cells) -> np.ndarray:
+            scores = predictor.scores(cells)
+            return scale.ranks(scores) if scale and samples.task.has_background else scores
+
         is_mine = fold_of[probed] == fold
         own = samples.cells.take(probed[is_mine])
         others = table.iloc[donors[is_mine]]
@@ -50,8 +67,8 @@ def cross_validate(
             for name in table.columns:
                 changed = own.table.copy(deep=False)
                 changed[name] = others[name].array
-                shuffled.append(predictor.scores(own.with_table(changed)))
-        return _Tested(None, predictor.scores(samples.cells.take(splits.tests[fold])), shuffled)
+                shuffled.append(comparable(own.with_table(changed)))
+        return _Tested(None, scale, comparable(samples.cells.take(splits.tests[fold])), shuffled)
 
     whole, *folds = procedure.workers.each("Validating", work, [None, *range(len(splits))])
     assert whole.predictor
@@ -69,7 +86,14 @@ def cross_validate(
     baseline = loss(observed, predicted[probed])
     rises = np.nan_to_num([loss(observed, scores) - baseline for scores in shuffled])
     importance = dict(zip(table.columns, rises.tolist(), strict=True))
-    return whole.predictor, predicted, {name: importance[name] for name in whole.predictor.layers}
+    scale = whole.scale if samples.task.has_background else None
+    return Fits(
+        whole.predictor,
+        scale.scores_at(predicted) if scale else predicted,
+        {name: importance[name] for name in whole.predictor.layers},
+        [one.scale for one in (whole, *folds) if one.scale],
+        scale,
+    )
 
 
 def _rows_to_shuffle(

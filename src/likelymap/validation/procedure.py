@@ -15,6 +15,7 @@ from likelymap.methods.predictor import Predictor
 from likelymap.methods.settings import with_settings, without_layers
 from likelymap.options import SEED, FoldOptions, LearningOptions
 from likelymap.samples import Samples
+from likelymap.validation.area_scale import AreaScale
 from likelymap.validation.selection import auxiliary_layers, select_forward, uncorrelated_layers
 from likelymap.validation.tasks import TASKS
 from likelymap.validation.tuning import Candidates
@@ -56,11 +57,17 @@ class Procedure:
     def held_out(
         self, samples: Samples, splits: Splits, title: str = ""
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The observations and the held-out predictions of the tested rows, fold by fold."""
+        """The observations and the held-out predictions of the tested rows, fold by fold.
+
+        With presences alone, a prediction is its rank in the study area.
+        """
 
         def work(fold: int) -> np.ndarray:
             predictor = self.fit(samples.take(splits.train(fold)))
-            return predictor.scores(samples.cells.take(splits.tests[fold]))
+            scores = predictor.scores(samples.cells.take(splits.tests[fold]))
+            if samples.task.has_background:
+                return AreaScale.of(predictor, samples, len(splits)).ranks(scores)
+            return scores
 
         predicted = list(self.workers.each(title, work, range(len(splits))))
         return samples.observed[np.concatenate(splits.tests)], np.concatenate(predicted)

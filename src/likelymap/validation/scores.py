@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from likelymap.methods.calibration import balanced_ranks
+from likelymap.validation.held_out import HeldOut
+
 BOYCE_WINDOWS = 101
 BOYCE_WIDTH = 0.1
 # A forest can give a class no vote at all, and one such miss would swamp the log loss.
 LEAST_PROBABILITY = 1e-6
 
 
-def quantity_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+def quantity_scores(held_out: HeldOut) -> dict[str, float]:
+    observed, predicted = held_out.observed, held_out.predicted
     return {
         "rmse": float(np.sqrt(squared_error(observed, predicted))),
         "mae": float(np.mean(np.abs(predicted - observed))),
@@ -16,35 +20,43 @@ def quantity_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, fl
     }
 
 
-def class_scores(observed: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+def class_scores(held_out: HeldOut) -> dict[str, float]:
+    return _class_scores(held_out.observed, held_out.predicted, votes=held_out.predicted)
+
+
+def background_scores(held_out: HeldOut) -> dict[str, float]:
+    return _ranking_scores(held_out, available=held_out.predicted[held_out.observed == 0])
+
+
+def absence_scores(held_out: HeldOut) -> dict[str, float]:
+    predicted = held_out.predicted
+    probabilities = np.column_stack([1 - predicted, predicted])
+    is_present = predicted >= held_out.threshold
+    votes = np.column_stack([~is_present, is_present])
+    as_classes = _class_scores(held_out.observed, probabilities, votes)
+    return _ranking_scores(held_out, available=predicted) | as_classes
+
+
+def _class_scores(
+    observed: np.ndarray, probabilities: np.ndarray, votes: np.ndarray
+) -> dict[str, float]:
     of_the_truth = probabilities[np.arange(len(observed)), observed]
     return {
-        "accuracy": float(np.mean(probabilities.argmax(axis=1) == observed)),
-        "kappa": kappa(observed, probabilities),
+        "accuracy": float(np.mean(votes.argmax(axis=1) == observed)),
+        "kappa": kappa(observed, votes),
         "log_loss": float(-np.mean(np.log(np.clip(of_the_truth, LEAST_PROBABILITY, 1)))),
     }
 
 
-def background_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    return _ranking_scores(observed, predicted, available=predicted[observed == 0])
-
-
-def absence_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    as_classes = class_scores(observed, np.column_stack([1 - predicted, predicted]))
-    return _ranking_scores(observed, predicted, available=predicted) | as_classes
-
-
-def _ranking_scores(
-    observed: np.ndarray, predicted: np.ndarray, available: np.ndarray
-) -> dict[str, float]:
-    cuts, false_alarms, hits = roc_curve(observed, predicted)
-    best = 1 + np.argmax(np.nan_to_num(hits - false_alarms)[1:])
+def _ranking_scores(held_out: HeldOut, available: np.ndarray) -> dict[str, float]:
+    observed, predicted = held_out.observed, held_out.predicted
+    found = held_out.share_flagged(1)
     return {
         "auc": auc(observed, predicted),
         "boyce": boyce(predicted[observed == 1], available),
-        "tss": float(hits[best] - false_alarms[best]),
-        "omission": float(1 - hits[best]),
-        "threshold": float(cuts[best]),
+        "tss": found - held_out.share_flagged(0),
+        "omission": 1 - found,
+        "threshold": held_out.threshold,
     }
 
 
@@ -96,20 +108,23 @@ def kappa(observed: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def boyce(presences: np.ndarray, available: np.ndarray) -> float:
-    """The continuous Boyce index (Hirzel et al. 2006): do presences get denser as scores rise?"""
+    """The continuous Boyce index (Hirzel et al. 2006): do presences get denser as scores rise?
+
+    Its windows slide along the scores' ranks. On a skewed score's own scale most would be empty.
+    """
     if len(presences) == 0 or len(available) == 0:
         return np.nan
-    everything = np.concatenate([presences, available])
-    width = np.ptp(everything) * BOYCE_WIDTH
-    starts = np.linspace(everything.min(), everything.max() - width, BOYCE_WINDOWS)
-    ends = np.append(starts[:-1] + width, everything.max())
-    found, expected = (
-        np.searchsorted(scores, ends, "right") - np.searchsorted(scores, starts, "left")
-        for scores in (np.sort(presences), np.sort(available))
-    )
-    ratios = found[expected > 0] / expected[expected > 0]
-    _, positions, ties = np.unique(ratios, return_inverse=True, return_counts=True)
+    is_presence = np.repeat([1, 0], [len(presences), len(available)])
+    _, ranks, step_of = balanced_ranks(is_presence, np.concatenate([presences, available]))
+    starts = np.linspace(0, 1 - BOYCE_WIDTH, BOYCE_WINDOWS)
+    firsts, lasts = np.searchsorted(ranks, [starts, starts + BOYCE_WIDTH])
+    counts = (np.bincount(step_of + 1, weights).cumsum() for weights in (is_presence, None))
+    found, in_all = (below[lasts] - below[firsts] for below in counts)
+    shares = found[in_all > 0] / in_all[in_all > 0]
+    # A run of windows that say the same, such as those with no presence, counts once.
+    shares = shares[np.diff(shares, prepend=np.nan) != 0]
+    _, positions, ties = np.unique(shares, return_inverse=True, return_counts=True)
     if len(ties) < 2:
         return np.nan
-    ranks = (np.cumsum(ties) - (ties - 1) / 2)[positions]
-    return float(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1])
+    order = (np.cumsum(ties) - (ties - 1) / 2)[positions]
+    return float(np.corrcoef(order, np.arange(len(order)))[0, 1])

@@ -8,16 +8,18 @@ import numpy as np
 
 from likelymap.data.response import Task
 from likelymap.validation import scores
+from likelymap.validation.held_out import HeldOut
 
 Measure = Callable[[np.ndarray, np.ndarray], float]  # of the observed and the predicted
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRules:
-    scores: Callable[[np.ndarray, np.ndarray], dict[str, float]]
+    scores: Callable[[HeldOut], dict[str, float]]
     deciding: Literal["auc", "kappa", "r2"]  # the score that the verdict rests on
     measure: Measure  # that score alone
     chance: float
+    confidence: float = 0.975  # the one-sided level of the lead over chance that skill needs
     loss: Measure  # what importance, selection and tuning go by
     error: Literal["rmse", "rate"] | None  # what a map of the expected error shows
     # Wording, in which {response}, {records}, {background} and {classes} are filled in.
@@ -26,6 +28,9 @@ class TaskRules:
     modelled: str
     loss_rose: str
     others: str = ""  # what the rows of 0 are
+
+    def deciding_score(self, held_out: HeldOut) -> float:
+        return self.measure(held_out.observed, held_out.predicted)
 
 
 TASKS = {
@@ -74,6 +79,8 @@ TASKS = {
         deciding="r2",
         measure=scores.r2,
         chance=0.0,
+        # About one standard error. It is enough, since a useless map's R² lies well below 0.
+        confidence=0.84,
         loss=scores.squared_error,
         error="rmse",
         subject="Predicted {response}",
@@ -84,9 +91,12 @@ TASKS = {
 }
 
 
-def misses(task: Task, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def misses(
+    task: Task, observed: np.ndarray, predicted: np.ndarray, threshold: float = 0.5
+) -> np.ndarray:
     """Each row's error: its size for a quantity, and otherwise 1 for the wrong answer."""
     if task == Task.CLASSES:
         return (predicted != observed).astype(float)
-    errors = np.abs(predicted - observed)
-    return errors if task == Task.QUANTITY else np.where(np.isnan(errors), np.nan, errors > 0.5)
+    if task == Task.QUANTITY:
+        return np.abs(predicted - observed)
+    return np.where(np.isnan(predicted), np.nan, (predicted >= threshold) != observed)

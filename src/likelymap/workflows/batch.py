@@ -83,11 +83,13 @@ class Batch:
             "folder": name if folder else "",
             "records": summary["records"]["used"],
             "verdict": validation["verdict"],
+            "layers_verdict": validation["layers_verdict"],
             score: validation["scores"][score],
             "share_inside": summary["applicability"]["share_inside"],
         }
         if "binary" in summary:
             row["km2"] = summary["binary"].get("km2")
+            row["km2_low"], row["km2_high"] = summary["binary"].get("km2_interval", (None, None))
         return row
 
 
@@ -199,7 +201,8 @@ def _hidden_note() -> Note:
 
 
 def _table(rows: list[Row]) -> pd.DataFrame:
-    table = pd.DataFrame([{"value": "", "folder": "", "verdict": ""} | row for row in rows])
+    blank = dict.fromkeys(("value", "folder", "verdict", "layers_verdict"), "")
+    table = pd.DataFrame([blank | row for row in rows])
     table["error"] = [row.get("error", "") for row in rows]
     return table[[*table.columns.drop("error"), "error"]].astype({"records": "Int64"})
 

@@ -38,10 +38,14 @@ def model_results(
         exhibits = [exhibit for exhibit in exhibits if exhibit.is_safe_to_send]
     tables = {name: table for exhibit in exhibits for name, table in exhibit.files.items()}
     grid = None if layers is None else layers.grid
+    is_carried = command.name == "predict"
+    report = ModelReport(
+        model.options, model.tested, curves, exhibits, grid, hides_records, is_carried
+    )
     results = Results(
         command=command,
         findings=model.summary,
-        page=ModelReport(model.options, model.tested, curves, exhibits, grid, hides_records).page,
+        page=report.page,
         workers=workers,
         tables=tables | {"response_curves": curves},
     )
@@ -63,6 +67,9 @@ def with_tally(model: Model, summary: Summary, tally: Tally) -> Summary:
     summary["applicability"]["share_inside"] = share
     if "binary" in summary:
         summary["binary"]["km2"] = tally.km2("binary") if "binary" in tally.coded else None
+    if "binary" in tally.graded:
+        _, perhaps, surely = (area / 1e6 for area in tally.graded["binary"][:3])
+        summary["binary"]["km2_interval"] = [surely, surely + perhaps]
     if "range_change" in tally.coded:
         changes = RANGE_CHANGES.items()
         summary["range_change_km2"] = {

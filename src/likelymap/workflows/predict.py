@@ -192,6 +192,7 @@ def _as_fitted(model: Model, notes: list[Note]) -> Model:
         summary.pop(key, None)  # type: ignore[misc]
     if "binary" in summary:
         summary["binary"]["km2"] = None
+        summary["binary"].pop("km2_interval", None)
     held_out = model.held_out.drop(columns=["x", "y"], errors="ignore")
     return replace(model, summary=summary, held_out=held_out, origin=None)
 

@@ -78,7 +78,7 @@ def fit(
 
     Example: likelymap change fit 1985.tif 1991.tif layers/ -o fitted/
     """
-    from likelymap.report.wording import transition_lines
+    from likelymap.report.terminal import transition_lines
     from likelymap.workflows.change.fit import fit_change
 
     with running.working() as keywords:

@@ -14,7 +14,7 @@ from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
 from likelymap.methods.binning import Bins, range_words
 from likelymap.methods.context import Context
-from likelymap.methods.contract import Bands, Method, State
+from likelymap.methods.contract import Bands, Method, Scale, State
 from likelymap.methods.garp.genes import CONCLUSION, KINDS
 from likelymap.methods.garp.rule_lists import RuleLists
 from likelymap.methods.garp.rule_tables import MAP_CAPTIONS, exhibits, rule_table
@@ -137,6 +137,11 @@ class Garp(Method):
         manual = cls(1, scaling="byte", presample=2500, vote="conclusion", smoothing=0)
         manual.set_params(max_rules=50, significance=2.7, max_features=1.0)
         return manual.set_params(**settings)
+
+    @property
+    def _scale(self) -> Scale:
+        is_counted = self.vote == "posterior" and self.presample is None
+        return "probability" if is_counted else "chosen"
 
     def _plan(self) -> Plan:
         for name in ("runs", "population", "generations", "patience", "max_rules", "n_jobs"):

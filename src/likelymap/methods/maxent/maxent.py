@@ -15,7 +15,7 @@ from likelymap.exhibits import Exhibit
 from likelymap.kernels.compiling import plain_array
 from likelymap.kernels.terms import CLASS, HINGE, LANES, PRODUCT, THRESHOLD, sum_terms
 from likelymap.methods.context import Context
-from likelymap.methods.contract import Method, State
+from likelymap.methods.contract import Method, Scale, State
 from likelymap.methods.maxent.features import Features, Moments, usual_features
 from likelymap.methods.maxent.solver import solve
 from likelymap.methods.settings import check_choice, check_number
@@ -36,7 +36,8 @@ class Maxent(Method):
     regularization : float, default=1.0
         Multiplies the usual penalties. Larger is smoother.
     output : {"cloglog", "logistic", "raw"}, default="cloglog"
-        "raw" sums to 1 over the training background.
+        "raw" sums to 1 over the training background. In a run with absences, "cloglog" is
+        calibrated to the probability of presence.
     clamp : bool, default=True
         Hold layers within their training range.
 
@@ -60,6 +61,10 @@ class Maxent(Method):
 
     tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
     tuning_grid: ClassVar = {"features": ["lqph", "lqh", "lq"], "regularization": [1, 0.5, 2, 4]}
+
+    @property
+    def _scale(self) -> Scale:
+        return "rank" if self.output == "cloglog" else "chosen"
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_choice(self, output=["cloglog", "logistic", "raw"], clamp=[True, False])

@@ -247,6 +247,7 @@ def _add_model(found: Inspection, path: Path, layers: Layers | None, workers: Wo
             "method": str(summary["method"]),
             "layers": list(summary["layers"]),
             "verdict": str(summary["validation"]["verdict"]),
+            "layers_verdict": str(summary["validation"]["layers_verdict"]),
         }
 
     described = read_model_file(path, describe)

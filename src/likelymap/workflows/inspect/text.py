@@ -133,6 +133,6 @@ def _model_lines(model: Facts) -> list[str]:
     return [
         f"Model: {model['name']}",
         f"  Task: {model['task']}, by {model['method']}",
-        f"  Verdict: {model['verdict']}",
+        f"  Verdict: {model['verdict']}, layers {model['layers_verdict']}",
         f"  Needs the layers: {listing(model['layers'], 40)}",
     ]
