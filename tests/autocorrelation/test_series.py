@@ -190,3 +190,26 @@ def test_a_gap_in_an_index_of_dates_is_named(tmp_path):
     series = pd.Series(np.sin(np.arange(30)), pd.date_range("2020-01-01", periods=30))
     with pytest.raises(lm.InputError, match="gap, after 2020-01-05"):
         lm.describe_series(series.drop("2020-01-06"), tmp_path)
+
+
+@pytest.mark.parametrize("method", ["yule-walker", "least-squares", "likelihood"])
+@pytest.mark.parametrize("order", [1, 2, 6])
+def test_the_mean_of_a_straight_line_is_its_middle(method, order):
+    line = 100 + 2 * np.arange(30)
+    model = tools.fit_ar(line, order, method)
+    assert model.mean == approx(129, abs=0.01)
+    if method == "least-squares":
+        assert np.mean(model.errors(line) ** 2) == approx(model.variance, abs=1e-9)
+
+
+def test_the_table_of_models_has_the_noise_that_their_coefficients_leave(temperatures, tmp_path):
+    series = temperatures["hadcrut5"]
+    summary = lm.describe_series(series, tmp_path)
+    centred = series - series.mean()
+    terms = enumerate(summary["ar"]["coefficients"], 1)
+    left = centred - sum(term * centred.shift(lag) for lag, term in terms)
+    assert summary["ar"]["sd"] == approx((left**2).mean() ** 0.5)
+    assert summary["ar"]["sd"] < summary["long_memory"]["sd"]
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ">0.119<" in page.split("AR(1)<")[1].split("</tr>")[0]
+    assert summary["memory"]["answer"] == "wanders"

@@ -11,6 +11,7 @@ from .long_memory import fit_long_memory as fit_long_memory
 from .long_memory import periodogram_d as periodogram_d
 from .matched_series import fractional_noise as fractional_noise
 from .matched_series import simulate_series as simulate_series
+from .memory import assess_memory as assess_memory
 from .neighbours import distance_weights as distance_weights
 from .neighbours import nearest_weights as nearest_weights
 from .places import earth_under as earth_under

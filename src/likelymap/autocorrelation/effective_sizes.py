@@ -25,7 +25,21 @@ class CorrelationTest:
     f: float
     p: float
     naive_p: float  # as if the points were independent
-    correlograms: pd.DataFrame
+    correlograms: pd.DataFrame | None = None  # of points; a series has its model
+
+    @classmethod
+    def of(
+        cls, r: float, count: int, size: float, correlograms: pd.DataFrame | None = None
+    ) -> "CorrelationTest":
+        """For ``count`` pairs of values that are worth ``size`` independent ones."""
+        if size <= 2:
+            raise InputError(
+                "The two variables are worth no more than two independent points, so their "
+                "correlation cannot be tested. Sample more widely, or remove their trends."
+            )
+        ratio = r**2 / max(1 - r**2, np.finfo(float).eps)
+        p, naive_p = (float(stats.f.sf((n - 2) * ratio, 1, n - 2)) for n in (size, count))
+        return cls(r, size, float((size - 2) * ratio), p, naive_p, correlograms)
 
 
 def effective_size(
@@ -103,13 +117,6 @@ def dutilleul(
         + totals.prod() / count**2
     )
     size = float(1 + np.prod(count - totals / count) / joint_trace)
-    if size <= 2:
-        raise InputError(
-            "The two variables are worth no more than two independent points, so their correlation "
-            "cannot be tested. Sample more widely, or remove their trends."
-        )
     r = float(scores[0] @ scores[1] / count)
-    ratio = r**2 / max(1 - r**2, np.finfo(float).eps)
-    p, naive_p = (float(stats.f.sf((n - 2) * ratio, 1, n - 2)) for n in (size, count))
     correlograms = table.assign(moran_first=morans[0], moran_second=morans[1])
-    return CorrelationTest(r, size, float((size - 2) * ratio), p, naive_p, correlograms)
+    return CorrelationTest.of(r, count, size, correlograms)

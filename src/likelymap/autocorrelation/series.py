@@ -16,6 +16,8 @@ LAGS = 30
 AR_METHODS = ("yule-walker", "least-squares", "likelihood")
 # Partial autocorrelations are sought through their arctanh, which this keeps clear of 1.
 LARGEST_ARCTANH = 10
+# A fit that would close less of the gap to its mean than this, over the whole series, has none.
+LEAST_PULL = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,16 @@ class Autoregression:
     def polynomial(self) -> np.ndarray:
         return np.append(1, -self.coefficients)
 
+    def errors(self, series: np.ndarray) -> np.ndarray:
+        """What is left of each value that has enough before it to be predicted."""
+        return np.convolve(series - self.mean, self.polynomial, "valid")
+
     def effective_size(self, count: int) -> float:
         """How many independent values would fix the mean as well as ``count`` of these."""
+        return size_for_mean(self.correlations(count))
+
+    def correlations(self, count: int) -> np.ndarray:
+        """At the first ``count`` lags, from 0."""
         # The Yule-Walker equations give the covariances up to the order, and the model the rest.
         lags = np.arange(self.order + 1)
         equations = np.zeros((len(lags), len(lags)))
@@ -43,8 +53,18 @@ class Autoregression:
         first = np.linalg.solve(equations, lags == 0)
         state = signal.lfiltic([1], self.polynomial, first[::-1])
         later = signal.lfilter([1], self.polynomial, np.zeros(count), zi=state)[0]
-        correlations = np.append(first, later)[:count] / first[0]
-        return float(count / (2 * correlations @ (1 - np.arange(count) / count) - 1))
+        return np.append(first, later)[:count] / first[0]
+
+
+def size_for_mean(correlations: np.ndarray) -> float:
+    """The effective size of a series, from its autocorrelation at every lag that it has."""
+    count = len(correlations)
+    return float(count / (2 * correlations @ (1 - np.arange(count) / count) - 1))
+
+
+def highest_order(count: int) -> int:
+    """Of the autoregressions to choose among, as in R's ``ar``."""
+    return min(int(10 * np.log10(count)), (count - 2) // 2)
 
 
 def acf(values: ArrayLike, lags: int = LAGS) -> np.ndarray:
@@ -90,10 +110,10 @@ def pacf(values: ArrayLike, lags: int = LAGS) -> np.ndarray:
     >>> print(pacf([1, -1, 1, -1], 2).round(2))
     [ 1.   -0.75 -0.14]
     """
-    return np.append(1, _durbin_levinson(acf(values, lags)).diagonal())
+    return np.append(1, durbin_levinson(acf(values, lags)).diagonal())
 
 
-def _durbin_levinson(correlations: np.ndarray) -> np.ndarray:
+def durbin_levinson(correlations: np.ndarray) -> np.ndarray:
     """Column k holds the Yule-Walker coefficients of order k + 1. The last of each is partial."""
     most = len(correlations) - 1
     table = np.zeros((most, most))
@@ -123,7 +143,8 @@ def fit_ar(
     order : int, optional
         By default chosen by the AIC of the Yule-Walker fits, as by R's ``ar``.
     method : {"yule-walker", "least-squares", "likelihood"}, default="yule-walker"
-        The likelihood is exact.
+        The likelihood is exact. Where least squares finds no level to return to, as on a straight
+        line, it fits about the sample's mean.
 
     Returns
     -------
@@ -142,8 +163,8 @@ def fit_ar(
     longest = (count - 2) // 2
     if order is not None and not 0 <= order <= longest:
         raise InputError(f"With {count} values, choose an order from 0 to {longest}.")
-    most = min(int(10 * np.log10(count)), longest) if order is None else max(order, 1)
-    by_order = _durbin_levinson(acf(series, most))
+    most = highest_order(count) if order is None else max(order, 1)
+    by_order = durbin_levinson(acf(series, most))
     partials = by_order.diagonal()
     unexplained = np.append(1, np.cumprod(1 - partials**2))
     if order is None:
@@ -166,8 +187,14 @@ def _by_least_squares(series: np.ndarray, order: int) -> Autoregression:
     recent = sliding_window_view(series, order + 1)[:, ::-1]
     design = np.column_stack([np.ones(len(recent)), recent[:, 1:]])
     solution = np.linalg.lstsq(design, recent[:, 0])[0]
+    pull = 1 - solution[1:].sum()  # towards the mean
+    if abs(pull) * len(series) < LEAST_PULL:
+        # As on a straight line, the constant is a drift and implies no mean: take the sample's.
+        coefficients = np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]
+        variance = np.mean((recent[:, 0] - recent[:, 1:] @ coefficients) ** 2)
+        return Autoregression(coefficients, variance, 0)
     variance = np.mean((recent[:, 0] - design @ solution) ** 2)
-    return Autoregression(solution[1:], variance, solution[0] / (1 - solution[1:].sum()))
+    return Autoregression(solution[1:], variance, solution[0] / pull)
 
 
 def _by_likelihood(series: np.ndarray, start: np.ndarray) -> Autoregression:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.autocorrelation.correlograms import correlogram
-from likelymap.autocorrelation.effective_sizes import effective_size
+from likelymap.autocorrelation.effective_sizes import dutilleul, effective_size
 from likelymap.autocorrelation.indices import geary, local_moran, moran
 from likelymap.autocorrelation.neighbours import distance_weights, nearest_weights
 from likelymap.autocorrelation.variograms import fit_variogram, variogram
@@ -95,7 +95,8 @@ def add_space(
         text = "The variogram's range and the effective size may be due to chance."
         findings.notes.append(Note("range-by-chance", text))
     if values.shape[1] > 1:
-        add_correlation(findings, places.positions, values, places.earth)
+        test = dutilleul(places.positions, values.iloc[:, 0], values.iloc[:, 1], places.earth)
+        add_correlation(findings, values, test)
 
 
 def _add_indices(

@@ -8,8 +8,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from likelymap.autocorrelation.effective_sizes import dutilleul
-from likelymap.data.earth import Earth
+from likelymap.autocorrelation.effective_sizes import CorrelationTest
 from likelymap.data.names import find_name
 from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import is_blank, parse_numbers
@@ -37,6 +36,9 @@ class Statistics(Span, total=False):
     correlation: dict[str, str | float]
     lag_one: float  # from here on, of a series
     ar: dict[str, object]
+    memory: dict[str, object]
+    effective_size_range: list[float]
+    chance_correlation: float
     long_memory: Figures
     experiment: dict[str, object]
     records: RecordCounts  # from here on, in space
@@ -141,12 +143,9 @@ def logged(values: pd.DataFrame) -> pd.DataFrame:
     return values.assign(**{first: np.log(values[first])}).rename(columns={first: f"log {first}"})
 
 
-def add_correlation(
-    findings: Findings, positions: np.ndarray, values: pd.DataFrame, earth: Earth | None
-) -> None:
+def add_correlation(findings: Findings, values: pd.DataFrame, test: CorrelationTest) -> None:
     """Dutilleul's test of two columns."""
-    first, second = values.columns
-    test = dutilleul(positions, values[first], values[second], earth)
+    second = values.columns[1]
     figures = {key: getattr(test, key) for key in ("r", "effective_size", "f", "p", "naive_p")}
     findings.summary["correlation"] = {"versus": second, **figures}
     findings.sentences.append(

@@ -9,15 +9,14 @@ from numpy.typing import ArrayLike
 
 from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.experiment import Experiment, noise_experiment
-from likelymap.autocorrelation.long_memory import fit_long_memory, periodogram_d
 from likelymap.autocorrelation.matched_series import default_window, simulate_series
-from likelymap.autocorrelation.series import acf, fit_ar, running_mean
+from likelymap.autocorrelation.memory import assess_memory
+from likelymap.autocorrelation.series import running_mean
 from likelymap.errors import InputError
-from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.notes import Note
 from likelymap.options import changed_options
-from likelymap.report.wording import number, percent
+from likelymap.report.wording import percent
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import check_folder, deliver
 from likelymap.spelling import spelled, spelling_as
@@ -26,6 +25,11 @@ from likelymap.workflows.autocorrelation.study import Findings, StudySummary
 from likelymap.workflows.autocorrelation.time_exhibits import (
     comparison_exhibits,
     experiment_exhibit,
+)
+from likelymap.workflows.autocorrelation.time_models import (
+    add_memory,
+    add_models,
+    add_series_correlation,
 )
 from likelymap.workflows.autocorrelation.time_table import (
     SeriesOptions,
@@ -119,9 +123,11 @@ def _findings(
     findings = Findings(
         {"variable": values.columns[0], "count": count, "from": labels[0], "to": labels[-1]}, notes
     )
-    _add_models(findings, series)
+    memory = assess_memory(series)
+    add_memory(findings, series, memory)
+    add_models(findings, series)
     if options.versus is not None:
-        study.add_correlation(findings, np.arange(count)[:, None], values, None)
+        add_series_correlation(findings, values, memory)
     random = np.random.default_rng(options.seed)
     compared = pd.DataFrame(
         {"observed": series, "smoothed": running_mean(series, window)}, times.moments
@@ -147,51 +153,6 @@ def _findings(
         text = f"Random series ({kind}) that are fitted to this one, and unrelated to anything."
         study.add_surrogates(findings, text, written, draws)
     return findings
-
-
-def _add_models(findings: Findings, series: np.ndarray) -> None:
-    count = len(series)
-    summary = findings.summary
-    lag_one = acf(series, 1)[1]
-    first = fit_ar(series, 1)
-    chosen = fit_ar(series)
-    memory = fit_long_memory(series)
-    free_d = periodogram_d(series)
-    size = chosen.effective_size(count)
-    summary["lag_one"] = lag_one
-    summary["effective_size"] = size
-    noise = chosen.variance**0.5
-    summary["ar"] = {"order": chosen.order, "coefficients": chosen.coefficients, "sd": noise}
-    summary["long_memory"] = {
-        "d": memory.d,
-        "hurst": memory.hurst,
-        "sd": memory.sd,
-        "periodogram_d": free_d,
-    }
-    findings.sentences.append(
-        f"From {summary['from']} to {summary['to']}, {summary['variable']} has an autocorrelation "
-        f"of {lag_one:z.2f} at lag 1. For a mean, its {count:,} values are worth about "
-        f"{size:,.0f} independent ones."
-    )
-    if memory.is_at_bound:
-        text = (
-            f"d is {memory.d:.3f}, at its bound of 0.5: the series trends or wanders. That is no "
-            "evidence of stationary long memory, and the effective size is only a rough guide."
-        )
-        findings.notes.append(Note("d-at-bound", text))
-    terms = ", ".join(f"{term:.3f}" for term in chosen.coefficients) or "none"
-    rows = [
-        ("Independent", f"mean {number(series.mean())}", series.std(ddof=1)),
-        ("AR(1)", f"a = {lag_one:.3f}", first.variance**0.5),
-        (f"AR({chosen.order}), chosen by AIC", f"a = {terms}", noise),
-        ("Random walk", "a = 1", np.diff(series).std(ddof=1)),
-        ("Long memory (FARIMA)", f"d = {memory.d:.3f}, Hurst = {memory.hurst:.3f}", memory.sd),
-    ]
-    text = "The smaller the noise that a model leaves, the better it predicts the next value."
-    if np.isfinite(free_d):
-        text += f" From the periodogram, which sets it no bound, d is {free_d:.2f}."
-    shown = pd.DataFrame(rows, columns=["model", "parameters", "sd of noise"])
-    findings.exhibits.append(Exhibit("Fitted models", text, shown))
 
 
 def _add_experiment(findings: Findings, result: Experiment) -> None:
