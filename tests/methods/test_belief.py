@@ -2,9 +2,13 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
+import rasterio
+import shapely
 
 import likelymap as lm
+from likelymap.methods.belief.mass_charts import gain_by_zone
 from likelymap.methods.belief.rules import RULES
 from likelymap.simulation.fields import random_field
 from likelymap.simulation.surveys import clustered_cells
@@ -143,6 +147,70 @@ def test_unrelated_layers_earn_no_belief(tmp_path, clusters, size):
         )
         shares.append(np.mean(np.maximum(*bands.values()) > 0.5))
     assert np.mean(shares) <= 0.02
+
+
+def test_a_run_of_empty_classes_speaks_against_sites():
+    """No class of a tenth proves anything with 12 sites, but none in half the land does."""
+    table = pd.DataFrame({"height": np.append(np.linspace(0, 0.49, 12), np.arange(1000) / 1000)})
+    method = lm.DempsterShafer(ranges=list(np.arange(1, 10) / 10 - 1e-4))
+    masses = method.fit(table, np.arange(1012) < 12).masses_
+    most_sites = 1 - 0.025 ** (1 / 12)  # Clopper-Pearson, for none of 12
+    assert masses["no_site"].iloc[-1] == pytest.approx(1 - most_sites / 0.5)
+    assert masses["no_site"].iloc[:5].max() == 0
+
+
+def test_unsearched_land_lends_no_doubt_to_its_neighbours():
+    height = np.append(np.linspace(0, 0.49, 12), np.arange(1000) / 1000)
+    table = pd.DataFrame(
+        {"height": height, "buried": 1.0 * ((height > 0.4995) & (height < 0.8995))}
+    )
+    method = lm.DempsterShafer(ranges=list(np.arange(1, 10) / 10 - 1e-4), no_site_bias="buried")
+    masses = method.fit(table, np.arange(1012) < 12).masses_
+    assert masses["no_site"].iloc[-1] == pytest.approx((0.025 ** (1 / 12) * 2 - 1) / 5)
+
+
+def test_one_great_cemetery_does_not_silence_the_other_sites(tmp_path):
+    random = np.random.default_rng(0)
+    height = random_field((90, 90), 5, random)
+    layers = lm.open_layers(write_raster(tmp_path / "height.tif", height))
+    scattered = random.choice(np.flatnonzero(height < 0), 60, replace=False)
+    rows, columns = np.indices(height.shape)
+    row, column = np.unravel_index(height[10:-10, 10:-10].argmin(), (70, 70))
+    cemetery = np.flatnonzero(np.hypot(rows - row - 10, columns - column - 10) < 8)
+    x, y = layers.grid.centres(np.union1d(scattered, cemetery))
+    model = lm.fit(pd.DataFrame({"x": x, "y": y}), layers, method="belief", background=3000)
+    doubt = model.estimator.predict_bands(pd.DataFrame({"height": [1.5]}), ["doubt"])["doubt"]
+    assert doubt[0] > 0.4
+
+
+def test_clustered_mounds_are_ranked_as_by_weights(data, tmp_path):
+    folder = data / "archaeology" / "kazanlak"
+    with rasterio.open(folder / "dem.tif") as dem:
+        height, transform, crs = dem.read(1).astype(np.float32), dem.transform, dem.crs
+    rows, columns = np.indices(height.shape)
+    centres = shapely.points(*(transform @ (columns.ravel() + 0.5, rows.ravel() + 0.5)))
+    values = {"height": height, "slope": np.hypot(*np.gradient(height))}
+    for name in ("rivers", "streams"):
+        water = shapely.STRtree(shapely.from_wkb(pyogrio.raw.read(folder / f"{name}.gpkg")[2]))
+        _, metres = water.query_nearest(centres, return_distance=True, all_matches=False)
+        values[name] = metres.reshape(height.shape)
+    layers = write_raster(tmp_path / "all.tif", list(values.values()), transform, crs, list(values))
+    belief, weights = (
+        lm.fit(folder / "mounds.gpkg", layers, method=method) for method in ("belief", "weights")
+    )
+    own, rival = (model.summary["validation"]["scores"]["auc"] for model in (belief, weights))
+    assert own > rival - 0.03
+    assert belief.estimator.masses_["no_site"].max() > 0.3
+
+
+def test_gain_depends_on_ranks_alone_and_keeps_ties_together():
+    scores = np.repeat([3.0, 2, 1, 3, 2, 1], [5, 4, 1, 8, 20, 72])
+    held_out = pd.DataFrame({"observed": np.arange(110) < 10, "predicted": scores})
+    gains = gain_by_zone(held_out)
+    assert list(gains["zone"]) == ["best 8%", "best 28%", "best 100%"]
+    np.testing.assert_allclose(gains["gain"], [1 - 0.08 / 0.5, 1 - 0.28 / 0.9, 0], atol=1e-12)
+    skewed = gain_by_zone(held_out.assign(predicted=10 ** (50 * scores - 200)))
+    pd.testing.assert_frame_equal(*(one.drop(columns="score_from") for one in (gains, skewed)))
 
 
 def test_neolithic_settlements(data, tmp_path):

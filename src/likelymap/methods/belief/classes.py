@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
+from scipy import ndimage
 
 from likelymap.errors import InputError, listing
 from likelymap.methods.binning import Bins, Ranges, range_words, shortest
@@ -18,6 +20,20 @@ class Classes:
     bins: Bins
     of_bin: np.ndarray  # north is two bins, one at each end
     names: list[str]
+    order: Literal["none", "line", "circle"] = "none"  # "flat" comes last, outside the circle
+
+    @property
+    def reaches(self) -> list[int]:
+        """How many neighbours on each side a class can be pooled with: 1, 2, 4 and so on."""
+        count = {"none": 0, "line": len(self.names), "circle": len(self.names) - 1}[self.order]
+        return [2**power for power in range(count.bit_length()) if 2 * 2**power < count]
+
+    def pooled(self, values: np.ndarray, reach: int) -> np.ndarray:
+        """Each class's value, plus those of its neighbours within ``reach``."""
+        run = np.ones(2 * reach + 1)
+        if self.order == "circle":
+            return np.append(ndimage.convolve1d(values[:-1], run, mode="wrap"), values[-1])
+        return ndimage.convolve1d(values, run, mode="constant")
 
     @classmethod
     def of_layer(cls, labels: list) -> "Classes":
@@ -57,7 +73,7 @@ class Classes:
     @classmethod
     def _of_ranges(cls, bins: Bins) -> "Classes":
         names = [range_words(low, high) for low, high in pairwise(bins.limits)]
-        return cls(bins, np.arange(len(bins)), names)
+        return cls(bins, np.arange(len(bins)), names, "line")
 
     @classmethod
     def _round_the_compass(cls, name: str, low: float, high: float, count: int) -> "Classes":
@@ -70,4 +86,5 @@ class Classes:
         edges = (np.arange(count) + 0.5) * 360 / count
         sectors = pairwise([edges[-1], *edges])
         names = [f"{shortest(start)}° to {shortest(end)}°" for start, end in sectors]
-        return cls(Bins.at([0, *edges]), np.array([count, *range(count), 0]), [*names, "flat"])
+        of_bin = np.array([count, *range(count), 0])
+        return cls(Bins.at([0, *edges]), of_bin, [*names, "flat"], "circle")

@@ -16,8 +16,13 @@ from likelymap.kernels.masses import finish_products
 from likelymap.methods.belief import rules
 from likelymap.methods.belief.bias import land_bias, mean_by_class, trust_in_sites
 from likelymap.methods.belief.classes import Classes
-from likelymap.methods.belief.clustering import effective_sites, spatial_blocks
-from likelymap.methods.belief.mass_assignment import interval_masses, manual_masses
+from likelymap.methods.belief.clustering import Clustering
+from likelymap.methods.belief.mass_assignment import (
+    SiteShares,
+    interval_masses,
+    manual_masses,
+    surviving_share,
+)
 from likelymap.methods.belief.mass_charts import MAP_CAPTIONS, exhibits
 from likelymap.methods.belief.rules import Combined, belief_maps, combine_masses, discounted
 from likelymap.methods.binning import Bins, Ranges
@@ -32,6 +37,9 @@ from likelymap.notes import Note
 
 VACUOUS = [0.0, 0.0, 1.0]
 SITES_PER_CLASS = 5
+# However clustered the sites, a layer keeps enough of its support to rank places. All layers
+# together keep too little in that way to make a belief.
+LEAST_KEPT, LEAST_KEPT_IN_ALL = 0.05, 0.4
 
 
 @dataclass(eq=False, repr=False)
@@ -46,8 +54,8 @@ class DempsterShafer(LookupMethod):
     rule : {"dempster", "yager", "cautious", "pcr6"}, default="dempster"
         How layers are combined. "cautious" is for dependent layers.
     masses : {"interval", "manual"}, default="interval"
-        "interval" takes them from exact intervals, allowing for clustered sites. "manual" is the
-        original's z or t test with its chi-square safeguard.
+        "interval" takes them from exact intervals, allowing for clustered sites and pooling
+        neighbouring classes. "manual" is the original's z or t test with its chi-square safeguard.
     perror : float, default=0.05
         The significance level of either.
     ranges, classes, width : str or list of float, int and float, default="auto", None and None
@@ -117,7 +125,7 @@ class DempsterShafer(LookupMethod):
 
         cut = [self._cut(name, training) for name in names]
         tallies = training.tallies([classes.bins for classes in cut])
-        blocks = [] if context is None else spatial_blocks(context.positions, observed)
+        clustering = Clustering.of(None if context is None else context.positions, observed)
         self.bins_, self.tables_ = [], []  # per layer: bins, then no data, x masses
         self.surveyed_: list[np.ndarray] = []  # the same after more survey
         logs = {}
@@ -130,8 +138,8 @@ class DempsterShafer(LookupMethod):
             trust[0] -= mean_by_class(of_row[observed == 1], doubts, len(classes.names))
             for bias in land_biases:
                 trust[1] *= 1 - land_bias(bias, layer, classes, of_row, training)
-            effective = effective_sites(of_row, observed, blocks)
-            logs[name] = self._weigh(name, classes, tallies[layer], trust, effective)
+            declustered = SiteShares.declustered(classes, of_row, clustering)
+            logs[name] = self._weigh(name, classes, tallies[layer], trust, declustered)
         self.masses_ = stacked(logs)
 
     def _cut(self, name: str, training: TrainingRows) -> Classes:
@@ -160,7 +168,7 @@ class DempsterShafer(LookupMethod):
         return classes
 
     def _weigh(
-        self, name: str, classes: Classes, tally: Tally, trust: np.ndarray, effective: float
+        self, name: str, classes: Classes, tally: Tally, trust: np.ndarray, declustered: SiteShares
     ) -> pd.DataFrame:
         """Add the layer's tables of masses, and return its log."""
         reliability = self._for_layer(self.reliability, name, 1.0)
@@ -170,29 +178,37 @@ class DempsterShafer(LookupMethod):
         sites = np.bincount(classes.of_bin, tally.events[:-1])
         shares = shares_of(areas)
         occurs = areas + sites > 0
-        share_kept = np.where(occurs, float(reliability), 0)
+        reliabilities = np.where(occurs, float(reliability), 0)
+        least_kept = min(LEAST_KEPT, LEAST_KEPT_IN_ALL / len(self.layers_))
 
-        def assess(trust: np.ndarray, more: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        def assess(trust: np.ndarray, more: int = 1) -> tuple[np.ndarray, np.ndarray, float]:
+            """Masses, p-values, and the share of the support that clustering leaves."""
+            kept = 1.0
             if sites.sum() == 0:
-                return np.tile(VACUOUS, (len(sites), 1)).T, np.ones(len(sites))
+                return np.tile(VACUOUS, (len(sites), 1)).T, np.ones(len(sites)), kept
             if self.masses == "manual":
                 masses, p = manual_masses(shares, more * sites, self.perror, trust)
             else:
-                masses, p = interval_masses(shares, sites, more * effective, self.perror)
-                masses = discounted(masses, trust)
-            return discounted(masses, share_kept), p
+                counted = SiteShares.as_counted(more * sites)
+                masses = interval_masses(classes, shares, counted, self.perror, trust)
+                kept, p = surviving_share(
+                    classes, shares, counted, declustered.times(more), self.perror
+                )
+                kept = max(kept, least_kept)
+            return discounted(masses, kept * reliabilities), p, kept
 
-        masses, p = assess(trust)
-        unbiased, _ = assess(np.ones_like(trust))
-        surveyed, _ = assess(np.array([trust[0], np.ones(len(sites))]), more=2)
+        masses, p, kept = assess(trust)
+        unbiased, *_ = assess(np.ones_like(trust))
+        surveyed, *_ = assess(np.array([trust[0], np.ones(len(sites))]), more=2)
         self.bins_.append(classes.bins)
         self.tables_.append(np.vstack([masses.T[classes.of_bin], VACUOUS]))
         self.surveyed_.append(np.vstack([surveyed.T[classes.of_bin], VACUOUS]))
         log = {"class": classes.names, "area_share": shares, "sites": sites}
-        log |= {"effective_sites": effective, "p": p}
+        log |= {"effective_sites": declustered.effective, "p": p}
         log |= {"site_bias": 1 - trust[0], "no_site_bias": 1 - trust[1]}
         log["moved_by_bias"] = masses[2] - unbiased[2]
         log["site"], log["no_site"], log["either"] = masses
+        log["support_kept"] = kept
         return pd.DataFrame(log)[occurs]
 
     def _evidence(self, cells: np.ndarray) -> np.ndarray:

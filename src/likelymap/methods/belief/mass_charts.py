@@ -8,7 +8,7 @@ from likelymap.exhibits import Chart, Exhibit
 MOST_SHOWN = 25
 MASSES = ["site", "no_site", "either"]
 BIASES = ["site_bias", "no_site_bias", "moved_by_bias"]
-ZONES = {"best 10%": 0.1, "best 25%": 0.25, "best 50%": 0.5, "best 75%": 0.75}
+ZONES = (0.1, 0.25, 0.5, 0.75)  # shares of the area
 MAP_CAPTIONS = {
     "belief": "Belief: the support that the evidence commits to a site.",
     "ignorance": "Ignorance: what the evidence leaves open. Belief plus this is the plausibility.",
@@ -24,14 +24,15 @@ def exhibits(masses: pd.DataFrame, held_out: pd.DataFrame) -> list[Exhibit]:
         Exhibit(
             "Gain by zone",
             "Kvamme's gain is 1 minus a zone's share of the area over its share of the held-out "
-            "sites. At 0 the zone is no better than chance. Tied scores can make a zone larger.",
+            "sites. At 0 the zone is no better than chance. Tied cells stay in one zone.",
             gains,
             files={"gain": gains},
         ),
         Exhibit(
             "Masses",
-            "Each class supports a site, or no site, as far as its count allows. The rest of its "
-            "mass stays with either. No site means fewer sites than usual, not none.",
+            "Each class supports a site, or no site, as far as its count and those of its "
+            "neighbours allow. The rest of its mass stays with either. No site means "
+            "fewer sites than usual, not none.",
             files={"masses": masses},
         ),
         *(_layer(str(name), table) for name, table in masses.groupby("layer", sort=False)),
@@ -39,14 +40,27 @@ def exhibits(masses: pd.DataFrame, held_out: pd.DataFrame) -> list[Exhibit]:
 
 
 def gain_by_zone(held_out: pd.DataFrame) -> pd.DataFrame:
-    sites = held_out["predicted"][held_out["observed"] == 1].to_numpy()
-    land = held_out["predicted"][held_out["observed"] == 0].to_numpy()
-    cuts = np.quantile(land, 1 - np.array(list(ZONES.values())), method="higher")
-    table = pd.DataFrame({"zone": list(ZONES), "score_from": cuts})
-    table["area_share"] = (land[:, None] >= cuts).mean(axis=0)
-    table["site_share"] = (sites[:, None] >= cuts).mean(axis=0)
-    table["gain"] = 1 - table["area_share"] / table["site_share"]
-    return table[table["site_share"] > 0]
+    """From the ranks of the scores alone.
+
+    Tied cells are taken together, so a zone ends at the score that brings it nearest its size, and
+    is named for the size that it has.
+    """
+    sites = np.sort(held_out["predicted"][held_out["observed"] == 1])
+    land = np.sort(held_out["predicted"][held_out["observed"] == 0])
+    levels = np.unique(land)
+    areas = 1 - np.searchsorted(land, levels) / len(land)
+    chosen = np.unique([np.abs(areas - size).argmin() for size in ZONES])[::-1]
+    cuts, areas = levels[chosen], areas[chosen]
+    found = 1 - np.searchsorted(sites, cuts) / len(sites)
+    return pd.DataFrame(
+        {
+            "zone": [f"best {area:.0%}" for area in areas],
+            "score_from": cuts,
+            "area_share": areas,
+            "site_share": found,
+            "gain": 1 - areas / np.where(found > 0, found, np.nan),
+        }
+    )
 
 
 def _layer(name: str, table: pd.DataFrame) -> Exhibit:
@@ -55,8 +69,11 @@ def _layer(name: str, table: pd.DataFrame) -> Exhibit:
         f"{table['effective_sites'].iloc[0]:,.0f} independent ones."
     )
     is_silent = (table["either"] > 1 - 1e-9).all()
+    kept = table["support_kept"].iloc[0] if "support_kept" in table else 1  # older models lack it
     if is_silent:
         text += " No class supports a site or no site, so the layer adds nothing."
+    elif kept < 0.995:
+        text += f" As they are clustered, it keeps {kept:.0%} of its support."
     if len(table) > MOST_SHOWN:
         text += f" These are the {MOST_SHOWN} most telling classes of {len(table)}."
         table = table.nsmallest(MOST_SHOWN, "either")
