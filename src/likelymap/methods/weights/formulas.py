@@ -10,12 +10,16 @@ EMPTY_CLASS_RULES = ("shrink", "zero", "fix")
 
 
 def weights_table(
-    areas: np.ndarray, events: np.ndarray, total_area: float, total_events: float
+    areas: np.ndarray,
+    events: np.ndarray,
+    total_area: float,
+    total_events: float,
+    dispersion: float = 1,
 ) -> pd.DataFrame:
     """The textbook's statistics for each pattern against the rest of the domain.
 
     A weight that an empty count leaves undefined is 0, and so is the contrast of its row, which is
-    marked ``abnormal``.
+    marked ``abnormal``. Variances are multiplied by the events' ``dispersion``.
 
     >>> weights_table(np.array([3600]), np.array([180]), 10_000, 200)["contrast"].round(5).item()
     2.82075
@@ -30,8 +34,8 @@ def weights_table(
         prior = np.log(np.divide(total_events, total_area - total_events))
         plus = np.where(has_plus, np.log(a / b) - prior, 0)
         minus = np.where(has_both, np.log(c / d) - prior, 0)
-        plus_variance = np.where(has_plus, 1 / a + 1 / b, 0)
-        minus_variance = np.where(has_both, 1 / c + 1 / d, 0)
+        plus_variance = np.where(has_plus, dispersion * (1 / a + 1 / b), 0)
+        minus_variance = np.where(has_both, dispersion * (1 / c + 1 / d), 0)
         contrast = np.where(has_both, plus - minus, 0)
         spread = np.where(has_both, np.sqrt(plus_variance + minus_variance), 0)
         studentised = np.where(spread > 0, contrast / spread, 0)

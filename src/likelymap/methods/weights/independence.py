@@ -36,7 +36,9 @@ def association(crosstab: np.ndarray, shape: tuple[int, int] | None = None) -> d
     }
 
 
-def pairwise_tests(names: list[str], classes: np.ndarray, observed: np.ndarray) -> pd.DataFrame:
+def pairwise_tests(
+    names: list[str], classes: np.ndarray, observed: np.ndarray, dispersions: list[float]
+) -> pd.DataFrame:
     """For each pair of layers (``classes`` is layers x rows, -1 for no data): their association
     over the area, and a chi-squared test of independence at the events."""
     rows = []
@@ -44,7 +46,9 @@ def pairwise_tests(names: list[str], classes: np.ndarray, observed: np.ndarray) 
         pair = classes[[first, second]]
         known = (pair >= 0).all(axis=0)
         measures = association(_crosstab(pair[:, known & (observed == 0)]))
-        test = _test(pair[:, known & (observed == 1)])
+        # Events that share a cluster repeat a pair of classes only if they repeat both.
+        dispersion = min(dispersions[first], dispersions[second])
+        test = _test(pair[:, known & (observed == 1)], dispersion)
         rows.append((names[first], names[second], *test, *map(measures.get, MEASURES)))
     return pd.DataFrame(rows, columns=["first", "second", "chi_squared", "freedom", "p", *MEASURES])
 
@@ -54,7 +58,7 @@ def _crosstab(pairs: np.ndarray) -> np.ndarray:
     return np.bincount(pairs[0] * width + pairs[1], minlength=height * width).reshape(height, width)
 
 
-def _test(pairs: np.ndarray) -> tuple[float, int, float]:
+def _test(pairs: np.ndarray, dispersion: float) -> tuple[float, int, float]:
     """Small expected counts make the chi-squared distribution wrong, so those are shuffled."""
     first, second = (np.unique(row, return_inverse=True)[1] for row in pairs)
     crosstab = _crosstab(np.array([first, second]))
@@ -62,7 +66,7 @@ def _test(pairs: np.ndarray) -> tuple[float, int, float]:
     if freedom == 0:
         return 0.0, 0, 1.0
     expected = np.outer(crosstab.sum(axis=1), crosstab.sum(axis=0)) / len(first)
-    chi_squared = float(np.sum((crosstab - expected) ** 2 / expected))
+    chi_squared = float(np.sum((crosstab - expected) ** 2 / expected)) / dispersion  # Rao-Scott
     if expected.min() >= 5 or max(len(first), crosstab.size) > MOST_SHUFFLED_EVENTS:
         return chi_squared, freedom, float(chdtrc(freedom, chi_squared))
     shuffled = np.random.default_rng(0).permuted(np.tile(np.sort(second), (SHUFFLES, 1)), axis=1)

@@ -20,6 +20,7 @@ class Evidence:
     groups: np.ndarray  # per bin
     rule: str  # for empty classes
     table: pd.DataFrame  # what was tested on the way
+    dispersion: float  # 1 for independent events
 
     def weights(self, without: tuple[int, int] = (0, 0)) -> tuple[np.ndarray, np.ndarray]:
         """Per bin and then for no data, the weight and its variance; optionally ``without`` one
@@ -28,6 +29,7 @@ class Evidence:
         events = np.bincount(self.groups, self.tally.events[:-1])
         remaining = np.maximum(areas - without[0], 0), np.maximum(events - without[1], 0)
         weights, variances = class_weights(*remaining, areas.sum(), events.sum(), self.rule)
+        variances = self.dispersion * variances
         return np.append(weights[self.groups], 0), np.append(variances[self.groups], 0)
 
     def leaving_out(self, values: np.ndarray, observed: np.ndarray, is_unit: bool) -> np.ndarray:
@@ -38,10 +40,12 @@ class Evidence:
         return both[np.arange(len(values)), observed]
 
 
-def class_evidence(tally: Tally, classes: list | None, rule: str, pooled_below: float) -> Evidence:
+def class_evidence(
+    tally: Tally, classes: list | None, rule: str, pooled_below: float, dispersion: float
+) -> Evidence:
     """Each class or range against all others. Those with |t| below ``pooled_below`` become one."""
     areas, events = tally.areas[:-1], tally.events[:-1]
-    table = weights_table(areas, events, areas.sum(), events.sum())
+    table = weights_table(areas, events, areas.sum(), events.sum(), dispersion)
     is_pooled = table["studentised_contrast"].abs().to_numpy() < pooled_below
     groups = np.where(is_pooled, len(areas), np.arange(len(areas)))
     if classes is None:
@@ -52,13 +56,13 @@ def class_evidence(tally: Tally, classes: list | None, rule: str, pooled_below: 
         names = ["unseen", *map(str, classes)]
         groups[0] = 0
     table.insert(0, "class", names)
-    weights, variances = Evidence(tally, groups, rule, table).weights()
+    weights, variances = Evidence(tally, groups, rule, table, dispersion).weights()
     table = table.assign(pooled=is_pooled, weight=weights[:-1], sd_weight=np.sqrt(variances[:-1]))
-    return Evidence(tally, groups, rule, table if classes is None else table[1:])
+    return Evidence(tally, groups, rule, table if classes is None else table[1:], dispersion)
 
 
 def cumulative_evidence(
-    tally: Tally, is_ascending: bool, rule: str, cut: str, least_t: float
+    tally: Tally, is_ascending: bool, rule: str, cut: str, least_t: float, dispersion: float
 ) -> Evidence:
     """Test "at most v" (or "at least v") for each bin's value v, and cut in two at the best.
 
@@ -69,7 +73,7 @@ def cumulative_evidence(
     order = order[tally.areas[order] > 0]
     values = np.append(tally.bins.edges[:1] - 1, tally.bins.edges)[order]
     areas, events = np.cumsum(tally.areas[order]), np.cumsum(tally.events[order])
-    table = weights_table(areas, events, areas[-1], events[-1])
+    table = weights_table(areas, events, areas[-1], events[-1], dispersion)
     side = "at most" if is_ascending else "at least"
     table.insert(0, "class", [f"{side} {shortest(value)}" for value in values])
     merit = table[cut].where((table["studentised_contrast"] >= least_t) & ~table["abnormal"])
@@ -78,7 +82,7 @@ def cumulative_evidence(
     if inside < len(order):
         starts.append(order[inside if is_ascending else inside - 1])
     halves = tally.merged(np.array(starts, int))
-    evidence = Evidence(halves, np.arange(len(halves.bins)), rule, table)
+    evidence = Evidence(halves, np.arange(len(halves.bins)), rule, table, dispersion)
     weights, variances = evidence.weights()
     half = halves.bins.assign(values)
     table = table.assign(value=values, weight=weights[half], sd_weight=np.sqrt(variances[half]))

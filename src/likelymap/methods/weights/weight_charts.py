@@ -7,6 +7,7 @@ from likelymap.exhibits import Chart, Exhibit
 
 MOST_SHOWN = 25
 TROUBLING_RATIO = 0.85
+NOTABLE_DISPERSION = 1.5
 SHOWN = ["class", "area", "events", "w_plus", "w_minus", "contrast", "studentised_contrast"]
 MAP_CAPTIONS = {
     "posterior_sd": "The uncertainty of the posterior: its standard deviation.",
@@ -26,8 +27,10 @@ def exhibits(
         "The map is the posterior probability that a unit of area holds a known event. Events "
         "that nobody has found are not in it, so use it to rank places. A class "
         "with a positive weight has more events than its area suggests. Bars are the "
-        "weights used, and lines their 95% intervals, which take events to be independent."
+        "weights used, and lines their 95% intervals."
     )
+    if "dispersion" not in weights:
+        text += " Those take events to be independent."
     shown = [_prediction_area(held_out)]
     shown.append(Exhibit("Weights of evidence", text, files={"weights": weights}))
     for name, table in weights.groupby("layer", sort=False):
@@ -58,6 +61,8 @@ def _layer(name: str, table: pd.DataFrame, factor: float) -> Exhibit:
     text = ""
     if factor != 1:
         text = f"To allow for noise and for the other layers, they are multiplied by {factor:.2f}."
+    if "dispersion" in table and (dispersion := table["dispersion"].iloc[0]) >= NOTABLE_DISPERSION:
+        text += f" As events are clustered, variances are {dispersion:.1f} times the textbook's."
     if "value" in table and table["value"].notna().all():
         inside = table[table["weight"] == table["weight"].iloc[0]]
         finding = "No cut is significant"

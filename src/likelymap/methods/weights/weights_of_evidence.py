@@ -1,6 +1,6 @@
 """Weights of evidence as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
@@ -16,6 +16,7 @@ from likelymap.mapping.histograms import Histogram
 from likelymap.methods.binning import Bins, Ranges
 from likelymap.methods.context import Context
 from likelymap.methods.contract import Bands, Method, State
+from likelymap.methods.dispersion import Blocks
 from likelymap.methods.lookup import look_up
 from likelymap.methods.schema import Table
 from likelymap.methods.settings import check_choice, check_number
@@ -30,12 +31,14 @@ from likelymap.methods.weights.ranges import automatic_ranges, dinamica_ranges, 
 from likelymap.methods.weights.weight_charts import MAP_CAPTIONS, exhibits
 from likelymap.notes import Note
 
-BY_VALUE = ("ascending", "descending", "categorical")
+IN_TWO = ("ascending", "descending")
+BY_VALUE = (*IN_TWO, "categorical")
 RANGE_KINDS = ("auto", "quantile", "dinamica", *BY_VALUE)
 FINE_BINS = 400
 # The correction and the tests need only a sample of a large table.
 MOST_ROWS_PER_CLASS = 20_000
 SQUARE_KILOMETRE = 1e6
+Dispersion = Callable[[str, Bins], float]
 SHARED_CELLS = Note(
     "shared-cells-counted",
     "Records that share a cell are left out of the scores and listed as dropped, but with a unit "
@@ -59,7 +62,7 @@ class WeightsOfEvidence(Method):
         also where several share a cell. It needs the rasters, so a plain table ignores it.
     textbook : bool, default=False
         Take the weights as counted and add them up: sets ``empty_classes`` to "zero" and
-        ``correction`` to False, unless they are given.
+        ``correction`` to False, unless they are given. Variances then ignore clustering.
     empty_classes : {"shrink", "zero", "fix"}, default=None
         "shrink" draws every class towards the prior. Otherwise an empty class gets the weight
         "zero", or Dinamica EGO's "fix".
@@ -208,11 +211,13 @@ class WeightsOfEvidence(Method):
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         self._check_settings()
         self.notes_: list[Note] = []
+        positions = context.positions if context and self._needs_dispersion(context) else None
         if self.unit_area and context and context.task.has_background:
             if context.repeats.max() > 1:
                 self.notes_.append(SHARED_CELLS)
             cells = cells.repeat(context.repeats, axis=1)
             observed = observed.repeat(context.repeats)
+            positions = None if positions is None else positions.repeat(context.repeats, axis=0)
         training = TrainingRows(self.schema_, cells, observed, context)
         rasters = training.rasters
         bins = []
@@ -230,11 +235,17 @@ class WeightsOfEvidence(Method):
             unit = 1.0
             tallies = [replace(tally, areas=tally.areas + tally.events) for tally in tallies]
         rows = sample_of_each_class(observed, MOST_ROWS_PER_CLASS)
+        dispersion = None if positions is None else _dispersion_in(training, positions)
         cells = cells[:, rows]
         observed = observed[rows]
-        self.fit_tallies(tallies, cells, observed, are_units=not rasters)
+        self.fit_tallies(tallies, cells, observed, not rasters, dispersion)
         if training.is_whole:
             self._test_independence(cells, observed, rasters, unit)
+
+    def _needs_dispersion(self, context: Context) -> bool:
+        """A fold only predicts, so it needs variances only where they choose the classes."""
+        chooses = self.generalise or any(self._kind(name) in IN_TWO for name in self.schema_.names)
+        return not self.textbook and (context.is_whole or chooses)
 
     def fit_tallies(
         self,
@@ -242,6 +253,7 @@ class WeightsOfEvidence(Method):
         cells: np.ndarray,
         observed: np.ndarray,
         are_units: bool = True,
+        dispersion: Dispersion | None = None,
     ) -> Self:
         """Learn from counts over a whole domain, after ``start_domain``.
 
@@ -253,6 +265,9 @@ class WeightsOfEvidence(Method):
             A sample of events and others, for the correction.
         are_units : bool, default=True
             False if the others are background, and not units of the domain.
+        dispersion : callable, optional
+            From a layer's name and bins, to how many times more the events' counts in them vary
+            than those of independent events would. By default events are independent.
 
         Returns
         -------
@@ -266,7 +281,10 @@ class WeightsOfEvidence(Method):
                 "If you gave a unit_area, make it smaller."
             )
         names = self.schema_.names
-        self._evidence = [self._weigh(*layer) for layer in zip(names, tallies, strict=True)]
+        self._evidence = [
+            self._weigh(name, tally, dispersion or _independent)
+            for name, tally in zip(names, tallies, strict=True)
+        ]
         self._prior = float(logit(events / area))
         per_event = events / np.sum(observed == 1)
         self._units = np.where(observed == 1, per_event, (area - events) / np.sum(observed == 0))
@@ -286,23 +304,32 @@ class WeightsOfEvidence(Method):
         self.factors_ = dict(zip(names, factors.tolist(), strict=True))
         tables = {name: one.table for name, one in zip(names, self._evidence, strict=True)}
         self.weights_ = stacked(tables)
+        if dispersion:
+            by_layer = {
+                name: one.dispersion for name, one in zip(names, self._evidence, strict=True)
+            }
+            self.weights_["dispersion"] = self.weights_["layer"].map(by_layer)
         self.independence_: dict[str, float] = {}
         self.pairs_ = pd.DataFrame()
         return self
 
-    def _weigh(self, name: str, tally: Tally) -> Evidence:
+    def _weigh(self, name: str, tally: Tally, dispersion: Dispersion) -> Evidence:
         rule = self.empty_classes
         if rule is None:
             rule = "zero" if self.textbook else "shrink"
         kind = self._kind(name)
         classes = self.schema_.classes.get(name)
         areas, events = tally.areas[:-1], tally.events[:-1]
-        if kind in ("ascending", "descending") and areas.any():
+        if kind in IN_TWO and areas.any():
             if classes is not None:
                 raise InputError(
                     f"The classes of {name} have no order to be {kind} in. Take it as numbers."
                 )
-            return cumulative_evidence(tally, kind == "ascending", rule, self.cut, self.least_t)
+            settings = tally, kind == "ascending", rule, self.cut, self.least_t
+            halves = cumulative_evidence(*settings, dispersion=1).tally.bins
+            if len(halves) == 1:  # no cut will be made, but its table should still be honest
+                halves = tally.merged(even_ranges(areas, 2)).bins
+            return cumulative_evidence(*settings, dispersion(name, halves))
         if classes is None and kind != "given":
             if kind == "dinamica":
                 limits = self.minimum_delta, self.maximum_delta, self.tolerance_angle
@@ -314,7 +341,8 @@ class WeightsOfEvidence(Method):
             else:
                 starts = even_ranges(areas, len(areas))
             tally = tally.merged(starts)
-        return class_evidence(tally, classes, rule, self.least_t if self.generalise else 0)
+        pooled_below = self.least_t if self.generalise else 0
+        return class_evidence(tally, classes, rule, pooled_below, dispersion(name, tally.bins))
 
     def _combined(self, factors: np.ndarray, intercept: float) -> Posterior:
         weights, variances = zip(*(one.weights() for one in self._evidence), strict=True)
@@ -324,7 +352,7 @@ class WeightsOfEvidence(Method):
             variances=[factor**2 * part for factor, part in zip(factors, variances, strict=True)],
             shares=[shares_of(np.append(one.tally.areas[:-1], 0)) for one in self._evidence],
             intercept=float(intercept),
-            prior_variance=1 / self.events_,
+            prior_variance=max(one.dispersion for one in self._evidence) / self.events_,
             is_textbook=bool(self.textbook),
         )
 
@@ -339,7 +367,10 @@ class WeightsOfEvidence(Method):
         self.independence_ = overall_test(self.events_, counted[0], counted[1], unit)
         layers = zip(self._evidence, cells, strict=True)
         classes = [look_up(one.tally.bins, np.append(one.groups, -1), row) for one, row in layers]
-        self.pairs_ = pairwise_tests(self.schema_.names, np.array(classes, int), observed)
+        dispersions = [one.dispersion for one in self._evidence]
+        self.pairs_ = pairwise_tests(
+            self.schema_.names, np.array(classes, int), observed, dispersions
+        )
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         return self.posterior_.probabilities(cells)[:, None]
@@ -383,6 +414,22 @@ class WeightsOfEvidence(Method):
         self.independence_ = dict(state["independence"])
         self.weights_ = table_from_state(state["weights"])
         self.pairs_ = table_from_state(state["pairs"])
+
+
+def _independent(name: str, bins: Bins) -> float:
+    return 1.0
+
+
+def _dispersion_in(training: TrainingRows, positions: np.ndarray) -> Dispersion:
+    blocks = Blocks.of(positions, training.observed)
+
+    def dispersion(name: str, bins: Bins) -> float:
+        values = training.cells[training.schema.names.index(name)]
+        classes = look_up(bins, np.append(np.arange(len(bins)), -1), values).astype(int)
+        # The formulas already allow for the number of absences, and areas are counted exactly.
+        return blocks.dispersion(classes, beyond_land=True)
+
+    return dispersion
 
 
 def sample_of_each_class(observed: np.ndarray, most: int) -> np.ndarray:
