@@ -48,7 +48,7 @@ def run(scratch):
         "Series",
         "Length",
         "Cover of d",
-        "Yes / no / wanders",
+        "Yes / no / trend / wanders",
         "True size",
         "Median size",
         "Beyond the chance correlation",
@@ -65,7 +65,9 @@ def run(scratch):
             name,
             length,
             f"{np.mean([one.interval[0] <= d <= one.interval[1] for one in found]):.0%}",
-            " / ".join(f"{np.mean(answers == one):.0%}" for one in ("yes", "no", "wanders")),
+            " / ".join(
+                f"{np.mean(answers == one):.0%}" for one in ("yes", "no", "trend", "wanders")
+            ),
             true_size(length, d, terms),
             np.median([one.model.effective_size for one in found]),
             f"{np.mean(np.abs(correlations) > limits[:, None]):.1%}",

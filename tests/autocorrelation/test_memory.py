@@ -57,6 +57,21 @@ def test_simulated_series_give_back_their_memory(d, a):
     assert size == approx(500**2 / correlation_matrix(d, a).sum(), rel=0.2)
 
 
+@pytest.mark.parametrize("period", [12, 9.3])
+def test_a_cycle_is_no_long_memory_and_hides_none(period):
+    cycle = 3 * np.sin(2 * np.pi * np.arange(500) / period)
+    plain, long = ([tools.assess_memory(cycle + row) for row in draws(d, 0, 8)] for d in (0, 0.3))
+    assert sum(one.answer == "yes" for one in plain) <= 1
+    assert sum(one.answer == "yes" for one in long) >= 7
+    assert plain[0].periods == approx([period], abs=0.02)
+    assert plain[0].model.chance_correlation > 0.5  # two series with seasons correlate easily
+
+
+def test_a_trend_in_noise_is_no_long_memory():
+    answers = [tools.assess_memory(np.linspace(0, 1.5, 500) + row).answer for row in draws(0, 0, 8)]
+    assert answers == ["trend"] * 8
+
+
 def test_a_walk_wanders():
     answers = [tools.assess_memory(steps.cumsum()).answer for steps in draws(0, 0, 10)]
     assert answers.count("wanders") >= 9

@@ -243,3 +243,28 @@ def test_the_corrected_map_sums_to_the_events_even_where_they_are_common(tmp_pat
         layers, tmp_path / "out"
     )
     assert read_raster(paths["prediction"]).sum() == pytest.approx(len(x), rel=0.02)
+
+
+def clustered_fit(path, seed, copies, **settings):
+    """Sixty events at random, each recorded in ``copies`` neighbouring cells, on two ramps."""
+    rows, columns = np.indices((120, 120), dtype=np.float32)
+    layers = lm.open_layers(write_raster(path, [rows, columns]))
+    corners = 2 * np.random.default_rng(seed).integers(60, size=(60, 2)) @ [120, 1]
+    x, y = layers.grid.centres(np.unique(corners[:, None] + [0, 1, 120, 121][:copies]))
+    method = lm.WeightsOfEvidence([30, 60, 90], **settings)
+    options = {"background": 3000, "folds": "random", "fold_count": 2}
+    return lm.fit(pd.DataFrame({"x": x, "y": y}), layers, method=method, **options).estimator
+
+
+def test_an_event_recorded_four_times_is_no_surer_than_once(tmp_path):
+    once, often = (
+        [clustered_fit(tmp_path / "ramps.tif", seed, copies) for seed in range(5)]
+        for copies in (1, 4)
+    )
+    truth = (1 / 15 + 1 / 45) ** 0.5  # of the contrast of a quarter of the area, with 60 events
+    for fits in (once, often):
+        spreads = pd.concat(one.weights_ for one in fits)["sd_contrast"]
+        assert spreads.mean() == pytest.approx(truth, rel=0.2)
+        assert np.median([one.pairs_["p"].item() for one in fits]) > 0.1
+    textbook = clustered_fit(tmp_path / "ramps.tif", 0, 4, textbook=True)
+    assert textbook.weights_["sd_contrast"].mean() == pytest.approx(truth / 2, rel=0.2)

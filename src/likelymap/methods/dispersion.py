@@ -48,7 +48,7 @@ class Blocks:
             np.mean([_ratio(*self._counts(one, classes, weights), beyond_land) for one in layouts])
             for layouts in self.scales
         ]
-        return float(max([1.0, *by_scale]))
+        return float(np.max(by_scale, initial=1))
 
     def _counts(
         self, block: np.ndarray, classes: np.ndarray, weights: np.ndarray | None

@@ -16,6 +16,7 @@ ANSWERS = {
     "yes": "{} has long memory",
     "no": "{} shows no long memory",
     "unclear": "{} may or may not have long memory, as short memory fits it too",
+    "trend": "{} may only seem to have long memory, as a straight trend explains it as well",
     "wanders": "{} trends or wanders, so whether it has long memory cannot be told",
 }
 
@@ -28,6 +29,7 @@ def add_memory(findings: Findings, series: np.ndarray, memory: Memory) -> None:
         "answer": memory.answer,
         "d": memory.d,
         "d_interval": [low, high],
+        "cycle_periods": memory.periods,
         "model": {"d": model.d, "coefficients": model.short.coefficients},
     }
     summary["lag_one"] = lag_one = acf(series, 1)[1]
@@ -44,19 +46,24 @@ def add_memory(findings: Findings, series: np.ndarray, memory: Memory) -> None:
         f"±{model.chance_correlation:.2f}.",
         f"Its autocorrelation at lag 1 is {lag_one:z.2f}.",
     ]
+    if memory.periods:
+        findings.sentences.append(
+            f"It has a regular cycle of {number(max(memory.periods))} steps, which is left out of "
+            "d and of the values' worth, but not of the correlations."
+        )
 
 
 def _worth(memory: Memory) -> str:
     fewest, most = map(_rounded, memory.size_range)
     start = f"For a mean, its {memory.model.count:,} values are worth"
     if memory.answer == "wanders":
-        return f"{start} at most {_independent(most)}, as it has no steady level."
+        return f"{start} no more than {_independent(most)}, as it has no steady level."
     spread = "" if fewest == most else f" ({fewest} to {most}, depending on d)"
     return f"{start} about {_independent(_rounded(memory.model.effective_size))}{spread}."
 
 
 def _independent(size: str) -> str:
-    return "a single one" if size == "1" else f"{size} independent ones"
+    return "a single value" if size == "1" else f"{size} independent ones"
 
 
 def _rounded(size: float) -> str:
