@@ -54,7 +54,7 @@ def gain_by_zone(held_out: pd.DataFrame) -> pd.DataFrame:
     found = 1 - np.searchsorted(sites, cuts) / len(sites)
     return pd.DataFrame(
         {
-            "zone": [f"best {area:.0%}" for area in areas],
+            "zone": [f"best {area:.0%}" if area >= 0.01 else f"best {area:.2%}" for area in areas],
             "score_from": cuts,
             "area_share": areas,
             "site_share": found,
