@@ -200,7 +200,8 @@ def test_clustered_mounds_are_ranked_as_by_weights(data, tmp_path):
     )
     own, rival = (model.summary["validation"]["scores"]["auc"] for model in (belief, weights))
     assert own > rival - 0.03
-    assert belief.estimator.masses_["no_site"].max() > 0.3
+    cells = pd.DataFrame({name: layer.ravel() for name, layer in values.items()})
+    assert belief.estimator.predict_bands(cells)["plausibility"].min() < 0.7
 
 
 def test_gain_depends_on_ranks_alone_and_keeps_ties_together():

@@ -143,8 +143,9 @@ def fit_ar(
     order : int, optional
         By default chosen by the AIC of the Yule-Walker fits, as by R's ``ar``.
     method : {"yule-walker", "least-squares", "likelihood"}, default="yule-walker"
-        The likelihood is exact. Where least squares finds no level to return to, as on a straight
-        line, it fits about the sample's mean.
+        The likelihood is exact. Yule-Walker's variance is R's, which a trend inflates; the model's
+        ``errors`` are what its coefficients leave. Where least squares finds no level to return to,
+        as on a straight line, it fits about the sample's mean.
 
     Returns
     -------

@@ -192,7 +192,12 @@ class DempsterShafer(LookupMethod):
                 counted = SiteShares.as_counted(more * sites)
                 masses = interval_masses(classes, shares, counted, self.perror, trust)
                 kept, p = surviving_share(
-                    classes, shares, counted, declustered.times(more), self.perror
+                    classes,
+                    shares,
+                    counted,
+                    declustered.times(more),
+                    self.perror,
+                    len(self.layers_),
                 )
                 kept = max(kept, least_kept)
             return discounted(masses, kept * reliabilities), p, kept

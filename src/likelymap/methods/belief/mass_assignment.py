@@ -51,7 +51,12 @@ def interval_masses(
 
 
 def surviving_share(
-    classes: Classes, areas: np.ndarray, counted: SiteShares, declustered: SiteShares, alpha: float
+    classes: Classes,
+    areas: np.ndarray,
+    counted: SiteShares,
+    declustered: SiteShares,
+    alpha: float,
+    layer_count: int,
 ) -> tuple[float, np.ndarray]:
     """How much of a layer's support is left once clustering is allowed for; and p-values then.
 
@@ -59,11 +64,18 @@ def surviving_share(
     support itself would tie every class that falls short of significance.
     """
     trust = np.ones((2, len(areas)))
-    claimed, _ = _pooled_support(classes, areas, counted, alpha, trust)
-    proven, p = _pooled_support(classes, areas, declustered, alpha, trust)
     sizes = areas + counted.shares  # a small class matters if it holds many sites
-    total = np.sum(claimed @ sizes)
-    return (float(np.sum(np.minimum(proven, claimed) @ sizes) / total) if total else 1.0), p
+
+    def at_level(level: float) -> tuple[float, np.ndarray]:
+        claimed, _ = _pooled_support(classes, areas, counted, level, trust)
+        proven, p = _pooled_support(classes, areas, declustered, level, trust)
+        total = np.sum(claimed @ sizes)
+        return (float(np.sum(np.minimum(proven, claimed) @ sizes) / total) if total else 1.0), p
+
+    share, p = at_level(alpha)
+    # Among many layers, some match a few clusters by luck, and their support would add up.
+    strict_share, _ = at_level(alpha / layer_count)
+    return min(share, strict_share), p
 
 
 def _pooled_support(
