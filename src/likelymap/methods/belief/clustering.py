@@ -1,32 +1,43 @@
 """How many independent sites a clustered set is worth."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.spatial import KDTree
 
-BLOCK_COUNTS = (25, 100)
+from likelymap.methods.dispersion import Blocks
 
-
-def spatial_blocks(positions: np.ndarray, observed: np.ndarray) -> list[np.ndarray]:
-    """Each row's block, at a coarse and a fine scale: the nearest of some background rows."""
-    background = positions[observed == 0]
-    background = background[np.lexsort(background.T)]
-    order = np.random.default_rng(0).permutation(len(background))
-    return [KDTree(background[order[:count]]).query(positions)[1] for count in BLOCK_COUNTS]
+# A block counts for at most this many times the sites that an even spread would give it.
+MOST_CROWDING = 3
 
 
-def effective_sites(classes: np.ndarray, observed: np.ndarray, blocks: list[np.ndarray]) -> float:
-    """The sites over their dispersion: how far each block's count in each class strays from what
-    that class's density and the block's share of it predict. Independent sites stray by 1."""
-    is_site = (observed == 1) & (classes >= 0)
-    is_land = (observed == 0) & (classes >= 0)
-    count = np.sum(is_site)
-    size = classes.max(initial=0) + 1
-    dispersion = 1.0
-    for block in blocks:
-        places = block * size + classes
-        length = (block[classes >= 0].max(initial=0) + 1) * size
-        land = np.bincount(places[is_land], minlength=length).reshape(-1, size)
-        sites = np.bincount(places[is_site], minlength=length).reshape(-1, size)
-        strays = sites - sites.sum(axis=0) * land / np.maximum(land.sum(axis=0), 1)
-        dispersion = max(dispersion, np.sum(strays**2) / max(count, 1))
-    return float(max(min(count, 1), count / dispersion))
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    blocks: Blocks
+    weights: np.ndarray  # of each site. They sum to their Kish effective number
+
+    @classmethod
+    def of(cls, positions: np.ndarray | None, observed: np.ndarray) -> "Clustering":
+        """Without positions, sites are independent."""
+        blocks = Blocks.of(positions, observed)
+        is_site = blocks.is_event
+        if positions is None:
+            return cls(blocks, np.ones(np.count_nonzero(is_site)))
+        weights = np.mean([_crowding_weights(fine, is_site) for fine in blocks.scales[-1]], axis=0)
+        return cls(blocks, weights * weights.sum() / (weights @ weights))
+
+    def by_class(self, classes: np.ndarray, count: int) -> np.ndarray:
+        """The sites' weight in each class. ``classes`` has each row's, or -1 for none."""
+        return np.bincount(classes[self.blocks.is_event] + 1, self.weights, count + 1)[1:]
+
+    def effective_sites(self, classes: np.ndarray) -> float:
+        """How many independent sites would fix the classes' shares of them as well as these do."""
+        count = self.weights @ (classes[self.blocks.is_event] >= 0)
+        return float(max(min(count, 1), count / self.blocks.dispersion(classes, self.weights)))
+
+
+def _crowding_weights(block: np.ndarray, is_site: np.ndarray) -> np.ndarray:
+    """Otherwise one great cemetery outvotes all the small ones, and leaves the set worth little."""
+    own = block[is_site]
+    land_shares = np.bincount(block, ~is_site) / np.count_nonzero(~is_site)
+    most = MOST_CROWDING * np.maximum(len(own) * land_shares[own], 1)
+    return np.minimum(most / np.bincount(own)[own], 1)
