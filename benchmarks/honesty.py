@@ -1,111 +1,112 @@
 """Verdicts, errors and intervals on simulated studies whose truth is known"""
 
 import os
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from affine import Affine
 
-import likelymap as lm
-from benchmarks.inputs import write_layer
+from benchmarks import hard_cases
 from benchmarks.measuring import header, row
-from likelymap.simulation.fields import random_field
-from likelymap.simulation.surveys import clustered_cells
+from benchmarks.studies import CLUSTERS, TASKS, landscape, study
+from likelymap.errors import InputError
 
-SIZE, LAYERS = 100, 5
-# Clusters, records in each, and their radius in cells.
-DESIGNS = {"random": (200, 1, 0), "mildly clustered": (40, 5, 4), "strongly clustered": (10, 20, 4)}
-LON_LAT = {"crs": "EPSG:4326", "transform": Affine(0.4, 0, 0, 0, -0.4, 65)}
-VERDICT_TRIALS, OTHER_TRIALS = (int(os.environ.get("TRIALS", 400)) // share for share in (1, 10))
+TRIALS = int(os.environ.get("TRIALS", 100))
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 10_000))
-# Ten trees keep thousands of trials affordable; the null that guards "skill" does not use them.
-QUICK = {"method": "forest", "settings": {"n_estimators": 10}, "background": 1000, "threads": 1}
+CLEARLY_GOOD = {"r2": 0.3, "auc": 0.75, "kappa": 0.3}
+FEW_PRESENCES = 15
 
 
-def study(folder, random, is_masked=False):
-    """Smooth layers, and one more field that none of them shows."""
-    fields = np.array([random_field((SIZE, SIZE), 12, random, 0.8) for _ in range(LAYERS + 1)])
-    if is_masked:
-        height = random_field((SIZE, SIZE), 15, random)
-        fields[:, height < np.quantile(height, 0.45)] = np.nan
-    for number, field in enumerate(fields[:-1]):
-        write_layer(folder / f"layer{number}.tif", field, **(LON_LAT if is_masked else {}))
-    return lm.open_layers(folder), fields.reshape(len(fields), -1)
+def one_study(task, design, folder, random):
+    """With default settings. In every other study the layers are unrelated to the records."""
+    is_related, is_masked = random.random(2) < 0.5
+    place = landscape(folder, random, is_masked)
+    cause = place.cause(random.uniform(0.4, 1) if is_related else 0)
+    one = study(place, task, CLUSTERS[design], cause, random)
+    model = one.fit(threads=1)
+    found = model.summary["validation"]
+    truth = one.true_scores(model)
+    name = found["interval"]["score"]
+    result = {
+        "task": task,
+        "design": design,
+        "is_related": is_related,
+        "is_useless": truth[name] <= found["interval"]["chance"],
+        "is_good": truth[name] > CLEARLY_GOOD[name] and CLUSTERS[design] >= 30,
+        "skill": found["verdict"] == "skill",
+        "proven": found["layers_verdict"] == "proven",
+    }
+    for score, true in truth.items():
+        low, high = found["intervals"][score]
+        result[f"cover {score}"] = low is not None and low <= true <= high
+    if task == "quantity":
+        maps = one.mapped(model)
+        is_held = (maps["interval_lower"] <= one.truth) & (one.truth <= maps["interval_upper"])
+        result["held"] = is_held[maps["applicable"]].mean()
+        result["ratio"] = found["scores"]["rmse"] / truth["rmse"]
+        result["random ratio"] = found["random_folds"]["rmse"] / truth["rmse"]
+    return result
 
 
-def records_at(layers, cells, **columns):
-    x, y = layers.grid.centres(cells)
-    return lm.read_records(pd.DataFrame({"x": x, "y": y, **columns}), crs=layers.grid.crs)
+def few_presences(folder, random):
+    place = landscape(folder, random)
+    one = study(place, "presence-only", FEW_PRESENCES, place.cause(0.9), random, FEW_PRESENCES)
+    model = one.fit(threads=1)
+    return model.summary["binary"]["omission"], one.true_scores(model)["omission"]
 
 
-def sample(fields, design, random):
-    return clustered_cells(np.isfinite(fields[0]).reshape(SIZE, SIZE), *design, random)
+def _seeded(trial, seed):
+    """Nothing, if the study is one that likelymap refuses, as when it met no presence."""
+    with TemporaryDirectory() as folder:
+        try:
+            return trial(Path(folder), np.random.default_rng(seed))
+        except InputError:
+            return None
 
 
-def claims_skill(folder, random, design, is_masked, is_quantity):
-    layers, fields = study(folder, random, is_masked)
-    cells = sample(fields, design, random)
-    records = records_at(layers, cells, value=fields[-1, cells] + random.normal(0, 0.3, len(cells)))
-    model = lm.fit(records, layers, "value" if is_quantity else None, **QUICK)
-    return model.summary["validation"]["verdict"] == "skill"
+def trials(trial, stream):
+    seeds = [[FIRST_SEED + number, stream] for number in range(TRIALS)]
+    with ProcessPoolExecutor() as pool:
+        return [found for found in pool.map(partial(_seeded, trial), seeds) if found is not None]
 
 
-def finds_preference(folder, random):
-    """Sixty clusters, which like high values of one layer and middling ones of another."""
-    layers, fields = study(folder, random)
-    liking = np.exp(1.5 * fields[0] - fields[1] ** 2, dtype=float)
-    centres = random.choice(SIZE**2, 60, p=liking / liking.sum()).repeat(4)
-    places = np.clip(
-        np.divmod(centres, SIZE) + random.integers(-2, 3, (2, len(centres))), 0, SIZE - 1
-    )
-    model = lm.fit(records_at(layers, places[0] * SIZE + places[1]), layers, **QUICK)
-    return model.summary["validation"]["verdict"] == "skill"
+def share(flags):
+    flags = pd.Series(flags).dropna()
+    return f"{flags.astype(float).mean():.1%} of {len(flags):,}" if len(flags) else ""
 
 
-def error_and_cover(folder, random, design):
-    """With default settings: reported over true RMSE, the same for random folds, and the cover."""
-    layers, fields = study(folder, random)
-    truth = fields[0] + np.sin(1.5 * fields[1]) + 0.4 * fields[2] * fields[3] + 0.5 * fields[-1]
-    measured = truth + random.normal(0, 0.3, len(truth))
-    cells = sample(fields, design, random)
-    model = lm.fit(records_at(layers, cells, value=measured[cells]), layers, "value", threads=1)
-    maps = model.predict(layers.table(fields[:-1]))
-    true_error = np.sqrt(np.mean((maps["prediction"] - measured) ** 2))
-    validation = model.summary["validation"]
-    is_covered = (maps["interval_lower"] <= measured) & (measured <= maps["interval_upper"])
-    reported = (validation[kind]["rmse"] / true_error for kind in ("scores", "random_folds"))
-    return *reported, is_covered[maps["applicable"]].mean()
-
-
-def trials(trial, folder, count, *settings):
-    return [
-        trial(folder, np.random.default_rng(FIRST_SEED + number), *settings)
-        for number in range(count)
-    ]
+def report(results):
+    header("Studies", "Skill, useless map", "Skill, good map", "Proven, unrelated", "Cover")
+    groups = [*results.groupby("task", sort=False), *results.groupby("design", sort=False)]
+    for name, rows in [*groups, ("all", results)]:
+        row(
+            name,
+            share(rows["skill"][rows["is_useless"]]),
+            share(rows["skill"][rows["is_good"]]),
+            share(rows["proven"][~rows["is_related"]]),
+            share(rows.filter(like="cover").to_numpy().ravel()),
+        )
+    print()
+    header("Score", "Cover")
+    for name, column in results.filter(like="cover").items():
+        row(name.removeprefix("cover "), share(column))
+    print()
+    header("Design", "Reported / true RMSE", "The same, random folds", "Cover of 90% intervals")
+    for name, rows in results[results["task"] == "quantity"].groupby("design", sort=False):
+        ratios = rows[["ratio", "random ratio"]].median()
+        row(name, *ratios, f"{rows['held'].mean():.1%}")
 
 
 def run(scratch):
-    header(
-        "Design",
-        "False skill, projected",
-        "False skill, masked lon/lat",
-        "Reported / true RMSE",
-        "The same, random folds",
-        "Cover of 90% intervals",
-    )
-    for name, design in DESIGNS.items():
-        false = []
-        for is_masked in (False, True):  # half the trials are presences, and half quantities
-            claims = [
-                trials(claims_skill, scratch, VERDICT_TRIALS // 2, design, is_masked, kind)
-                for kind in (False, True)
-            ]
-            false.append(f"{np.mean(claims):.1%}")
-        spatial, at_random, cover = np.transpose(
-            trials(error_and_cover, scratch, OTHER_TRIALS, design)
-        )
-        row(name, *false, np.median(spatial), np.median(at_random), f"{cover.mean():.1%}")
-    print(
-        "\nSkill for a clear preference: "
-        f"{np.mean(trials(finds_preference, scratch, VERDICT_TRIALS)):.1%}"
-    )
+    kinds = [partial(one_study, task, design) for task in TASKS for design in CLUSTERS]
+    found = [one for stream, kind in enumerate(kinds) for one in trials(kind, stream)]
+    report(pd.DataFrame(found))
+    print()
+    header("Case", "Proven")
+    for stream, (name, case) in enumerate(hard_cases.CASES.items(), len(kinds)):
+        row(name, share(trials(case, stream)))
+    reported, true = np.mean(trials(few_presences, 0), axis=0)
+    print(f"\nOmission with {FEW_PRESENCES} presences: reported {reported:.1%}, true {true:.1%}")

@@ -30,14 +30,14 @@ class Landscape:
         x, y = self.layers.grid.centres(self.land[rows])
         return lm.read_records(pd.DataFrame({"x": x, "y": y, **columns}), crs=self.layers.grid.crs)
 
-    def survey(self, clusters, random, liking=None):
+    def survey(self, clusters, random, liking=None, count=RECORDS):
         """Rows of the land. With a ``liking``, clusters and their members both follow it."""
         liking = np.ones(len(self.land)) if liking is None else liking
         down, across = np.divmod(self.land, SIZE)
         rows = centres = _draw(np.arange(len(self.land)), clusters, liking, random)
         for centre in centres:
             near = np.flatnonzero(np.hypot(down - down[centre], across - across[centre]) <= RADIUS)
-            rows = np.append(rows, _draw(near, round(RECORDS / clusters) - 1, liking, random))
+            rows = np.append(rows, _draw(near, round(count / clusters) - 1, liking, random))
         return np.unique(rows)
 
     def cause(self, explained):
@@ -107,15 +107,19 @@ class Study:
         }
 
 
-def study(place, task, clusters, cause, random):
+def study(place, task, clusters, cause, random, count=RECORDS):
     """Records of that task, which follow a field of the land's cells."""
     if task == "presence-only":
         liking = expit(3 * cause - 3.5)
-        return Study(place, task, place.records(place.survey(clusters, random, liking)), liking)
-    truth = cause + random.normal(0, 0.3, len(cause))
-    if task == "classes":
-        truth = np.searchsorted([-0.6, 0.4], truth)
+        rows = place.survey(clusters, random, liking, count)
+        return Study(place, task, place.records(rows), liking)
+    rows = place.survey(clusters, random, count=count)
+    records = place.records(rows, value=_visit(task, cause[rows], random))
+    return Study(place, task, records, _visit(task, cause, random))
+
+
+def _visit(task, cause, random):
     if task == "presence-absence":
-        truth = (random.random(len(cause)) < expit(2.5 * cause - 1.2)).astype(int)
-    rows = place.survey(clusters, random)
-    return Study(place, task, place.records(rows, value=truth[rows]), truth)
+        return (random.random(len(cause)) < expit(2.5 * cause - 1.2)).astype(int)
+    measured = cause + random.normal(0, 0.3, len(cause))
+    return np.searchsorted([-0.6, 0.4], measured) if task == "classes" else measured

@@ -8,9 +8,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from threadpoolctl import threadpool_limits
 
 from likelymap.errors import InputError
+from likelymap.methods.calibration import balancing_weights
 from likelymap.methods.context import Context
 from likelymap.methods.foreign_trees import convert_trees
-from likelymap.methods.tallies import balancing_weights
 from likelymap.methods.tree_ensembles import TreeMethod
 from likelymap.options import SEED
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from likelymap.methods.tallies import balancing_weights
-
 KNOTS = 256
 NEWTON_STEPS = 50
 # A flat curve would lose the ranking, and one that falls would turn it over.
@@ -49,6 +47,12 @@ class Calibration:
         return float(np.interp(chance, self.chances, self.scores))
 
 
+def balancing_weights(observed: np.ndarray) -> np.ndarray:
+    """A weight for each row, such that every class weighs as much as the rarest."""
+    sizes = np.bincount(observed)
+    return (sizes.min() / sizes)[observed]
+
+
 def balanced_ranks(
     observed: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -57,8 +61,8 @@ def balanced_ranks(
     Presences count as much in all as the rest, or a few of them would crowd into one end.
     """
     steps, step_of = np.unique(scores, return_inverse=True)
-    shares = np.bincount(step_of, balancing_weights(observed))
-    shares /= shares.sum()
+    weights = balancing_weights(observed)
+    shares = np.bincount(step_of, weights / weights.sum())
     return steps, np.cumsum(shares) - shares / 2, step_of
 
 

@@ -8,10 +8,10 @@ from scipy.special import expit
 
 from likelymap.data.response import Task
 from likelymap.methods.binning import Bins
+from likelymap.methods.calibration import balancing_weights
 from likelymap.methods.context import Context
 from likelymap.methods.contract import State
 from likelymap.methods.lookup import LookupMethod
-from likelymap.methods.tallies import balancing_weights
 
 STEPS = 128
 MOST_ROWS_PER_CLASS = 5000

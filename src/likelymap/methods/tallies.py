@@ -40,12 +40,6 @@ def stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["layer"]).reset_index("layer").reset_index(drop=True)
 
 
-def balancing_weights(observed: np.ndarray) -> np.ndarray:
-    """A weight for each row, such that every class weighs as much as the rarest."""
-    sizes = np.bincount(observed)
-    return (sizes.min() / sizes)[observed]
-
-
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
     """Rows to count, of which those where ``observed`` is 1 are events."""

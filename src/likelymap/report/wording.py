@@ -99,10 +99,11 @@ def deciding_figures(validation: VerdictSummary | TransitionValidation) -> str:
 
 def against_unrelated(validation: VerdictSummary | TransitionValidation) -> str:
     """The deciding score, beside what unrelated layers or else chance would give."""
+    figures = deciding_figures(validation)
     usual = validation.get("null_score")
     if usual is None:
-        return f"{deciding_figures(validation)}, where chance gives {validation['interval']['chance']:g}"
-    return f"{deciding_figures(validation)}, where unrelated layers score {usual:z.2f}"
+        return f"{figures}, where chance gives {validation['interval']['chance']:g}"
+    return f"{figures}, where unrelated layers score {usual:z.2f}"
 
 
 def layers_sentence(validation: VerdictSummary | TransitionValidation) -> str:

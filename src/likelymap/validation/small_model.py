@@ -83,7 +83,8 @@ class SmallModel:
         numeric = np.flatnonzero(~self._is_class)
         is_used = np.ones((len(self._folds), len(numeric)), bool)
         lines = Features(_standardised(cells[numeric]), numeric, is_used)
-        classes = [self._classes(cells[layer], layer) for layer in np.flatnonzero(self._is_class)]
+        coded = np.flatnonzero(self._is_class).tolist()
+        classes = [self._classes(cells[layer], layer) for layer in coded]
         bends = [lines._replace(values=np.abs(lines.values - knot)) for knot in KNOTS]
         plain = Features.joined([lines, *classes])
         features = Features.joined([plain, *bends, self._products(plain)])

@@ -27,7 +27,7 @@ from likelymap.methods.belief.mass_charts import MAP_CAPTIONS, exhibits
 from likelymap.methods.belief.rules import Combined, belief_maps, combine_masses, discounted
 from likelymap.methods.binning import Bins, Ranges
 from likelymap.methods.context import Context
-from likelymap.methods.contract import Bands, State
+from likelymap.methods.contract import Bands, Scale, State
 from likelymap.methods.lookup import Lookup, LookupMethod, look_up
 from likelymap.methods.schema import Table
 from likelymap.methods.settings import check_choice, check_number
@@ -47,7 +47,7 @@ class DempsterShafer(LookupMethod):
     """Belief for and against a site, and how much is simply not known.
 
     ``predict_proba`` gives the pignistic probability: belief plus half the ignorance. It ranks
-    places, and is not the chance of finding a site.
+    places, and is not the chance of finding a site, unless a run with absences has calibrated it.
 
     Parameters
     ----------
@@ -107,7 +107,11 @@ class DempsterShafer(LookupMethod):
     @property
     def auxiliary_layers(self) -> list[str]:
         """The layers that it needs, but not as evidence."""
-        return split_names(self.no_site_bias)
+        return split_names(self.no_site_bias) + split_names(self.site_bias)
+
+    @property
+    def _scale(self) -> Scale:
+        return "rank"
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_choice(self, rule=rules.RULES, masses=["interval", "manual"])
@@ -116,7 +120,7 @@ class DempsterShafer(LookupMethod):
         training = TrainingRows(self.schema_, cells, observed, context)
         self.notes_: list[Note] = []
         land_biases = [
-            find_name(one, names, "layer", "the layers") for one in self.auxiliary_layers
+            find_name(one, names, "layer", "the layers") for one in split_names(self.no_site_bias)
         ]
         site_trust, site_biases = trust_in_sites(split_names(self.site_bias), training)
         self.layers_ = [name for name in names if name not in land_biases + site_biases]
@@ -254,6 +258,8 @@ class DempsterShafer(LookupMethod):
         combined = self._combine(cells, self.tables_)
         by_layer = cache(lambda: self._by_layer(cells, self.tables_))
         maps = belief_maps(combined, by_layer, self.layers_, names)
+        if "prediction" in maps:
+            maps["prediction"] = self._calibrated(combined.pignistic)
         if "survey_priority" in names:
             surveyed = self._combine(cells, self.surveyed_)
             maps["survey_priority"] = np.maximum(combined.either - surveyed.either, 0)

@@ -15,7 +15,7 @@ from likelymap.exhibits import Exhibit
 from likelymap.mapping.histograms import Histogram
 from likelymap.methods.binning import Bins, Ranges
 from likelymap.methods.context import Context
-from likelymap.methods.contract import Bands, Method, State
+from likelymap.methods.contract import Bands, Method, Scale, State
 from likelymap.methods.dispersion import Blocks
 from likelymap.methods.lookup import look_up
 from likelymap.methods.schema import Table
@@ -119,6 +119,10 @@ class WeightsOfEvidence(Method):
     allows_gaps = True
     counts_areas = True
     _captions = MAP_CAPTIONS
+
+    @property
+    def _scale(self) -> Scale:
+        return "chosen" if self.prior == "even" else "probability"
 
     def _check_settings(self) -> None:
         check_choice(self, textbook=[True, False], generalise=[True, False])
