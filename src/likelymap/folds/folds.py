@@ -85,8 +85,11 @@ def make_folds(samples: Samples, options: FoldOptions, seed: int) -> Folds:
         distances=grouping.distances(splits),
         notes=notes,
     )
-    is_scattered = folds.is_random and samples.task.has_background
-    return with_scattered_background(folds, samples, seed) if is_scattered else folds
+    if not samples.task.has_background:
+        return folds
+    # The background stands for the whole area, whichever neighbourhoods were surveyed.
+    scattered = with_scattered_background(folds, samples, seed)
+    return scattered if folds.is_random else replace(folds, blocks=scattered.blocks)
 
 
 def with_scattered_background(folds: Folds, samples: Samples, seed: int) -> Folds:

@@ -50,6 +50,12 @@ class StudyArea:
             other._histograms = None
         return other
 
+    def with_sample(self, sample: Cells) -> "StudyArea":
+        """For an area that is known only by some of its places, which come in random order."""
+        other = copy.copy(self)
+        other.sample = sample
+        return other
+
     @property
     def histograms(self) -> dict[str, Histogram]:
         """They are counted when a method first asks."""

@@ -9,7 +9,7 @@ from pyproj import CRS
 from scipy.spatial import KDTree
 
 from likelymap.data.bounds import unbroken
-from likelymap.data.cells import Places
+from likelymap.data.cells import Cells, Places
 from likelymap.data.earth import earth_of
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
@@ -22,7 +22,7 @@ from likelymap.data.records import Records
 from likelymap.data.response import Response
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
-from likelymap.mapping.study_area import survey_area
+from likelymap.mapping.study_area import AREA_SAMPLE, survey_area
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
 from likelymap.options import FitOptions, SamplingOptions
@@ -83,13 +83,24 @@ def samples_from_table(
     places = Places(x, y, earth_of(_grid_around(x, y, records.known_crs)))
     layers = _landscape(places, np.hstack([at_records[:, used], at_background]), names, legends)
     area, _, _ = survey_area(layers, np.empty(0, int), options.seed, workers)
+    background = Places(layers.grid.wrap(others.x[kept]), others.y[kept], layers.earth)
+    scope = "the box round the records"
+    if len(kept):
+        # Much of the box may be sea, and folds that were matched to it would be far too coarse.
+        drawn = np.random.default_rng(options.seed).permutation(
+            np.lexsort((background.x, background.y))
+        )
+        drawn = drawn[:AREA_SAMPLE]
+        area = area.with_sample(
+            Cells.at(layers.table(at_background[:, drawn]), background.take(drawn))
+        )
+        scope = "the places of the background"
     text = (
         f"With no layers, the predictors are the columns {listing(names, 40)} (choose with "
-        f"{spelled('use')}), and the scores are for the box round the records."
+        f"{spelled('use')}), and the scores are for {scope}."
     )
     records = records.note(Note("columns-as-layers", text))
     spots = pd.factorize(records.x + 1j * records.y)[0]
-    background = Places(layers.grid.wrap(others.x[kept]), others.y[kept], layers.earth)
     values = np.hstack([at_records, at_background])
     return assemble(records, response, spots, background, values, area, options)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likelymap.summary import Binary, Range
-from likelymap.validation.intervals import Jackknife, parts_without_each, widening
+from likelymap.validation.intervals import Jackknife, parts_without_each
 from likelymap.validation.thresholds import RULES, choose_threshold
 from likelymap.validation.validation import Validation
 
@@ -32,7 +32,7 @@ def _interval_cuts(validation: Validation, wanted: str | float) -> Range:
         parts = map(held_out.take, parts_without_each(held_out.blocks))
         cuts = [choose_threshold(wanted, part.observed, part.predicted) for part in parts]
         shares = [np.nan if np.isnan(cut) else whole.share_from(cut) for cut in cuts]
-        jackknife = Jackknife(np.array(shares), widening(held_out))
+        jackknife = Jackknife(np.array(shares))
     else:
         scales = of_folds if len(of_folds) > 1 else [whole, *of_folds]
         jackknife = Jackknife(np.array([scale.share_from(wanted) for scale in scales]))
