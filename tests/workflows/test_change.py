@@ -118,9 +118,9 @@ def test_plum_island_defaults_predict_the_next_period(data, tmp_path):
     assert table["demand"][0] == pytest.approx(47_031 * 1926 / 49_013 / 6, rel=0.05)
     built = (start == 1) & (read(tmp_path / "ahead" / "simulated.tif") == 2)
     assert built.sum() == table["demand"][:2].sum()
-    assert (
-        np.nansum(read(tmp_path / "ahead" / "change_probability.tif")) == table["demand"].sum() / 2
-    )
+    expected = table["demand"].sum() / 2
+    assert np.nansum(read(tmp_path / "ahead" / "replicate_share.tif")) == expected
+    assert np.nansum(read(tmp_path / "ahead" / "change_probability.tif")) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("options", [{}, {"non_events": "stayed"}, {"method": "forest"}])
@@ -298,6 +298,18 @@ def test_strips_and_a_study_area_leave_the_counts_exact(land, monkeypatch):
     assert model.tables["counts"]["cells"].sum() == before.size
 
 
+def test_patches_on_a_large_map_are_measured_where_the_change_is(tmp_path, monkeypatch):
+    monkeypatch.setattr("likelymap.change.patch_survey.SIDE", 10)
+    monkeypatch.setattr("likelymap.change.patch_survey.MOST_CELLS", 200)
+    before, after = np.ones((2, 55, 55))
+    after[22:25, 32:35] = after[51:54, 51:54] = 2
+    after[12:14, 42:44] = 3
+    maps = {"before": before, "after": after, "east": np.indices(before.shape)[1]}
+    paths = [write(tmp_path / f"{name}.tif", values) for name, values in maps.items()]
+    patcher = lm.fit_change(*paths, threads=1).tables["patcher"]
+    assert patcher["mean_size"].tolist() == [9, 4]
+
+
 def test_a_later_land_map_among_the_layers_is_left_out(data):
     folder = data / "plum_island"
     maps = folder / "landuse_1985.tif", folder / "landuse_1991.tif"
@@ -324,7 +336,7 @@ def test_a_simulation_says_how_to_repeat_it(land, tmp_path, monkeypatch):
 
     monkeypatch.chdir("ahead")
     likelymap(*shlex.split(ahead.summary["repeat"]["command"])[1:])
-    for name in ("simulated", "change_probability"):
+    for name in ("simulated", "change_probability", "replicate_share"):
         np.testing.assert_array_equal(read(f"{name}.tif"), getattr(ahead, name))
         np.testing.assert_array_equal(read(f"again/{name}.tif"), getattr(ahead, name))
     in_memory = lm.simulate_change(lm.load_change("../fitted"), land[0], land[2], "other")

@@ -27,10 +27,6 @@ def outcomes(before: np.ndarray, observed: np.ndarray, simulated: np.ndarray) ->
     return np.select(cases, list(np.array([np.nan, 1, 2, 3, 4], np.float32)), np.float32(0))
 
 
-def count_outcomes(cells: np.ndarray) -> dict[str, float]:
-    return {name: int(np.count_nonzero(cells == code)) for code, name in enumerate(OUTCOMES)}
-
-
 def figure_of_merit(counts: Mapping[str, float]) -> float | None:
     """Hits as a share of all change, observed or simulated; None if there is none."""
     union = sum(counts[name] for name in OUTCOMES[1:])
@@ -41,18 +37,6 @@ def count_transitions(before: np.ndarray, after: np.ndarray) -> pd.Series:
     """Cells by (from, to), with those that stayed."""
     known = ~np.isnan(before)
     return pd.DataFrame({"from": before[known], "to": after[known]}, dtype=int).value_counts()
-
-
-def expected_outcomes(transitions: pd.DataFrame) -> dict[str, float]:
-    """The mean counts if each simulated transition fell at random within its starting class.
-
-    ``transitions`` has ``from, to, observed, simulated``, with the cells that stayed.
-    """
-    pairs = transitions.merge(transitions, on="from", suffixes=("_observed", "_simulated"))
-    totals = pairs["from"].map(transitions.groupby("from")["observed"].sum())
-    cells = pairs["observed_observed"] / totals * pairs["simulated_simulated"]
-    codes = outcomes(*(pairs[name].to_numpy() for name in ("from", "to_observed", "to_simulated")))
-    return {name: float(cells[codes == code].sum()) for code, name in enumerate(OUTCOMES)}
 
 
 def fuzzy_similarity(

@@ -1,7 +1,8 @@
 """One step of land change: the expander grows existing patches, and the patcher starts new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,6 @@ def allocate(
     extra = int(BYTES_PER_CHANGED_CELL * largest / max(1, classes.size))
     check_room(classes.size, BYTES_PER_CELL + extra, "Simulating")
     step = _Step(plain_array(classes), np.random.default_rng(seed), prune_factor)
-    units = [cell_hectares, cell_hectares**2, 1]  # of a patch's mean size, variance and isometry
     rows = []
     # Transitions out of one class compete for its cells, so none may always choose first.
     for start, end in step.random.permutation(sorted(demands)).tolist():
@@ -92,18 +92,53 @@ def allocate(
                     f"The transition {start} to {end} has no probability map on the class map's "
                     "grid. Give one, or leave the transition out."
                 )
-            probability = plain_array(probability, np.float32)
-            [share] = _settings(patches.shares, transition, ["share"], [0])
-            expander = _settings(patches.expander, transition, SHAPE, [0, 0, 1]) / units
-            patcher = _settings(patches.patcher, transition, SHAPE, [0, 0, 1]) / units
-            wanted = round(min(share, 1) * demand)
-            expanded = step.place(transition, probability, EXPANDER, expander, wanted)
-            for mode in (PATCHER, ANYWHERE):
-                wanted = demand - expanded - patched
-                patched += step.place(transition, probability, mode, patcher, wanted)
+            place = partial(step.place, transition, plain_array(probability, np.float32))
+            expanded, patched = meet_demand(place, patches, transition, demand, cell_hectares)
         rows.append((start, end, demand, expanded, patched, demand - expanded - patched))
     columns = ["from", "to", "demand", "expanded", "patched", "remainder"]
     return Allocation(step.after, pd.DataFrame(sorted(rows), columns=columns))
+
+
+def meet_demand(
+    place: Callable[[int, np.ndarray, int], int],
+    patches: Patches,
+    transition: Transition,
+    demand: int,
+    cell_hectares: float,
+) -> tuple[int, int]:
+    """The cells that the expander changed, and those that the patcher did.
+
+    ``place(mode, shape, wanted)`` is one round of seeds, and returns how many cells it changed.
+    """
+    units = [cell_hectares, cell_hectares**2, 1]  # of a patch's mean size, variance and isometry
+    [share] = _settings(patches.shares, transition, ["share"], [0])
+    expander = _settings(patches.expander, transition, SHAPE, [0, 0, 1]) / units
+    patcher = _settings(patches.patcher, transition, SHAPE, [0, 0, 1]) / units
+
+    def in_rounds(mode: int, shape: np.ndarray, wanted: int) -> int:
+        left = wanted
+        for _ in range(ROUNDS):
+            placed = place(mode, shape, left) if left > 0 else 0
+            if placed == 0:
+                break
+            left -= placed
+        return wanted - left
+
+    expanded = in_rounds(EXPANDER, expander, round(min(share, 1) * demand))
+    patched = in_rounds(PATCHER, patcher, demand - expanded)
+    patched += in_rounds(ANYWHERE, patcher, demand - expanded - patched)
+    return expanded, patched
+
+
+def draw_sizes(shape: np.ndarray, count: int, most: int, random: np.random.Generator) -> np.ndarray:
+    """Patch sizes in cells: lognormal, and rounded at random so that rounding keeps the mean."""
+    mean, variance, _ = shape
+    if mean == 0:
+        return np.ones(count, np.int64)
+    spread = np.log1p(variance / mean**2)
+    sizes = random.lognormal(np.log(mean) - spread / 2, np.sqrt(spread), count)
+    sizes += random.random(count)
+    return sizes.clip(1, most, out=sizes).astype(np.int64)
 
 
 class _Step:
@@ -125,22 +160,17 @@ class _Step:
         demand: int,
     ) -> int:
         """Change up to ``demand`` cells, and return how many were changed."""
-        mean, variance, isometry = shape
+        _, _, isometry = shape
         start, end = map(self.before.dtype.type, transition)
         shared = self.before, self.after, probability, start, end, mode  # by both kernels
-        left = demand
-        for _ in range(ROUNDS):
-            if left == 0:
-                break
-            listing, growing = self.random.integers(1 << 62, size=2).tolist()
-            count = list_candidates(*shared, listing, self.candidates)
-            if count == 0:
-                break
-            # The patcher passes over seeds that its own patches have come to touch.
-            seeds = self._seeds(count, left, 2 * left if mode == PATCHER else left, listing)
-            sizes = self._sizes(mean, variance, len(seeds))
-            left -= grow_patches(*shared, growing, seeds, sizes, isometry, left, self.touching)[0]
-        return demand - left
+        listing, growing = self.random.integers(1 << 62, size=2).tolist()
+        count = list_candidates(*shared, listing, self.candidates)
+        if count == 0:
+            return 0
+        # The patcher passes over seeds that its own patches have come to touch.
+        seeds = self._seeds(count, demand, 2 * demand if mode == PATCHER else demand, listing)
+        sizes = draw_sizes(shape, len(seeds), demand, self.random)
+        return grow_patches(*shared, growing, seeds, sizes, isometry, demand, self.touching)[0]
 
     def _seeds(self, count: int, demand: int, wanted: int, stream: int) -> np.ndarray:
         pool = self.candidates[:count]
@@ -151,15 +181,6 @@ class _Step:
         pool.partition(min(wanted, len(pool)) - 1)
         pool[:wanted].sort()
         return pool[:wanted]
-
-    def _sizes(self, mean: float, variance: float, count: int) -> np.ndarray:
-        """Lognormal, and rounded at random so that rounding keeps the mean."""
-        if mean == 0:
-            return np.ones(count, np.int64)
-        spread = np.log1p(variance / mean**2)
-        sizes = self.random.lognormal(np.log(mean) - spread / 2, np.sqrt(spread), count)
-        sizes += self.random.random(count)
-        return sizes.clip(1, self.before.size, out=sizes).astype(np.int64)
 
 
 def _check_demand(classes: np.ndarray, transition: Transition, demand: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from likelymap.change.forecast import Forecast
 from likelymap.data.grid import Grid
 
 
@@ -31,20 +32,31 @@ def distance_to_new_class(
     return distances
 
 
-def baseline_map(
+def baseline(
     before: np.ndarray,
+    observed: np.ndarray,
     quantities: pd.Series,
     random: np.random.Generator,
     cost: Callable[[int], np.ndarray] | None = None,
-) -> np.ndarray:
+) -> Forecast:
     """Change as many cells as ``quantities`` gives for each (from, to), largest first.
 
-    They are the cells where the new class's ``cost`` is least, with ties drawn at random.
+    They are the cells where the new class's ``cost`` is least. Cells that tie share what is left
+    equally, so only the example map depends on ``random``.
     """
-    after = before.copy()
+    changes, hits = np.zeros((2, before.size), np.float32)
+    example = before.copy()
+    tickets = random.random(before.size, np.float32)
     for (start, end), count in quantities.sort_values(ascending=False, kind="stable").items():
-        free = random.permutation(np.flatnonzero((before == start) & (after == start)))
-        if cost:
-            free = free[np.argsort(cost(end).ravel()[free], kind="stable")]
-        after.flat[free[:count]] = end
-    return after
+        cells = np.flatnonzero(before == start)
+        costs = cost(end).take(cells) if cost else np.zeros(len(cells))
+        ranks, _ = pd.factorize(costs, sort=True)
+        earlier = changes[cells]
+        free = 1 - earlier
+        offered = np.bincount(ranks, free)
+        used = np.clip(count - (offered.cumsum() - offered), 0, offered)
+        taken = free * np.divide(used, offered, out=np.zeros_like(used), where=offered > 0)[ranks]
+        changes[cells] += taken
+        hits[cells] += taken * (observed.take(cells) == end)
+        example.flat[cells[(earlier <= tickets[cells]) & (tickets[cells] < changes[cells])]] = end
+    return Forecast(changes.reshape(before.shape), hits.reshape(before.shape), quantities, example)

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from likelymap.applicability.estimator import Applicability
 from likelymap.change.census import Census, Domain, Pair
 from likelymap.change.change_model import ChangeModel, polytomous
+from likelymap.change.fitted_change import sample_change
 from likelymap.change.given_weights import Given, breaks, read_given
 from likelymap.change.matrices import multi_step, transition_rates
 from likelymap.change.patch_survey import survey_patches
@@ -127,7 +128,7 @@ def fit_transitions(
             adopted = given if has_weights else {}
             tables["weights"] = weigh(methods, domains, stack, non_events, adopted, workers)
             tables["correlation"] = correlate(tables["weights"], stack, workers)
-    tables |= vars(survey_patches(stack.land(), pairs))
+    tables |= vars(survey_patches(stack.land(), pairs, domains))
 
     procedures = {
         pair: replace(method, estimator=one, is_given=has_weights) for pair, one in methods.items()
@@ -173,7 +174,8 @@ def fit_transitions(
         "seed": options.seed,
         **with_notes([*notes, *_census_notes(census), *drivers.notes]),
     }
-    return ChangeModel(as_plain_data(summary), transitions, areas, tables)
+    changed_cells = sample_change(domains, stack.grid)
+    return ChangeModel(as_plain_data(summary), transitions, areas, tables, changed_cells)
 
 
 def _ranges(domains: list[Domain]) -> dict[str, Range]:

@@ -1,5 +1,6 @@
 """A fitted land-change model: each transition's odds, and how they become probabilities."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from scipy.special import logit, softmax
 from sklearn.base import BaseEstimator
 
 from likelymap.applicability.estimator import Applicability
+from likelymap.change.fitted_change import FITTED_TAG, ChangedCells, FittedChange
 from likelymap.change.patches import SHAPE
 from likelymap.data.cells import Cells, Places
 from likelymap.data.earth import Earth
@@ -94,6 +96,7 @@ class ChangeModel:
     transitions: list[Transition]
     areas: dict[int, Applicability]  # for each starting class whose layers vary
     tables: dict[str, pd.DataFrame]
+    changed_cells: ChangedCells | None = None  # a sample, which the first model files lack
 
     def __repr__(self) -> str:
         return f"ChangeModel({self.summary['method']}, {len(self.transitions)} transitions)"
@@ -134,6 +137,7 @@ class ChangeModel:
             "transitions": [],
             "areas": [[start, area.to_state()] for start, area in self.areas.items()],
             "tables": {name: table_to_state(table) for name, table in self.tables.items()},
+            "changed_cells": self.changed_cells,
         }
         for one in self.transitions:
             method = None if one.estimator is None else method_to_state(one.estimator)
@@ -141,6 +145,15 @@ class ChangeModel:
             if one.earth:  # the same for all
                 state["grid"] = grid_to_state(one.earth.grid)
         save_model_file(Path(path), state, overwrite)
+
+
+def map_tags(model: ChangeModel) -> dict[str, str]:
+    """For the maps that a model leads to, so that a comparison can tell its fitted period."""
+    counts = model.tables["counts"][["from", "to", "cells"]]
+    fitted: FittedChange = {"counts": counts.to_numpy(int).tolist()}
+    if model.changed_cells:
+        fitted["sample"] = model.changed_cells
+    return {FITTED_TAG: json.dumps(fitted)}
 
 
 def model_file(path: str | Path) -> Path:
@@ -188,7 +201,10 @@ def _from_state(state: State) -> ChangeModel | None:
         tables[name][["from", "to", *columns]].to_numpy(float)
     if not np.all(np.abs(tables["multi_step"]["rate"]) < 2):
         raise ValueError("a rate is not a share")
-    return ChangeModel(state["summary"], transitions, areas, tables)
+    tables["counts"][["from", "to", "cells"]].to_numpy(int)
+    sample = state.get("changed_cells")
+    changed_cells = None if sample is None else checked(sample, ChangedCells, "changed_cells")
+    return ChangeModel(state["summary"], transitions, areas, tables, changed_cells)
 
 
 def _try_out(transition: Transition, summary: ChangeSummary) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from likelymap.applicability.area_maps import APPLICABLE, DISSIMILARITY, OUTSIDE
-from likelymap.change.change_model import ChangeModel
+from likelymap.change.change_model import ChangeModel, map_tags
 from likelymap.data.cells import Cells
 from likelymap.mapping.output import Output
 
@@ -22,6 +22,7 @@ def change_outputs(model: ChangeModel) -> list[Output]:
 
     pairs = zip(model.transitions, model.summary["transitions"], strict=True)
     ranked = [transition for transition, _ in sorted(pairs, key=lambda pair: -pair[1]["changed"])]
+    tags = map_tags(model)
     outputs = []
     for rank, one in enumerate(ranked):
         caption = (
@@ -31,6 +32,7 @@ def change_outputs(model: ChangeModel) -> list[Output]:
         output = Output(
             one.name,
             [one.name],
+            tags=tags,
             title=f"{one.start} to {one.end}",
             caption=caption if rank < MOST_SHOWN else "",
             veil=OUTSIDE,

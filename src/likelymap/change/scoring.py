@@ -1,16 +1,19 @@
-"""Score a simulated map against the map that was later observed, beside two baselines."""
+"""Score a simulation against the map that was later observed, beside two baselines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from functools import partial
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from likelymap.change import agreement
-from likelymap.change.baselines import baseline_map, distance_to, distance_to_new_class
+from likelymap.change.baselines import baseline, distance_to, distance_to_new_class
 from likelymap.change.census import Pair
+from likelymap.change.forecast import Forecast
+from likelymap.change.leads import Blocks, Lead, is_clear
 from likelymap.data.grid import Grid
 from likelymap.data.layers import Layers
 from likelymap.notes import Note
@@ -20,12 +23,21 @@ from likelymap.summary import BaseSummary, Figures, with_notes
 MOST_CURVE_POINTS = 1000
 TRANSITION_NAME = re.compile(r"probability_(-?\d+)_to_(-?\d+)")
 QUOTED_WINDOW = 5
+FEW_BLOCKS = 5
+NO_TEST = "no test"
 
 
 class LandMaps(NamedTuple):
     before: np.ndarray
     observed: np.ndarray
     simulated: np.ndarray
+
+
+class Origin(NamedTuple):
+    """What is known of where a simulated map came from."""
+
+    chances: Iterable[tuple[int, np.ndarray]] | None  # of ending in each class, in any replicate
+    is_fitted_period: bool | None  # None if it does not say what its model was fitted on
 
 
 class TocSummary(TypedDict):
@@ -39,9 +51,13 @@ class TocSummary(TypedDict):
 class ComparisonSummary(BaseSummary):
     seed: int
     verdict: str
+    judged: Literal["simulation", "one map"]
+    fitted_period: bool | None
     cells: int
     changed: dict[str, int]
     scores: dict[str, Figures]
+    leads: dict[str, Lead]
+    blocks: float
     fuzzy_window: int
     toc: list[TocSummary]
 
@@ -56,39 +72,46 @@ class Comparison:
 
 
 def score_change(
-    maps: LandMaps, rankings: list[Layers], grid: Grid, seed: int, notes: list[Note]
+    maps: LandMaps, origin: Origin, rankings: list[Layers], grid: Grid, seed: int, notes: list[Note]
 ) -> Comparison:
     """``notes`` are those made so far, and are added to."""
-    counted = {
-        "observed": agreement.count_transitions(maps.before, maps.observed),
-        "simulated": agreement.count_transitions(maps.before, maps.simulated),
-    }
-    transitions = pd.DataFrame(counted).fillna(0).astype(int).sort_index().reset_index()
-    changes = transitions[transitions["from"] != transitions["to"]].set_index(["from", "to"])
-    for name in counted:
-        if not changes[name].any():
-            notes.append(Note("no-change", f"The {name} map shows no change from the first map."))
-    quantities = changes["simulated"][changes["simulated"] > 0]
+    before, observed, _ = maps
+    blocks = Blocks.of((observed != before) & ~np.isnan(before), grid)
     scores: dict[str, Figures] = {}
     similarities, hits = {}, {}
-    for name, rival in _rivals(maps, quantities, grid, seed):
-        if name == "random":
-            counts = agreement.expected_outcomes(transitions)
-        else:
-            counts = agreement.count_outcomes(agreement.outcomes(maps.before, maps.observed, rival))
-        hits[name] = counts["hits"]
-        similarity = agreement.fuzzy_similarity(maps.before, maps.observed, rival)
+    for name, forecast in _rivals(maps, origin, grid, seed):
+        counts = forecast.count_outcomes(before, observed)
+        hits[name] = blocks.totals(forecast.hits)
+        similarity = agreement.fuzzy_similarity(before, observed, forecast.example)
         similarities[name] = similarity.set_index("window")
         scores[name] = {"figure_of_merit": agreement.figure_of_merit(counts), **counts}
         scores[name]["fuzzy_similarity"] = float(similarities[name]["exponential"][QUOTED_WINDOW])
-    del rival  # the curves need its memory
-    areas, curves = _curves(maps, rankings, quantities.index.tolist(), grid, notes)
+    transitions = _transitions(maps, forecast.quantities)  # which all three share
+    del forecast  # the curves need its memory
+    changes = transitions[transitions["from"] != transitions["to"]].set_index(["from", "to"])
+    for name in changes:
+        if not changes[name].any():
+            notes.append(Note("no-change", f"The {name} map shows no change from the first map."))
+    if 0 < blocks.effective_count < FEW_BLOCKS:
+        text = (
+            "Most of the observed change lies in a few patches, so even a large lead could be "
+            "luck. Compare over a wider area."
+        )
+        notes.append(Note("few-patches", text))
+    leads = {name: blocks.lead(hits["simulated"], hits[name]) for name in ("random", "distance")}
+    verdict = _verdict(leads) if changes.to_numpy().any() else "no change"
+    pairs = changes.index[changes["simulated"] > 0].tolist()
+    areas, curves = _curves(maps, rankings, pairs, grid, notes)
     summary: ComparisonSummary = {
         "seed": seed,
-        "verdict": _verdict(hits) if changes.to_numpy().any() else "no change",
+        "verdict": NO_TEST if origin.is_fitted_period else verdict,
+        "judged": "one map" if origin.chances is None else "simulation",
+        "fitted_period": origin.is_fitted_period,
         "cells": int(transitions["observed"].sum()),
-        "changed": {name: int(changes[name].sum()) for name in counted},
+        "changed": {name: int(changes[name].sum()) for name in changes},
         "scores": scores,
+        "leads": leads,
+        "blocks": blocks.effective_count,
         "fuzzy_window": QUOTED_WINDOW,
         "toc": areas,
         **with_notes(notes),
@@ -103,21 +126,38 @@ def score_change(
 
 
 def _rivals(
-    maps: LandMaps, quantities: pd.Series, grid: Grid, seed: int
-) -> Iterator[tuple[str, np.ndarray]]:
-    before = maps.before
-    random = np.random.default_rng(seed)
-    yield "simulated", maps.simulated
-    yield "random", baseline_map(before, quantities, random)
-    nearest = baseline_map(before, quantities, random, lambda end: distance_to(before == end, grid))
-    yield "distance", nearest
+    maps: LandMaps, origin: Origin, grid: Grid, seed: int
+) -> Iterator[tuple[str, Forecast]]:
+    before, observed, simulated = maps
+    if origin.chances is None:
+        ours = Forecast.of_map(*maps)
+    else:
+        ours = Forecast.of_chances(before, observed, origin.chances, simulated)
+    quantities = ours.quantities.sort_index()
+    yield "simulated", ours
+    del ours
+    placed = partial(baseline, before, observed, quantities, np.random.default_rng(seed))
+    yield "random", placed()
+    yield "distance", placed(lambda end: distance_to(before == end, grid))
 
 
-def _verdict(hits: dict[str, float]) -> str:
-    # A lead within twice the counting noise of the baseline's hits is too likely to be luck.
-    for baseline in ("random", "distance"):
-        if hits["simulated"] <= hits[baseline] + 2 * hits[baseline] ** 0.5:
-            return f"no better than {baseline}"
+def _transitions(maps: LandMaps, quantities: pd.Series) -> pd.DataFrame:
+    """Observed and simulated cells by (from, to), with those that stayed."""
+    observed = agreement.count_transitions(maps.before, maps.observed)
+    simulated = quantities.round().to_dict()
+    for start, total in observed.groupby("from").sum().items():
+        simulated[start, start] = total - sum(
+            n for pair, n in simulated.items() if pair[0] == start
+        )
+    table = pd.DataFrame({"observed": observed.to_dict(), "simulated": simulated}).fillna(0)
+    table = table[table.any(axis=1)].astype(int).sort_index()
+    return table.rename_axis(["from", "to"]).reset_index()
+
+
+def _verdict(leads: dict[str, Lead]) -> str:
+    for name, lead in leads.items():
+        if not is_clear(lead):
+            return f"no better than {name}"
     return "better than both"
 
 

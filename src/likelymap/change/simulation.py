@@ -1,29 +1,27 @@
 """Step a land map ahead with a fitted model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import distance_transform_edt
 
 from likelymap.change.allocation import PRUNE_FACTOR, Allocation, allocate
 from likelymap.change.calibration import written
 from likelymap.change.census import Pair, class_codes
 from likelymap.change.change_model import ChangeModel
+from likelymap.change.drivers import Drivers
+from likelymap.change.expectation import ClassChances, chance_of_change, expected_classes
 from likelymap.change.memory import check_room
 from likelymap.change.patch_survey import cell_hectares
 from likelymap.change.patches import Patches
+from likelymap.change.rules import Rules
 from likelymap.change.stack import Stack
-from likelymap.data.cells import Cells, Places
 from likelymap.data.grid import Grid
-from likelymap.data.layers import Layers
 from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 from likelymap.exchange import dinamica
-from likelymap.mapping.painting import CELLS_AT_ONCE
 from likelymap.mapping.workers import Workers
 from likelymap.model.matching import SAMPLE, refuse_other_units
 from likelymap.notes import Note
@@ -67,7 +65,9 @@ class Simulation:
     summary: SimulationSummary
     grid: Grid
     simulated: np.ndarray  # the first replicate's last map
-    change_probability: np.ndarray  # the share of replicates that end in another class
+    change_probability: np.ndarray  # how likely a cell is to end in another class
+    class_probability: ClassChances  # and to end in each class that gains or loses cells
+    replicate_share: np.ndarray  # the share of replicates in which it ends in another class
     allocation: pd.DataFrame  # demand, allocated and remainder for each step, in cells
 
 
@@ -88,19 +88,13 @@ def run_steps(
     first, values = _read(model, stack, options)
     drivers = Drivers(model, stack.drivers, values, distances, Workers(workers.threads))
     notes += drivers.replace_distances(first)
-    place = partial(allocate, prune_factor=options.prune_factor)
-
-    def step(classes: np.ndarray, random: np.random.Generator) -> Allocation:
-        demands = {
-            pair: round(rate * np.count_nonzero((classes == pair[0]) & drivers.usable))
-            for pair, rate in rates.items()
-        }
-        chances = drivers.probabilities(classes)
-        return place(classes, chances, demands, patches, cell_hectares(stack), seed=random)
-
-    simulated, shares, table = _replicate(first, step, steps, options, workers)
+    rules = Rules(drivers, rates, patches, cell_hectares(stack), options.prune_factor)
+    simulated, shares, table = _replicate(first, rules, steps, options, workers)
+    chances = expected_classes(first, rules, steps, workers)
+    change = chance_of_change(first, chances)
     is_unknown = np.isin(first, model.starts) & ~drivers.usable
-    shares[np.isnan(first) | is_unknown] = np.nan
+    for values in (shares, change, *chances.values()):
+        values[np.isnan(first) | is_unknown] = np.nan
     if is_unknown.any():
         text = (
             f"{is_unknown.sum():,} cells lack layers. They stay as they are, add nothing to the "
@@ -122,12 +116,28 @@ def run_steps(
         "seed": options.seed,
         **with_notes([*notes, *stack.drivers.notes]),
     }
-    return Simulation(summary, stack.grid, simulated, shares, table)
+    return Simulation(summary, stack.grid, simulated, change, chances, shares, table)
+
+
+def _step(classes: np.ndarray, rules: Rules, random: np.random.Generator) -> Allocation:
+    drivers = rules.drivers
+    drivers.renew_distances(lambda code: drivers.distance_to(classes == code))
+    counts = {}
+    chances: dict[Pair, np.ndarray] = {}
+    for start in drivers.model.starts:
+        among = classes == start
+        counts[start] = np.count_nonzero(among & drivers.usable)
+        chances |= drivers.probabilities(start, among)
+    demands = rules.demands(counts)
+    placing = rules.patches, rules.cell_hectares
+    return allocate(
+        classes, chances, demands, *placing, seed=random, prune_factor=rules.prune_factor
+    )
 
 
 def _replicate(
     first: np.ndarray,
-    step: Callable[[np.ndarray, np.random.Generator], Allocation],
+    rules: Rules,
     steps: int,
     options: SimulationOptions,
     workers: Workers,
@@ -139,7 +149,7 @@ def _replicate(
     for replicate, random in enumerate(streams, 1):
         classes = first
         for number in range(1, steps + 1):
-            placed = step(classes, random)
+            placed = _step(classes, rules, random)
             classes = placed.classes
             rows.append(placed.table.assign(replicate=replicate, step=number))
             if workers.progress:
@@ -157,7 +167,8 @@ def _read(
     model: ChangeModel, stack: Stack, options: SimulationOptions
 ) -> tuple[np.ndarray, np.ndarray]:
     """The land map and the layers, if they fit in memory and suit the model."""
-    per_cell = BYTES_PER_CELL + 4 * (len(stack) + len(model.transitions))
+    changing = {code for one in model.transitions for code in (one.start, one.end)}
+    per_cell = BYTES_PER_CELL + 4 * (len(stack) + len(model.transitions) + 2 * len(changing))
     check_room(stack.grid.width * stack.grid.height, per_cell, "Simulating")
     values = stack.read()
     first = values[0]
@@ -215,67 +226,3 @@ def _unlisted_notes(patches: Patches, rates: Mapping[Pair, float]) -> list[Note]
             text = f"The table of the {title} lacks {absent}, so {outcome}."
             notes.append(Note("unlisted-transitions", text))
     return notes
-
-
-@dataclass(frozen=True, eq=False)
-class Drivers:
-    """The layers in memory, of which the distances follow the land map."""
-
-    model: ChangeModel
-    layers: Layers
-    values: np.ndarray
-    distances: Mapping[str, int]
-    workers: Workers
-
-    def distance_to(self, is_target: np.ndarray) -> np.ndarray:
-        grid = self.layers.grid
-        rows = grid.height / 2 + np.array([0, 1, 0])
-        columns = grid.width / 2 + np.array([0, 0, 1])
-        corners = self.layers.earth.positions(*grid.coordinates(rows, columns))
-        sides = np.linalg.norm(corners[1:] - corners[0], axis=1)
-        if not is_target.any():  # the class has vanished, so it is as far as can be
-            return np.full(is_target.shape, np.hypot(*(sides * is_target.shape)))
-        return distance_transform_edt(~is_target, sides)
-
-    def replace_distances(self, classes: np.ndarray) -> list[Note]:
-        """Put the first map's distances in place of those given, with notes on any unlike them.
-
-        A layer in other units, or for another class, would silently get the wrong weights.
-        """
-        notes = []
-        for name, code in self.distances.items():
-            given = self.values[self.layers.names.index(name)]
-            known = ~np.isnan(given) & ~np.isnan(classes)
-            measured = self.distance_to(classes == code)
-            old, new = given[known].sum(), measured[known].sum()
-            given[...] = measured
-            if not new / 2 <= old <= 2 * new:
-                text = (
-                    f"{name} is unlike the distance in metres to class {code}, which replaced it. "
-                    "Unless that class has since spread or shrunk much, check its units and class."
-                )
-                notes.append(Note("unlike-distance", text))
-        return notes
-
-    @cached_property
-    def usable(self) -> np.ndarray:
-        """The cells that have layers. Distances, once replaced, have no gaps to change that."""
-        return self.layers.in_study_area(self.values)
-
-    def probabilities(self, classes: np.ndarray) -> dict[Pair, np.ndarray]:
-        for name, code in self.distances.items():
-            self.values[self.layers.names.index(name)] = self.distance_to(classes == code)
-        pairs = [(one.start, one.end) for one in self.model.transitions]
-        maps = {pair: np.zeros(classes.shape, np.float32) for pair in pairs}
-
-        def fill(start: int, part: np.ndarray) -> None:
-            table = self.layers.table(self.values.reshape(len(self.values), -1).take(part, axis=1))
-            cells = Cells(table, partial(Places.of_cells, part, self.layers.earth))
-            for transition, chances in self.model.probabilities(start, cells).items():
-                maps[start, transition.end].reshape(-1)[part] = chances
-
-        for start in self.model.starts:
-            mine = np.flatnonzero(self.usable & (classes == start))
-            parts = [mine[at : at + CELLS_AT_ONCE] for at in range(0, len(mine), CELLS_AT_ONCE)]
-            list(self.workers.each("Mapping", partial(fill, start), parts))
-        return maps

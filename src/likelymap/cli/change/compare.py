@@ -28,7 +28,7 @@ def compare(
     ] = None,
     seed: Seed = SEED,
 ) -> None:
-    """Score a simulated map against the real one, beside chance and distance alone.
+    """Score a simulation against the real map, beside chance and distance alone.
 
     Example: likelymap change compare 1991.tif 1999.tif simulation/ -o comparison/
     """

@@ -17,7 +17,7 @@ class Stepping:
     steps: Annotated[
         int | None, Option(metavar="N", help="By default, as many as were fitted.")
     ] = None
-    replicates: Annotated[int, Option(metavar="N", help="Runs to summarise as a probability.")] = 1
+    replicates: Annotated[int, Option(metavar="N", help="Runs to draw and count.")] = 1
     distances: Annotated[
         Texts,
         Option("--distance", metavar="LAYER=CLASS", help="Metres to a class, anew each step."),

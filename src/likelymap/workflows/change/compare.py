@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likelymap.change.fitted_change import shows_fitted_change
 from likelymap.change.memory import check_room
-from likelymap.change.scoring import Comparison, LandMaps, score_change
+from likelymap.change.scoring import Comparison, LandMaps, Origin, score_change
 from likelymap.data.grid import Grid
+from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.errors import InputError, listing
-from likelymap.mapping.staging import SUMMARY
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.readings import check_same_legend
 from likelymap.notes import Note
@@ -23,12 +24,27 @@ from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
 from likelymap.spelling import spelled, spelling_as
 from likelymap.workflows.change.comparison_page import comparison_page
+from likelymap.workflows.change.simulation_files import (
+    CLASS_PROBABILITY,
+    Companions,
+    fitted_change_of,
+    simulated_file,
+)
 
 # At the peak, which is the sorting for a TOC curve.
 BYTES_PER_CELL = 150
 MOST_CLASSES = 256
 FILES = ("figure_of_merit.csv", "fuzzy_similarity.csv", "toc.csv", "transitions.csv")
-SIMULATED, SHARES = "simulated.tif", "change_probability.tif"
+ONE_MAP = Note(
+    "one-map",
+    f"The simulated map has no {CLASS_PROBABILITY} of its own beside it, so it is judged alone. "
+    "Another run of its model could score otherwise.",
+)
+UNKNOWN_PERIOD = Note(
+    "unknown-period",
+    "The simulated map does not say what its model was fitted on. If that was this period, the "
+    "comparison is no test.",
+)
 
 
 @spelling_as(renamed={"folder": "output"})
@@ -50,6 +66,7 @@ def compare_change(
     ----------
     before, observed, simulated : Layers, or what :func:`open_layers` takes
         Class maps on one grid: the start, the real later map, and the model's map or folder.
+        A simulation's folder, or the map in it, is judged by the mean of all possible replicates.
     output : str or Path, optional
         A folder for the report, the summary and the tables. Left out, nothing is written.
     probability : Layers, or what :func:`open_layers` takes, optional
@@ -96,37 +113,53 @@ def _compare(
     before: LayersLike, observed: LayersLike, simulated: LayersLike, sources: list[Any], seed: int
 ) -> tuple[Comparison, Layers]:
     """Also all the maps that were read."""
-    if isinstance(simulated, str | Path) and _is_simulation(Path(simulated)):
-        sources = [*Path(simulated).glob(SHARES), *sources]
-        simulated = Path(simulated) / SIMULATED
-    maps = [open_layers(source) for source in (before, observed, simulated)]
-    rankings = [layers for source in sources for layers in _open_probabilities(source)]
-    grid = _common_grid([*maps, *rankings])
-    inputs = [opened.layers[0] for opened in (*maps, *rankings)]
-    check_same_legend(inputs[0].class_names, inputs[0].name, inputs[1])
+    path = simulated_file(simulated)
+    maps = [open_layers(source) for source in (before, observed, path or simulated)]
+    given = [layers for source in sources for layers in _open_probabilities(source)]
+    grid = _common_grid([*maps, *given])
+    first, later, ours = (opened.layers[0] for opened in maps)
+    check_same_legend(first.class_names, first.name, later)
     check_room(grid.width * grid.height, BYTES_PER_CELL, "Comparing")
+    companions = Companions.of(path, maps[2])
+    rankings = given
+    if companions.change and not any(_is_same_file(companions.change, one) for one in given):
+        rankings = [companions.change, *given]
+        _common_grid([maps[0], companions.change])
+    inputs = [opened.layers[0] for opened in (*maps, *rankings, companions.classes) if opened]
     notes = [note for layer in inputs for note in layer.notes]
     classes = _read_classes(maps, notes)
-    if isinstance(simulated, str | Path):
-        _check_start(Path(simulated), classes, inputs[0].name)
-    return score_change(classes, rankings, grid, seed, notes), Layers(inputs, grid)
+    companions.check_start(classes.before, classes.simulated, first.name)
+    if companions.classes is None:
+        notes.append(ONE_MAP)
+    own = companions.classes.layers[0] if companions.classes else ours
+    is_fitted = _is_fitted_period(own, given, classes, grid, notes)
+    origin = Origin(companions.chances() if companions.classes else None, is_fitted)
+    return score_change(classes, origin, rankings, grid, seed, notes), Layers(inputs, grid)
 
 
-def _is_simulation(path: Path) -> bool:
-    if (path / SUMMARY).exists() and not (path / SIMULATED).exists():
-        raise InputError(f"{path} holds no {SIMULATED}. Give the results of change simulate.")
-    return (path / SIMULATED).exists()
+def _is_same_file(one: Layers, other: Layers) -> bool:
+    return bool(other.files) and one.files[0].samefile(other.files[0])
 
 
-def _check_start(path: Path, maps: LandMaps, name: str) -> None:
-    """From another start, real change that the simulation was given would count as its hits."""
-    if path.name == SIMULATED and path.with_name(SHARES).exists():
-        untouched = (open_layers(path.with_name(SHARES)).read()[0] == 0) & ~np.isnan(maps.before)
-        if count := np.count_nonzero(untouched & (maps.before != maps.simulated)):
-            raise InputError(
-                f"The simulation did not start from {name}: they differ in {count:,} cells that it "
-                "never changed. Name the map that it started from first."
-            )
+def _is_fitted_period(
+    simulated: Layer, rankings: list[Layers], maps: LandMaps, grid: Grid, notes: list[Note]
+) -> bool | None:
+    """For a simulated map that does not say, the probability maps given with it answer."""
+
+    def was_fitted_here(layer: Layer) -> bool | None:
+        fitted = fitted_change_of(layer)
+        return shows_fitted_change(fitted, maps.before, maps.observed, grid) if fitted else None
+
+    answer = was_fitted_here(simulated)
+    flattered = listing(one.names[0] for one in rankings if was_fitted_here(one.layers[0]))
+    if answer is None and flattered:
+        return True
+    if answer is None:
+        notes.append(UNKNOWN_PERIOD)
+    elif flattered and not answer:
+        text = f"These maps were fitted on this very change, so their AUC is no test: {flattered}."
+        notes.append(Note("fitted-probability", text))
+    return answer
 
 
 def _open_probabilities(source: LayersLike) -> Iterator[Layers]:

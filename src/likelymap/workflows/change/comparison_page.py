@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from likelymap.change.scoring import Comparison, ComparisonSummary, TocSummary
+from likelymap.change.scoring import NO_TEST, Comparison, ComparisonSummary, TocSummary
 from likelymap.data.grid import Grid
 from likelymap.mapping.palettes import DISTINCT_COLOURS, NOTHING
 from likelymap.mapping.writer import PREVIEW_SIZE
@@ -34,11 +34,18 @@ VERDICTS = {
     "no better than random": "does not place change clearly better than chance",
     "no change": "cannot be scored, because neither later map shows any change",
 }
+NO_TEST_SENTENCE = (
+    "This is no test: the model was fitted on this change, so it has seen the answer. Simulate "
+    "from the later of the fitted maps, and compare with a map of a still later date."
+)
+SUBJECTS = {"simulation": "The simulation", "one map": "The simulated map"}
 STYLES = {"better than both": "skill", "no better than random": "no-skill"}
 
 
 def verdict_sentence(summary: ComparisonSummary) -> str:
-    sentence = f"The simulation {VERDICTS[summary['verdict']]}."
+    if summary["verdict"] == NO_TEST:
+        return NO_TEST_SENTENCE
+    sentence = f"{SUBJECTS[summary['judged']]} {VERDICTS[summary['verdict']]}."
     if summary["verdict"] == "no change":
         return sentence
     ours, distance, chance = _merits(summary)
@@ -54,7 +61,10 @@ def comparison_page(comparison: Comparison, grid: Grid) -> Page:
     thinned = comparison.outcomes[::step, ::step]
     labels = dict(enumerate(LEGEND))
     colours = list(LEGEND.values())
-    atlas = Atlas(grid, [View("outcomes", "Hits and misses", thinned, CAPTION, labels, colours)])
+    caption = CAPTION
+    if summary["judged"] == "simulation":
+        caption = f"The first replicate, as an example. {caption}"
+    atlas = Atlas(grid, [View("outcomes", "Hits and misses", thinned, caption, labels, colours)])
     parts = {
         "style": STYLES.get(summary["verdict"], "unproven"),
         "rivals": RIVALS,
@@ -102,8 +112,14 @@ def _methods(summary: ComparisonSummary) -> Methods:
         "The figure of merit (hits over the sum of hits, misses, wrong hits and false alarms) was "
         f"{ours}, against {distance} for the same amount of change placed nearest to each new "
         f"class, and {chance} for random placing.",
+        "The lead in hits over each was given a 95% interval by a jackknife over spatial blocks "
+        "that kept patches of observed change whole.",
         "Near misses were measured by reciprocal fuzzy similarity in windows of rising size.",
     ]
+    if summary["judged"] == "simulation":
+        sentences.insert(1, "Simulated counts were expected values over all possible replicates.")
+    if summary["verdict"] == NO_TEST:
+        sentences.insert(1, "The model was fitted on this change, so this was not a validation.")
     if summary["toc"]:
         measure = "the total operating characteristic (Pontius and Si 2014)"
         sentences.append(f"Probability maps were assessed by {measure}.")

@@ -1,5 +1,6 @@
 """likelymap change simulate"""
 
+import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from likelymap.change.change_model import ChangeModel, load_change, model_file
+from likelymap.change.change_model import ChangeModel, load_change, map_tags, model_file
 from likelymap.change.simulation import Simulation, SimulationOptions, SimulationSummary, run_steps
 from likelymap.change.stack import Stack, open_land_maps
 from likelymap.data.grid import Grid
@@ -27,10 +28,16 @@ from likelymap.report.previews import View
 from likelymap.report.wording import counted
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
-from likelymap.spelling import spelled
+from likelymap.workflows.change.simulation_files import (
+    CHANGE_PROBABILITY,
+    CLASS_PROBABILITY,
+    CODES_TAG,
+    SIMULATED,
+    SIMULATED_TAG,
+    map_digest,
+)
 
-FEW_REPLICATES = 20
-FILES = ("simulated.tif", "change_probability.tif", "allocation.csv")
+FILES = (SIMULATED, CHANGE_PROBABILITY, CLASS_PROBABILITY, "allocation.csv")
 TABLE_OPTIONS = ("matrix", "patches", "expander_patches", "expander_shares")
 
 
@@ -67,7 +74,7 @@ def simulate_change(
     steps : int, optional
         By default as many as the fitted period had.
     replicates : int, default=1
-        How many runs to summarise as a probability of change.
+        How many runs to draw and count. The probabilities do not depend on it, or on the seed.
     distances : dict, optional
         For a layer's name, the class to which it is the distance in metres, computed at each step.
     matrix, patches, expander_patches, expander_shares : str or Path, optional
@@ -99,10 +106,13 @@ def simulate_change(
     recipe |= {"distance": recipe.pop("distances", None), "seed": chosen.seed}
     recipe |= {"use": None, "categorical": None}  # the model decides these
     grid = stack.grid
-    maps = [
-        Layer("classes", ArraySource(simulation.simulated), grid),
-        Layer("shares", ArraySource(simulation.change_probability), grid),
-    ]
+    arrays = {
+        "classes": simulation.simulated,
+        "change": simulation.change_probability,
+        "shares": simulation.replicate_share,
+        **{f"class {code}": values for code, values in simulation.class_probability.items()},
+    }
+    maps = [Layer(name, ArraySource(values), grid) for name, values in arrays.items()]
     results = Results(
         command=Command.of("change simulate", [stack, stack.drivers], recipe),
         findings=simulation.summary,
@@ -110,12 +120,13 @@ def simulate_change(
         workers=workers,
         tables={"allocation": simulation.allocation},
         layers=Layers(maps, grid, needed_share=0),
-        outputs=_outputs(simulation.simulated, chosen.replicates),
+        outputs=_outputs(simulation, map_tags(model)),
     )
     return replace(simulation, summary=results.write(folder, overwrite=overwrite))
 
 
-def _outputs(classes: np.ndarray, replicates: int) -> list[Output]:
+def _outputs(simulation: Simulation, tags: dict[str, str]) -> list[Output]:
+    classes = simulation.simulated
     codes = np.sort(pd.unique(classes[~np.isnan(classes)])).astype(int).tolist()
     land = Output(
         "simulated",
@@ -123,23 +134,38 @@ def _outputs(classes: np.ndarray, replicates: int) -> list[Output]:
         lambda cells: cells.table["classes"],
         storage="uint8" if codes[0] >= 0 and codes[-1] < NO_CODE else "float32",
         legend={code: f"class {code}" for code in codes},
-        tags={f"CLASS_{code}": str(code) for code in codes},
+        tags={f"CLASS_{code}": str(code) for code in codes} | tags,
         title="Simulated land",
         caption="One possible outcome: the first replicate.",
     )
-    runs = counted(replicates, "replicate")
-    caption = f"The share of {runs} in which a cell ends in another class."
-    if replicates < FEW_REPLICATES:
-        option = spelled("replicates")
-        caption += f" So few give only a rough probability; raise {option} for a finer one."
-    chances = Output(
+    change = Output(
         "change_probability",
         ["probability of change"],
-        lambda cells: cells.table["shares"],
+        lambda cells: cells.table["change"],
+        tags=tags,
         title="Probability of change",
-        caption=caption,
+        caption="How likely a cell is to end in another class, over all possible replicates.",
     )
-    return [land, chances]
+    changing = list(simulation.class_probability)
+    bands = [f"class {code}" for code in changing]
+    each_class = Output(
+        "class_probability",
+        bands,
+        lambda cells: cells.table[bands],
+        tags={CODES_TAG: json.dumps(changing), SIMULATED_TAG: map_digest(classes)} | tags,
+    )
+    outputs = [land, change, each_class]
+    if (replicates := simulation.summary["replicates"]) > 1:
+        shares = Output(
+            "replicate_share",
+            ["share of replicates"],
+            lambda cells: cells.table["shares"],
+            tags=tags,
+            title="Share of replicates",
+            caption=f"The share of {replicates} replicates in which a cell ended in another class.",
+        )
+        outputs.append(shares)
+    return outputs
 
 
 def _page(grid: Grid, summary: SimulationSummary, views: list[View]) -> Page:
@@ -150,6 +176,8 @@ def _page(grid: Grid, summary: SimulationSummary, views: list[View]) -> Page:
         "In each step, a transition's demand was its rate times the cells then in its class.",
         "Change was allocated by the modelled transition probabilities, partly by expanding "
         "existing patches and partly by starting new ones.",
+        "The probability of change was approximated by taking each cell's class probabilities "
+        "through the same steps.",
     ]
     if renewed := ", ".join(summary["distances"]):
         sentences.append(f"Distances ({renewed}) were computed anew before each step.")
