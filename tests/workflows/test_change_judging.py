@@ -72,6 +72,24 @@ def test_a_start_that_differs_in_one_cell_is_refused(study, tmp_path):
         lm.compare_change(write_raster(tmp_path / "other.tif", other), dates[3], tmp_path / "ahead")
 
 
+def test_land_without_layers_dilutes_neither_the_rate_nor_the_baselines(tmp_path):
+    random = np.random.default_rng(0)
+    maps = [np.ones((60, 80), np.uint8)]
+    for _ in range(2):  # a tenth of the western half's forest goes, anywhere
+        maps.append(maps[-1].copy())
+        forest = np.flatnonzero((maps[-1] == 1) & (np.arange(80) < 40))
+        maps[-1].flat[random.choice(forest, len(forest) // 10, replace=False)] = 2
+    dates = [write_raster(tmp_path / f"{n}.tif", one) for n, one in enumerate(maps)]
+    noise = np.where(np.arange(80) < 40, random.random((60, 80)), np.nan)
+    layer = write_raster(tmp_path / "noise.tif", np.float32(noise))
+    model = lm.fit_change(*dates[:2], layer, threads=1)
+    lm.simulate_change(model, dates[1], layer, tmp_path / "ahead", threads=1)
+    summary = lm.compare_change(*dates[1:], tmp_path / "ahead").summary
+    assert summary["changed"] == {"observed": 216, "simulated": 216}
+    assert summary["scores"]["random"]["hits"] == pytest.approx(21.6)
+    assert summary["verdict"] == "no better than random"
+
+
 def test_unrelated_patches_seldom_lead_clearly():
     random, grid = np.random.default_rng(0), Grid(TRANSFORM, 100, 100)
 

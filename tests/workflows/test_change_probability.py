@@ -83,7 +83,8 @@ def test_demand_for_all_or_none_gives_certainty(frontier, tmp_path, rates):
     (tmp_path / "matrix.csv").write_text(f"From*,To*,Rate\n{rates}\n")
     model = lm.fit_change(*maps, layers, threads=1)
     ahead = lm.simulate_change(model, maps[0], layers, matrix=tmp_path / "matrix.csv", threads=1)
-    np.testing.assert_allclose(ahead.change_probability, ahead.replicate_share, atol=0.01)
+    # Each round's cells are counted in whole numbers.
+    assert np.abs(ahead.change_probability - ahead.replicate_share).sum() < 2
 
 
 def test_plum_island_ranks_as_well_as_a_hundred_replicates(data):

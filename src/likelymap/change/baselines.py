@@ -35,20 +35,21 @@ def distance_to_new_class(
 def baseline(
     before: np.ndarray,
     observed: np.ndarray,
+    may_change: np.ndarray,
     quantities: pd.Series,
     random: np.random.Generator,
     cost: Callable[[int], np.ndarray] | None = None,
 ) -> Forecast:
     """Change as many cells as ``quantities`` gives for each (from, to), largest first.
 
-    They are the cells where the new class's ``cost`` is least. Cells that tie share what is left
-    equally, so only the example map depends on ``random``.
+    They are those that ``may_change`` where the new class's ``cost`` is least. Cells that tie share
+    what is left equally, so only the example map depends on ``random``.
     """
     changes, hits = np.zeros((2, before.size), np.float32)
     example = before.copy()
     tickets = random.random(before.size, np.float32)
     for (start, end), count in quantities.sort_values(ascending=False, kind="stable").items():
-        cells = np.flatnonzero(before == start)
+        cells = np.flatnonzero((before == start) & may_change)
         costs = cost(end).take(cells) if cost else np.zeros(len(cells))
         ranks, _ = pd.factorize(costs, sort=True)
         earlier = changes[cells]

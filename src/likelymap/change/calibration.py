@@ -107,7 +107,8 @@ def fit_transitions(
     has_weights = options.weights is not None
     given = read_given(file, drivers.names) if file else {}
     census = Census(stack, options.seed, workers)
-    rates = transition_rates(census.counts)
+    # A simulation applies the rates to the cells that have layers, so they are counted there.
+    rates = transition_rates(census.usable_counts)
     tables = {"counts": census.counts, "single_step": rates}
     tables["multi_step"] = multi_step(rates, options.steps)
     pairs = _choose_pairs(options.transitions, census, given, notes)
@@ -292,6 +293,6 @@ def _census_notes(census: Census) -> list[Note]:
         if alone := listing(sorted(set(counts[mine]) - set(counts[other]))):
             notes.append(Note("lone-classes", f"Classes that only the {date} map has: {alone}."))
     if lost := counts["cells"].sum() - census.usable.total():
-        text = f"{lost:,} cells lack layers. They count in the matrices, but get no probability."
+        text = f"{lost:,} cells lack layers. They do not count in the rates, and get no probability."
         notes.append(Note("cells-without-layers", text))
     return notes

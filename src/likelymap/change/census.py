@@ -80,8 +80,11 @@ class Census:
 
     @property
     def counts(self) -> pd.DataFrame:
-        rows = [(*pair, count) for pair, count in sorted(self._all.items())]
-        return pd.DataFrame(rows, columns=["from", "to", "cells"])
+        return _as_table(self._all)
+
+    @property
+    def usable_counts(self) -> pd.DataFrame:
+        return _as_table(self.usable)
 
     def domain(self, start: int) -> Domain:
         drivers = self._stack.drivers
@@ -163,6 +166,11 @@ def class_codes(values: np.ndarray, name: str) -> tuple[np.ndarray, list[int]]:
             "Name the land maps before the layers."
         )
     return positions, codes.astype(int).tolist()
+
+
+def _as_table(counts: Counter[Pair]) -> pd.DataFrame:
+    rows = [(*pair, count) for pair, count in sorted(counts.items())]
+    return pd.DataFrame(rows, columns=["from", "to", "cells"])
 
 
 def _extremes(cells: np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ class Origin(NamedTuple):
     """What is known of where a simulated map came from."""
 
     chances: Iterable[tuple[int, np.ndarray]] | None  # of ending in each class, in any replicate
+    may_change: np.ndarray  # not the cells that lacked layers, which the baselines avoid too
     is_fitted_period: bool | None  # None if it does not say what its model was fitted on
 
 
@@ -136,7 +137,8 @@ def _rivals(
     quantities = ours.quantities.sort_index()
     yield "simulated", ours
     del ours
-    placed = partial(baseline, before, observed, quantities, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    placed = partial(baseline, before, observed, origin.may_change, quantities, random)
     yield "random", placed()
     yield "distance", placed(lambda end: distance_to(before == end, grid))
 
@@ -146,9 +148,8 @@ def _transitions(maps: LandMaps, quantities: pd.Series) -> pd.DataFrame:
     observed = agreement.count_transitions(maps.before, maps.observed)
     simulated = quantities.round().to_dict()
     for start, total in observed.groupby("from").sum().items():
-        simulated[start, start] = total - sum(
-            n for pair, n in simulated.items() if pair[0] == start
-        )
+        lost = sum(count for (source, _), count in simulated.items() if source == start)
+        simulated[start, start] = total - lost
     table = pd.DataFrame({"observed": observed.to_dict(), "simulated": simulated}).fillna(0)
     table = table[table.any(axis=1)].astype(int).sort_index()
     return table.rename_axis(["from", "to"]).reset_index()

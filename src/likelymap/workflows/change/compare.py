@@ -133,7 +133,8 @@ def _compare(
         notes.append(ONE_MAP)
     own = companions.classes.layers[0] if companions.classes else ours
     is_fitted = _is_fitted_period(own, given, classes, grid, notes)
-    origin = Origin(companions.chances() if companions.classes else None, is_fitted)
+    chances = companions.chances() if companions.classes else None
+    origin = Origin(chances, companions.may_change(grid), is_fitted)
     return score_change(classes, origin, rankings, grid, seed, notes), Layers(inputs, grid)
 
 

@@ -12,6 +12,7 @@ import rasterio
 from rasterio.errors import RasterioError
 
 from likelymap.change.fitted_change import FITTED_TAG, FittedChange
+from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.errors import InputError
@@ -79,6 +80,12 @@ class Companions:
             codes = json.loads(_tags(self.classes.layers[0])[CODES_TAG])
             for code, band in zip(codes, self.classes.layers, strict=True):
                 yield code, self.classes.with_layers([band]).read()[0]
+
+    def may_change(self, grid: Grid) -> np.ndarray:
+        """The cells that had layers, or all of them if that is not known."""
+        if self.change is None:
+            return np.ones((grid.height, grid.width), bool)
+        return ~np.isnan(self.change.read()[0])
 
     def check_start(self, before: np.ndarray, simulated: np.ndarray, name: str) -> None:
         """From another start, real change that the simulation was given would count as its hits."""
