@@ -50,14 +50,19 @@ def baseline(
     tickets = random.random(before.size, np.float32)
     for (start, end), count in quantities.sort_values(ascending=False, kind="stable").items():
         cells = np.flatnonzero((before == start) & may_change)
-        costs = cost(end).take(cells) if cost else np.zeros(len(cells))
-        ranks, _ = pd.factorize(costs, sort=True)
+        costs = cost(end).take(cells) if cost else np.zeros(len(cells), np.float32)
         earlier = changes[cells]
-        free = 1 - earlier
-        offered = np.bincount(ranks, free)
-        used = np.clip(count - (offered.cumsum() - offered), 0, offered)
-        taken = free * np.divide(used, offered, out=np.zeros_like(used), where=offered > 0)[ranks]
+        taken = _cheapest(costs, 1 - earlier, count)
         changes[cells] += taken
         hits[cells] += taken * (observed.take(cells) == end)
         example.flat[cells[(earlier <= tickets[cells]) & (tickets[cells] < changes[cells])]] = end
+        del costs, earlier, taken  # the next distances need their memory
     return Forecast(changes.reshape(before.shape), hits.reshape(before.shape), quantities, example)
+
+
+def _cheapest(costs: np.ndarray, free: np.ndarray, count: float) -> np.ndarray:
+    """How much of each cell is taken, out of the part that is ``free``, to make up the count."""
+    ranks, _ = pd.factorize(costs, sort=True)
+    offered = np.bincount(ranks, free)
+    used = np.clip(count - (offered.cumsum() - offered), 0, offered)
+    return free * np.divide(used, offered, out=np.zeros_like(used), where=offered > 0)[ranks]

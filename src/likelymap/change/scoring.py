@@ -87,8 +87,9 @@ def score_change(
         similarities[name] = similarity.set_index("window")
         scores[name] = {"figure_of_merit": agreement.figure_of_merit(counts), **counts}
         scores[name]["fuzzy_similarity"] = float(similarities[name]["exponential"][QUOTED_WINDOW])
-    transitions = _transitions(maps, forecast.quantities)  # which all three share
-    del forecast  # the curves need its memory
+        quantities = forecast.quantities  # which all three share
+        del forecast  # the next one, and then the curves, need its memory
+    transitions = _transitions(maps, quantities)
     changes = transitions[transitions["from"] != transitions["to"]].set_index(["from", "to"])
     for name in changes:
         if not changes[name].any():
