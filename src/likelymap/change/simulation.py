@@ -28,7 +28,7 @@ from likelymap.notes import Note
 from likelymap.options import SEED
 from likelymap.summary import BaseSummary, TransitionSummary, with_notes
 
-# Beyond the layers and probabilities: the maps, the allocation, and a distance transform.
+# Beyond the layers and probabilities: the maps, and a round of seeds or a distance transform.
 BYTES_PER_CELL = 60
 TOTALS = ["demand", "allocated", "remainder"]
 
