@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from likelymap.applicability.estimator import Applicability
 from likelymap.change.census import Census, Domain, Pair
 from likelymap.change.change_model import ChangeModel, polytomous
+from likelymap.change.fitted_change import sample_change
 from likelymap.change.given_weights import Given, breaks, read_given
 from likelymap.change.matrices import multi_step, transition_rates
 from likelymap.change.patch_survey import survey_patches
@@ -106,7 +107,8 @@ def fit_transitions(
     has_weights = options.weights is not None
     given = read_given(file, drivers.names) if file else {}
     census = Census(stack, options.seed, workers)
-    rates = transition_rates(census.counts)
+    # A simulation applies the rates to the cells that have layers, so they are counted there.
+    rates = transition_rates(census.usable_counts)
     tables = {"counts": census.counts, "single_step": rates}
     tables["multi_step"] = multi_step(rates, options.steps)
     pairs = _choose_pairs(options.transitions, census, given, notes)
@@ -127,7 +129,7 @@ def fit_transitions(
             adopted = given if has_weights else {}
             tables["weights"] = weigh(methods, domains, stack, non_events, adopted, workers)
             tables["correlation"] = correlate(tables["weights"], stack, workers)
-    tables |= vars(survey_patches(stack.land(), pairs))
+    tables |= vars(survey_patches(stack.land(), pairs, domains))
 
     procedures = {
         pair: replace(method, estimator=one, is_given=has_weights) for pair, one in methods.items()
@@ -173,7 +175,8 @@ def fit_transitions(
         "seed": options.seed,
         **with_notes([*notes, *_census_notes(census), *drivers.notes]),
     }
-    return ChangeModel(as_plain_data(summary), transitions, areas, tables)
+    changed_cells = sample_change(domains, stack.grid)
+    return ChangeModel(as_plain_data(summary), transitions, areas, tables, changed_cells)
 
 
 def _ranges(domains: list[Domain]) -> dict[str, Range]:
@@ -290,6 +293,6 @@ def _census_notes(census: Census) -> list[Note]:
         if alone := listing(sorted(set(counts[mine]) - set(counts[other]))):
             notes.append(Note("lone-classes", f"Classes that only the {date} map has: {alone}."))
     if lost := counts["cells"].sum() - census.usable.total():
-        text = f"{lost:,} cells lack layers. They count in the matrices, but get no probability."
+        text = f"{lost:,} cells lack layers. They do not count in the rates, and get no probability."
         notes.append(Note("cells-without-layers", text))
     return notes
