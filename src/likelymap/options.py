@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from likelymap.errors import InputError, listing
 from likelymap.spelling import spelled
-
-Options = TypeVar("Options")
 
 SEED = 0
 # The kinds of folds that use each option. Given alone, an option implies the first.
@@ -131,7 +129,7 @@ class FitOptions:
             raise InputError(f"The noise test takes 0 or more sets, not {self.noise_test}.")
 
 
-def from_keywords(kind: type[Options], keywords: Mapping[str, Any]) -> Options:
+def from_keywords[Options](kind: type[Options], keywords: Mapping[str, Any]) -> Options:
     """Users give one flat list of options, which this sorts into a dataclass and its groups."""
     known = [name for name, _, _ in _flattened(kind()) if name != "where"]
     if unknown := [name for name in keywords if name not in known]:

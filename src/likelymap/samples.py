@@ -21,7 +21,7 @@ class Targets:
     table: pd.DataFrame | None = None  # the layers there
 
     @classmethod
-    def of(cls, area: StudyArea) -> "Targets":
+    def of(cls, area: StudyArea) -> Targets:
         cells = area.sample.take(slice(TARGETS))
         return cls(cells.places.positions, cells.table)
 
@@ -70,7 +70,7 @@ class Samples:
             self.task, self.places, self.attributes, self.weights, self.study_area, self.is_whole
         )
 
-    def take(self, rows: np.ndarray) -> "Samples":
+    def take(self, rows: np.ndarray) -> Samples:
         return replace(
             self,
             places=self.places.take(rows),
@@ -82,10 +82,10 @@ class Samples:
             is_whole=self.is_whole and len(rows) == len(self),
         )
 
-    def with_layers(self, names: list[str]) -> "Samples":
+    def with_layers(self, names: list[str]) -> Samples:
         return replace(self, table=self.table[names])
 
-    def with_table(self, table: pd.DataFrame) -> "Samples":
+    def with_table(self, table: pd.DataFrame) -> Samples:
         """The same rows with other values, whose background then stands for the study area."""
         area = self.study_area.with_background(table[self.observed == 0], stands_for_it=True)
         return replace(self, table=table, area=area, is_whole=False)

@@ -4,10 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 # The few flags that are not their keyword with dashes.
 FLAGS = {"folder": "-o", "settings": "--set", "distances": "--distance", "curves": "--curve"}
@@ -68,7 +65,7 @@ def spelling_as(**changes: Any) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class KeepingSpelling(Generic[Item, Result]):
+class KeepingSpelling[Item, Result]:
     """Work that spells options as its maker does, on whichever thread or machine it runs."""
 
     work: Callable[[Item], Result]

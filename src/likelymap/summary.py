@@ -4,14 +4,12 @@ import copy
 import json
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 import msgspec
 
 from likelymap.notes import Note
 from likelymap.version import __version__
-
-Checked = TypeVar("Checked")
 
 Whole = Annotated[int, msgspec.Meta(ge=-(1 << 53), le=1 << 53)]
 Figure = float | None  # None where it is undefined
@@ -34,9 +32,6 @@ class Notes(TypedDict):
     notes: list[str]
     note_codes: list[str]
     version: str
-
-
-Noted = TypeVar("Noted", bound=Notes)
 
 
 class BaseSummary(Notes):
@@ -222,7 +217,7 @@ def with_notes(notes: Iterable[Note]) -> Notes:
     return {"notes": list(codes), "note_codes": list(codes.values()), "version": __version__}
 
 
-def add_notes(summary: Noted, notes: Iterable[Note]) -> Noted:
+def add_notes[Noted: Notes](summary: Noted, notes: Iterable[Note]) -> Noted:
     merged = with_notes([*notes_of(summary), *notes])
     result = copy.copy(summary)
     result["notes"] = merged["notes"]
@@ -234,7 +229,7 @@ def notes_of(summary: Notes) -> list[Note]:
     return [Note(*pair) for pair in zip(summary["note_codes"], summary["notes"], strict=True)]
 
 
-def checked(data: object, kind: type[Checked], name: str) -> Checked:
+def checked[Checked](data: object, kind: type[Checked], name: str) -> Checked:
     """Plain data as that type. Raises ValueError, naming the part that does not fit."""
     try:
         json.dumps(data, allow_nan=False)

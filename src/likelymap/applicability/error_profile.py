@@ -43,7 +43,7 @@ class ErrorProfile:
         metric: str = "rmse",
         window: int | None = None,
         curve: str = "monotone",
-    ) -> "ErrorProfile":
+    ) -> ErrorProfile:
         """Learn the profile from held-out rows.
 
         Parameters

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ MOST_CANDIDATES = 4000
 REASONS = ("inside", "beyond its range", "new combination", "unseen class", "no data")
 INSIDE, BEYOND_RANGE, NEW_COMBINATION, UNSEEN_CLASS, NO_DATA = range(len(REASONS))
 
-Table: TypeAlias = pd.DataFrame | np.ndarray
+type Table = pd.DataFrame | np.ndarray
 
 
 class Applicability(BaseEstimator):

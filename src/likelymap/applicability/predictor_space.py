@@ -30,7 +30,7 @@ class PredictorSpace:
     @classmethod
     def fit(
         cls, schema: Schema, cells: np.ndarray, weights: np.ndarray, whiten: bool
-    ) -> "PredictorSpace":
+    ) -> PredictorSpace:
         """Standardise, weight, and turn to principal axes, which changes no distance.
 
         To ``whiten`` those axes makes the distance Mahalanobis'.
@@ -54,7 +54,7 @@ class PredictorSpace:
         matrix[used] = axes[:, ::-1] * factors[used, None]
         return cls(schema, cells.mean(axis=1, dtype=float), matrix)
 
-    def shrunk(self, divisor: float) -> "PredictorSpace":
+    def shrunk(self, divisor: float) -> PredictorSpace:
         return replace(self, matrix=self.matrix / divisor)
 
     def project(self, cells: np.ndarray) -> np.ndarray:

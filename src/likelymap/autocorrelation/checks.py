@@ -10,7 +10,7 @@ def checked_values(values: ArrayLike, least: int = 4, allow_constant: bool = Fal
     """One row of finite numbers that vary."""
     try:
         numbers = np.array(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("The values are not all numbers. Give a numeric column.") from None
     if numbers.ndim != 1:
         raise InputError(f"The values have the shape {numbers.shape}. Give one column at a time.")

@@ -30,7 +30,7 @@ class CorrelationTest:
     @classmethod
     def of(
         cls, r: float, count: int, size: float, correlograms: pd.DataFrame | None = None
-    ) -> "CorrelationTest":
+    ) -> CorrelationTest:
         """For ``count`` pairs of values that are worth ``size`` independent ones."""
         if size <= 2:
             raise InputError(

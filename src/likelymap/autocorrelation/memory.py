@@ -74,7 +74,7 @@ class MemoryModel:
             power += np.abs(fft.fft(self.cycles)[1:] / self.count) ** 2
         return power / power.sum()
 
-    def size_for_correlation(self, other: "MemoryModel") -> float:
+    def size_for_correlation(self, other: MemoryModel) -> float:
         """Dutilleul's effective size, whose traces are sums over frequencies for a series."""
         return float(1 + 1 / (self.spectrum @ other.spectrum))
 

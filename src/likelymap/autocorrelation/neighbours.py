@@ -1,7 +1,5 @@
 """Spatial weights, as sparse matrices of points x points."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -11,7 +9,7 @@ from likelymap.autocorrelation.checks import checked_positions
 from likelymap.data.earth import Earth, straight_distances
 from likelymap.errors import InputError
 
-Weights: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+type Weights = ArrayLike | sparse.sparray | sparse.spmatrix
 
 
 def nearest_weights(positions: ArrayLike, neighbours: int = 8) -> sparse.csr_array:

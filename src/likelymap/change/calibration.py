@@ -293,6 +293,8 @@ def _census_notes(census: Census) -> list[Note]:
         if alone := listing(sorted(set(counts[mine]) - set(counts[other]))):
             notes.append(Note("lone-classes", f"Classes that only the {date} map has: {alone}."))
     if lost := counts["cells"].sum() - census.usable.total():
-        text = f"{lost:,} cells lack layers. They do not count in the rates, and get no probability."
+        text = (
+            f"{lost:,} cells lack layers. They do not count in the rates, and get no probability."
+        )
         notes.append(Note("cells-without-layers", text))
     return notes

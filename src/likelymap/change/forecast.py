@@ -19,7 +19,7 @@ class Forecast:
     example: np.ndarray  # one map of classes that it could give
 
     @classmethod
-    def of_map(cls, before: np.ndarray, observed: np.ndarray, simulated: np.ndarray) -> "Forecast":
+    def of_map(cls, before: np.ndarray, observed: np.ndarray, simulated: np.ndarray) -> Forecast:
         changes = (simulated != before) & ~np.isnan(before)
         quantities = count_transitions(before[changes], simulated[changes])
         return cls(changes, changes & (simulated == observed), quantities, simulated)
@@ -31,7 +31,7 @@ class Forecast:
         observed: np.ndarray,
         chances: Iterable[tuple[int, np.ndarray]],
         example: np.ndarray,
-    ) -> "Forecast":
+    ) -> Forecast:
         """``chances`` gives classes, each with a map of how likely a cell is to end in it."""
         changes, hits = np.zeros((2, *before.shape), np.float32)
         gained = {}

@@ -30,7 +30,7 @@ class Blocks:
     members: np.ndarray  # the block of each, numbered from 0
 
     @classmethod
-    def of(cls, changed: np.ndarray, grid: Grid) -> "Blocks":
+    def of(cls, changed: np.ndarray, grid: Grid) -> Blocks:
         cells = np.flatnonzero(changed)
         if len(cells) == 0:
             return cls(cells, cells)

@@ -30,7 +30,7 @@ class Stack(Layers):
     starts: Sequence[int] = ()
 
     @classmethod
-    def of(cls, maps: Sequence[Layer], drivers: Layers) -> "Stack":
+    def of(cls, maps: Sequence[Layer], drivers: Layers) -> Stack:
         # No layer's name starts with a space, so these cannot clash.
         named = [
             replace(land, name=f" land {index}", is_categorical=False)

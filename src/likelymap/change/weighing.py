@@ -102,7 +102,9 @@ def _summed(
 
     def add(part: Counts) -> None:
         for pair, counts in part.items():
-            totals[pair] = list(map(np.add, totals[pair], counts)) if pair in totals else counts
+            totals[pair] = (
+                list(map(np.add, totals[pair], counts, strict=True)) if pair in totals else counts
+            )
 
     over_strips(layers, work, add, workers, task)
     return totals

@@ -72,7 +72,7 @@ def python_value(text: str) -> Any:
     """A number, list, true, false or none; anything else is text."""
     try:
         return ast.literal_eval(text.capitalize() if text.isalpha() else text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 

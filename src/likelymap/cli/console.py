@@ -19,7 +19,7 @@ REFUSED = 2
 
 
 @contextmanager
-def showing_progress(quiet: bool = False) -> Iterator["Progress | None"]:
+def showing_progress(quiet: bool = False) -> Iterator[Progress | None]:
     """Progress is shown only on a terminal."""
     from likelymap.kernels.compiling import on_first_compile
 
@@ -50,7 +50,7 @@ def refusing() -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar() -> Iterator["Progress"]:
+def _progress_bar() -> Iterator[Progress]:
     import rich.console
     import rich.progress
 
@@ -79,5 +79,5 @@ def _printable(text: str, stream: TextIO) -> str:
     return printable.encode(encoding, "replace").decode(encoding)
 
 
-def dropped_lines(records: "RecordCounts") -> list[str]:
+def dropped_lines(records: RecordCounts) -> list[str]:
     return [f"Dropped: {count:,} records: {why}" for why, count in records["dropped"].items()]

@@ -39,14 +39,14 @@ RulesFile = Annotated[
 
 
 @contextmanager
-def working(threads: int | None, quiet: bool) -> Iterator["Workers"]:
+def working(threads: int | None, quiet: bool) -> Iterator[Workers]:
     from likelymap.mapping.workers import Workers
 
     with refusing(), showing_progress(quiet) as progress:
         yield Workers(threads, progress)
 
 
-def _input(file: Path | None, folder: Path | None) -> "Input":
+def _input(file: Path | None, folder: Path | None) -> Input:
     from likelymap.exchange.gms.files import find
     from likelymap.exchange.gms.lines import Input
 

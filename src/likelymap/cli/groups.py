@@ -104,7 +104,7 @@ class Reading:
     def keywords(self) -> dict[str, Any]:
         return vars(self) | {"where": pairs("--where", self.where)}
 
-    def read(self, path: str | Path, needs_places: bool = True) -> "Records":
+    def read(self, path: str | Path, needs_places: bool = True) -> Records:
         from likelymap.data.record_files import read_records
 
         return read_records(path, needs_places=needs_places, **self.keywords)
@@ -123,12 +123,12 @@ class Masking:
     def keywords(self) -> dict[str, Any]:
         return vars(self) | {"nodata": nodata_codes(self.nodata)}
 
-    def open(self, paths: list[str]) -> "Layers":
+    def open(self, paths: list[str]) -> Layers:
         from likelymap.data.layers import open_layers
 
         return open_layers(paths, **self.keywords)
 
-    def open_any(self, paths: Texts) -> "Layers | None":
+    def open_any(self, paths: Texts) -> Layers | None:
         if not paths:
             refuse_unused(self, "layers")
         return self.open(paths) if paths else None
@@ -188,7 +188,7 @@ class Running:
                 "progress": progress,
             }
 
-    def report(self, lines: list[str], summary: "Notes") -> None:
+    def report(self, lines: list[str], summary: Notes) -> None:
         """Print the findings, the notes, and where the report is."""
         if not self.quiet:
             notes = [f"Note:    {note}" for note in summary["notes"]]

@@ -180,7 +180,7 @@ def run(
     )
 
 
-def _target_group(path: Path, records: Path, reading: Reading) -> "Records":
+def _target_group(path: Path, records: Path, reading: Reading) -> Records:
     """Read as the records are, unless it has its own shapes or lacks their coordinate columns."""
     from likelymap.data.vector_files import is_vector_file
 

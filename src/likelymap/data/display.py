@@ -26,7 +26,7 @@ def describe_layers(layers: Sequence[Layer], grid: Grid) -> str:
     return f"<p>{escape(lead)}</p>{table.to_html(max_rows=30)}"
 
 
-def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> "Figure":
+def draw_maps(grid: Grid, maps: Mapping[str, np.ndarray]) -> Figure:
     from matplotlib import pyplot
 
     west, south, east, north = grid.bounds

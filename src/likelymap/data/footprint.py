@@ -30,7 +30,7 @@ class Footprint:
             raise ValueError("the study area's edges are not sound")
 
     @classmethod
-    def of(cls, grid: Grid, strips: Iterable[np.ndarray], digest: str | None) -> "Footprint":
+    def of(cls, grid: Grid, strips: Iterable[np.ndarray], digest: str | None) -> Footprint:
         """From which cells are outside, in strips of whole rows from the top down."""
         edges = []
         first_cell = 0

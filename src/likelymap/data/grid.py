@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import rasterio.crs
@@ -21,7 +20,7 @@ EDGE_TOLERANCE = 1e-9
 
 LON_LAT = CRS.from_epsg(4326)
 
-CrsLike: TypeAlias = str | int | CRS | rasterio.crs.CRS
+type CrsLike = str | int | CRS | rasterio.crs.CRS
 Coordinates = tuple[np.ndarray, np.ndarray]
 
 
@@ -102,7 +101,7 @@ class Grid:
         """x and y of cells, which are numbered row by row from the top left."""
         return self.coordinates(cells // self.width + 0.5, cells % self.width + 0.5)
 
-    def part(self, window: Window) -> "Grid":
+    def part(self, window: Window) -> Grid:
         corner = self.transform @ Affine.translation(window.col_off, window.row_off)
         return Grid(corner, window.width, window.height, self.crs)
 
@@ -142,7 +141,7 @@ class Grid:
         cells[inside] = row * self.width + column
         return cells
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         if (self.width, self.height) != (other.width, other.height):
             return False
         corners = np.array([0, 0, self.height]), np.array([0, self.width, 0])

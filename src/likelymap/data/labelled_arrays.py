@@ -30,7 +30,7 @@ def require_xarray() -> ModuleType:
     return xarray
 
 
-def describe_arrays(stack: "Dataset | DataArray") -> list[Layer]:
+def describe_arrays(stack: Dataset | DataArray) -> list[Layer]:
     """One layer per variable of a Dataset, or per band of a DataArray. Only a sample is loaded."""
     require_xarray()
     from xarray import DataArray
@@ -65,7 +65,7 @@ def describe_arrays(stack: "Dataset | DataArray") -> list[Layer]:
     return layers
 
 
-def _describe(name: str, array: "DataArray", grid: Grid) -> Layer:
+def _describe(name: str, array: DataArray, grid: Grid) -> Layer:
     patches = [array[window.toslices()] for window in glance_windows(*array.shape)]
     with np.errstate(over="ignore"):
         glance = np.concatenate([np.asarray(patch, np.float32).ravel() for patch in patches])
@@ -83,7 +83,7 @@ def _describe(name: str, array: "DataArray", grid: Grid) -> Layer:
     return Layer(name, source, grid, nodata=nodata, scale=scale, offset=offset, notes=notes)
 
 
-def _bands(variable: "DataArray") -> list[tuple[str, "DataArray"]]:
+def _bands(variable: DataArray) -> list[tuple[str, DataArray]]:
     others = [axis for axis in variable.dims if axis not in ("x", "y")]
     variable = variable.squeeze([axis for axis in others if variable.sizes[axis] == 1])
     others = [axis for axis in others if axis in variable.dims]
@@ -107,7 +107,7 @@ def _bands(variable: "DataArray") -> list[tuple[str, "DataArray"]]:
     return bands
 
 
-def _own_attributes(band: "DataArray", stack: "DataArray", index: int) -> "DataArray":
+def _own_attributes(band: DataArray, stack: DataArray, index: int) -> DataArray:
     """rioxarray lists them for all of a file's bands, even once some are selected or reordered."""
     numbers = np.ravel(stack.coords["band"]) if "band" in stack.coords else np.zeros(0)
     count = stack.size // band.size

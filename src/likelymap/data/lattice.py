@@ -23,7 +23,7 @@ class Lattice:
         top, left = -(-window.row_off // step), -(-window.col_off // step)
         self.values[:, top : top + thinned.shape[1], left : left + thinned.shape[2]] = thinned
 
-    def with_cells(self, cells: np.ndarray, values: np.ndarray) -> "Lattice":
+    def with_cells(self, cells: np.ndarray, values: np.ndarray) -> Lattice:
         """Fill empty places from a sample: a thin study area can slip between the lattice's."""
         rows, columns = (part // self.step for part in np.divmod(cells, self._width))
         empty = np.isnan(self.values[:, rows, columns]).any(axis=0)

@@ -56,7 +56,7 @@ class Layers:
 
     layers: Sequence[Layer]
     given_grid: Grid | None = None  # by default, the one that most layers are on
-    polygons: "GeoSeries | None" = None  # these two cut the study area
+    polygons: GeoSeries | None = None  # these two cut the study area
     footprint: Footprint | None = None
     needed_share: float = 1  # of the layers must have data at a cell, and at least one
     auxiliary: Sequence[str] = ()  # these do not count in that, and are 0 where they have no data
@@ -82,7 +82,7 @@ class Layers:
     def _repr_html_(self) -> str:
         return describe_layers(self.layers, self.grid)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw a small map of each layer.
 
         Returns
@@ -120,7 +120,7 @@ class Layers:
         return earth_of(self.grid)
 
     @cached_property
-    def _polygons_on_grid(self) -> "GeoSeries":
+    def _polygons_on_grid(self) -> GeoSeries:
         return area_on_grid(self.polygons, self.grid)
 
     @property
@@ -197,7 +197,7 @@ class Layers:
         """
         return self.layers[self.names.index(find_name(name, self.names, "layer", "the layers"))]
 
-    def with_layers(self, layers: Sequence[Layer]) -> "Layers":
+    def with_layers(self, layers: Sequence[Layer]) -> Layers:
         """Other layers, for the same study area.
 
         Parameters
@@ -210,7 +210,7 @@ class Layers:
         """
         return replace(self, layers=tuple(layers), given_grid=None, companion_count=0)
 
-    def beside(self, companion: Layer) -> "Layers":
+    def beside(self, companion: Layer) -> Layers:
         """With a last layer that is read along, but has no say in the grid or the study area.
 
         Parameters
@@ -229,7 +229,7 @@ class Layers:
         layers = (*self.layers, companion)
         return replace(self, layers=layers, given_grid=self.grid, companion_count=count)
 
-    def for_method(self, estimator: "BaseEstimator") -> "Layers":
+    def for_method(self, estimator: BaseEstimator) -> Layers:
         """The same layers, with the study area that suits a method.
 
         One that allows gaps needs half the layers: any less, and one unmasked layer would bring in

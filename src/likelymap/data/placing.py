@@ -83,7 +83,7 @@ def _system_that_lands(records: Records, grid: Grid) -> CRS | None:
     counts = [count_landing(records.x, records.y, crs) for crs in readings]
     if records.polygons is not None:  # one can reach the layers though its middle is off them
         touching = [count_touching(records.polygons[used], crs, grid) for crs in readings]
-        counts = list(map(max, counts, touching))
+        counts = list(map(max, counts, touching, strict=True))
     swapped = max(count_landing(records.y, records.x, crs) for crs in readings)
     if swapped > 2 * max(counts):
         raise InputError(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ TOTAL = Note("total", "a total or a mean, not a record")
 Conditions = Mapping[str, object] | Iterable[tuple[str, object]]
 
 
-RecordsLike: TypeAlias = Records | str | Path | pd.DataFrame  # a GeoDataFrame is a DataFrame
+type RecordsLike = Records | str | Path | pd.DataFrame  # a GeoDataFrame is a DataFrame
 
 
 def as_records(source: RecordsLike) -> Records:
@@ -235,7 +235,7 @@ def _closing_totals(table: pd.DataFrame) -> np.ndarray:
     return foot[np.logical_and.accumulate(is_total[::-1])[::-1] & ~is_total.all()]
 
 
-def _from_shapes(name: str, table: "GeoDataFrame") -> Records:
+def _from_shapes(name: str, table: GeoDataFrame) -> Records:
     import shapely
 
     shapes = table.geometry.to_numpy()

@@ -68,7 +68,7 @@ class Records:
         table = self.to_geopandas().to_html(max_rows=10, max_cols=20)
         return f"<p>{escape(repr(self))}</p>{table}"
 
-    def to_geopandas(self) -> "GeoDataFrame":
+    def to_geopandas(self) -> GeoDataFrame:
         """All the rows as points.
 
         Returns
@@ -82,7 +82,7 @@ class Records:
         points = geopandas.points_from_xy(self.x, self.y)
         return geopandas.GeoDataFrame(table, geometry=points, crs=self.crs)
 
-    def plot(self, **options: object) -> "Axes":
+    def plot(self, **options: object) -> Axes:
         """Draw the records that are in use.
 
         Parameters
@@ -150,7 +150,7 @@ class Records:
             )
         return np.where(np.isin(numbers, codes_in_column(numbers)), np.nan, numbers)
 
-    def drop(self, rows: np.ndarray, reason: Note) -> "Records":
+    def drop(self, rows: np.ndarray, reason: Note) -> Records:
         """Set rows aside. A row keeps the first reason it was given.
 
         Parameters
@@ -166,7 +166,7 @@ class Records:
         reasons[rows & self.used] = reason  # np.where and np.full would make it a plain str
         return replace(self, reasons=reasons)
 
-    def take(self, rows: np.ndarray) -> "Records":
+    def take(self, rows: np.ndarray) -> Records:
         """Some rows, as if the others had never been read.
 
         Parameters
@@ -180,7 +180,7 @@ class Records:
         arrays = {key: one[rows] for key, one in vars(self).items() if isinstance(one, np.ndarray)}
         return replace(self, table=self.table.iloc[rows], **arrays)
 
-    def note(self, *notes: Note) -> "Records":
+    def note(self, *notes: Note) -> Records:
         """The same records, with more notes on what was assumed.
 
         Parameters
@@ -193,7 +193,7 @@ class Records:
         """
         return replace(self, notes=[*self.notes, *notes])
 
-    def restore(self, *reasons: Note, where: np.ndarray | bool = True) -> "Records":
+    def restore(self, *reasons: Note, where: np.ndarray | bool = True) -> Records:
         """Take back the rows that were set aside for some reasons.
 
         Parameters

@@ -28,7 +28,7 @@ class Source(Protocol):
 class ArraySource:
     """Rows x columns in memory, or on Dask."""
 
-    values: "np.ndarray | DataArray"
+    values: np.ndarray | DataArray
 
     def read(self, window: Window) -> np.ndarray:
         return np.asarray(self.values[window.toslices()])

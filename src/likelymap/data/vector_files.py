@@ -26,7 +26,7 @@ AreaLike = Union[str, Path, "GeoDataFrame", "GeoSeries"]
 
 def read_vectors(
     path: Path, sheet: str | None = None, encoding: str | None = None, *, is_area: bool = False
-) -> "GeoDataFrame":
+) -> GeoDataFrame:
     """A GeoDataFrame of the file's only layer, or of the one named."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
@@ -87,7 +87,7 @@ def _inside_zip(path: Path) -> str:
     return gdal_name(path.resolve(), member)
 
 
-def read_area(source: AreaLike) -> "GeoSeries":
+def read_area(source: AreaLike) -> GeoSeries:
     """The polygons of a study area."""
     if isinstance(source, str | Path):
         if not Path(source).expanduser().exists():
@@ -103,7 +103,7 @@ def read_area(source: AreaLike) -> "GeoSeries":
     return shapes
 
 
-def area_on_grid(shapes: "GeoSeries", grid: Grid) -> "GeoSeries":
+def area_on_grid(shapes: GeoSeries, grid: Grid) -> GeoSeries:
     """The study area in the grid's coordinates."""
     # GeoJSON claims longitude and latitude whatever it holds.
     is_mislabelled = shapes.crs and shapes.crs.is_geographic and abs(shapes.total_bounds[3]) > 360

@@ -25,7 +25,7 @@ class Splits:
     left_out: list[np.ndarray]
 
     @classmethod
-    def of_labels(cls, labels: ArrayLike) -> "Splits":
+    def of_labels(cls, labels: ArrayLike) -> Splits:
         """A fold for each label, in their order. A row with no label is never tested."""
         codes = pd.factorize(pd.Series(np.asarray(labels)), sort=True)[0]
         order = np.argsort(codes, kind="stable")
@@ -33,7 +33,7 @@ class Splits:
         return cls(len(codes), tests, [NO_ROWS] * len(tests))
 
     @classmethod
-    def of(cls, folds: Any, X: Sized, y: ArrayLike | None = None) -> "Splits":
+    def of(cls, folds: Any, X: Sized, y: ArrayLike | None = None) -> Splits:
         """From a label per row, columns of labels (repeats), (train, test) pairs, or a splitter."""
         if hasattr(folds, "split") and not isinstance(folds, str):
             folds = folds.split(X, y)
@@ -81,7 +81,7 @@ class Splits:
         tested = np.concatenate(self.tests)
         return not any(map(len, self.left_out)) and len(np.unique(tested)) == len(tested)
 
-    def followed_by(self, leaders: np.ndarray) -> "Splits":
+    def followed_by(self, leaders: np.ndarray) -> Splits:
         """Splits for other rows, each of which goes with one of these. Empty folds are dropped."""
         order = np.argsort(leaders, kind="stable")
         ends = np.searchsorted(leaders[order], np.arange(self.count + 1))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +26,7 @@ MOST_CLASSES = 20
 KEYWORDS = {"folds": "scheme", "fold_count": "n_splits", "fold_size": "size"}
 KEYWORDS |= {"group": "groups", "time": "times"}
 
-Table: TypeAlias = pd.DataFrame | pd.Series | np.ndarray | list
+type Table = pd.DataFrame | pd.Series | np.ndarray | list
 
 
 @dataclass(eq=False, repr=False)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from xarray import DataArray, Dataset
 
 
-def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) -> "Dataset":
+def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) -> Dataset:
     """A Dataset with NaN for no data. It is lazy if all the layers are Dask arrays."""
     xarray = require_xarray()
     grid = layers.grid
@@ -72,15 +72,15 @@ def stacked_bands(
     )
 
 
-def _labelled(layer: Layer) -> "DataArray | None":
+def _labelled(layer: Layer) -> DataArray | None:
     if isinstance(layer.source, ArraySource) and not isinstance(layer.source.values, np.ndarray):
         return layer.source.values
     return None
 
 
 def _lazily(
-    layers: Layers, arrays: "list[dask.array.Array]", outputs: Sequence[Output]
-) -> "dask.array.Array":
+    layers: Layers, arrays: list[dask.array.Array], outputs: Sequence[Output]
+) -> dask.array.Array:
     import dask.array
 
     stored = dask.array.stack(arrays).rechunk({0: -1})

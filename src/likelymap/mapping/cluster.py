@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -19,8 +19,6 @@ try:
 except ImportError:
     raise InputError("Working on a cluster needs the extra likelymap[dask]. Install it.") from None
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
@@ -31,9 +29,9 @@ _unpacking = threading.Lock()
 
 
 @contextmanager
-def on_cluster(
+def on_cluster[Item, Result](
     scheduler: str | Client, work: Callable[[Item], Result], files: Iterable[Path]
-) -> Iterator[tuple[Callable[[Item], "Future[Result]"], int]]:
+) -> Iterator[tuple[Callable[[Item], Future[Result]], int]]:
     """The work, with the model in it, is sent once. Each task then carries only its item."""
     with ExitStack() as stack:
         client = scheduler
@@ -60,7 +58,7 @@ def on_cluster(
 def _connect(address: str) -> Client:
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with 'dask scheduler', and give "
             "the address that it prints."

@@ -29,7 +29,7 @@ class ColourScale:
     stops: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "ColourScale":
+    def of(cls, values: np.ndarray) -> ColourScale:
         """Linear, unless that would leave most of the map one colour."""
         sample = finite_sample(values)
         low, high = _usual_range(sample)

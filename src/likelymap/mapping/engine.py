@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Generic
 
 import numpy as np
 import rasterio
@@ -13,7 +12,7 @@ from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.data.reader import Reader
-from likelymap.mapping.workers import Result, Stream, Workers
+from likelymap.mapping.workers import Stream, Workers
 
 # GDAL's own default is a twentieth of the machine's memory, which a large map would fill.
 BLOCK_CACHE_BYTES = 16 << 20
@@ -31,7 +30,7 @@ def block_cache() -> Iterator[None]:
 
 
 @dataclass
-class WindowWork(Generic[Result]):
+class WindowWork[Result]:
     """Reads a window and works on it. Each thread, here or on a cluster, opens its own files."""
 
     layers: Layers
@@ -54,7 +53,7 @@ class WindowWork(Generic[Result]):
             reader.close()
 
 
-def over_windows(
+def over_windows[Result](
     layers: Layers,
     work: Callable[[Window, np.ndarray], Result],
     collect: Callable[[Window, Result], None],
@@ -72,7 +71,7 @@ def over_windows(
     _drive(job, workers.each(task, job, windows), collect, windows)
 
 
-def over_study_area(
+def over_study_area[Result](
     layers: Layers,
     work: Callable[[Window, np.ndarray], Result],
     collect: Callable[[Window, Result | None], None],

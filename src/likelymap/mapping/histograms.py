@@ -32,7 +32,7 @@ class Histogram:
     cell_count: int = 0
 
     @classmethod
-    def of(cls, values: np.ndarray, areas: np.ndarray, dropped_bits: int = 0) -> "Histogram":
+    def of(cls, values: np.ndarray, areas: np.ndarray, dropped_bits: int = 0) -> Histogram:
         bits = (values.astype(np.float32) + np.float32(0)).view(np.uint32)  # -0 becomes 0
         size = min(2 * MOST_VALUES, 4 << len(bits).bit_length())
         while True:
@@ -48,7 +48,7 @@ class Histogram:
         cell_count = int(np.count_nonzero(areas))
         return cls(distinct[order], sums[order], dropped_bits, missing, cell_count)
 
-    def __add__(self, other: "Histogram") -> "Histogram":
+    def __add__(self, other: Histogram) -> Histogram:
         values = np.concatenate([self.values, other.values])
         areas = np.concatenate([self.areas, other.areas])
         merged = Histogram.of(values, areas, max(self.dropped_bits, other.dropped_bits))
@@ -72,7 +72,7 @@ def count_areas(
         return [Histogram.of(band, areas, bits) for band, bits in zip(bands, dropped, strict=True)]
 
     def collect(_: Window, parts: list[Histogram]) -> None:
-        totals[:] = map(Histogram.__add__, totals, parts) if totals else parts
+        totals[:] = map(Histogram.__add__, totals, parts, strict=True) if totals else parts
 
     over_windows(layers, work, collect, workers, "Counting areas")
     return totals

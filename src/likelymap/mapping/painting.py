@@ -38,7 +38,7 @@ class Tally:
     counts: dict[str, int] = field(default_factory=dict)  # of each output that counts something
     was_resumed: bool = False
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.windows += other.windows
         self.cells += other.cells
         for own, theirs in ((self.coded, other.coded), (self.graded, other.graded)):

@@ -143,7 +143,7 @@ def _listed(folder: Path) -> list[str]:
         summary = json.loads((folder / SUMMARY).read_bytes())
         names = {*summary["files"], *summary["earlier_files"]}
         return [path.name for path in folder.iterdir() if path.name in names]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return []
 
 

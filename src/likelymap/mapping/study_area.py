@@ -41,7 +41,7 @@ class StudyArea:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
-    def with_background(self, background: pd.DataFrame, stands_for_it: bool) -> "StudyArea":
+    def with_background(self, background: pd.DataFrame, stands_for_it: bool) -> StudyArea:
         """A biased background stands for the area: histograms are then its own, scaled up."""
         other = copy.copy(self)
         other.background = background
@@ -50,7 +50,7 @@ class StudyArea:
             other._histograms = None
         return other
 
-    def with_sample(self, sample: Cells) -> "StudyArea":
+    def with_sample(self, sample: Cells) -> StudyArea:
         """For an area that is known only by some of its places, which come in random order."""
         other = copy.copy(self)
         other.sample = sample

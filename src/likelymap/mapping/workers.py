@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, Union
+from typing import TYPE_CHECKING
 
 import joblib
 
@@ -17,14 +17,12 @@ if TYPE_CHECKING:
     from distributed import Client
     from distributed import Future as DaskFuture
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Scheduler = Union[str, "Client", None]  # a Dask scheduler's address, or a client of one
+type Scheduler = str | Client | None  # a Dask scheduler's address, or a client of one
 Progress = Callable[[str, int, int], None]
-Pending = Union[Future[Result], "DaskFuture[Result]"]
+type Pending[Result] = Future[Result] | DaskFuture[Result]
 # How to start work on an item, which gives a future, and how many can be worked on at once.
-Pool = tuple[Callable[[Item], Pending[Result]], int]
-Stream = Generator[Result, None, None]
+type Pool[Item, Result] = tuple[Callable[[Item], Pending[Result]], int]
+type Stream[Result] = Generator[Result]
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Workers:
         if self.threads is not None and self.threads < 1:
             raise InputError(f"The number of threads must be at least 1, not {self.threads}.")
 
-    def __reduce__(self) -> tuple[type["Workers"], tuple[int]]:
+    def __reduce__(self) -> tuple[type[Workers], tuple[int]]:
         return Workers, (1,)  # work that is sent to a cluster has one of its threads
 
     @property
@@ -47,7 +45,7 @@ class Workers:
         """By default, the cores that affinity and any container's quota leave us."""
         return self.threads or int(joblib.cpu_count())
 
-    def each(
+    def each[Item, Result](
         self, task: str, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> Stream[Result]:
         """The results in the items' order, from threads, with only a few in flight at a time."""
@@ -55,7 +53,7 @@ class Workers:
             return self._told(task, (work(item) for item in items), len(items))
         return self._told(task, _in_order(self._on_threads(work), items), len(items))
 
-    def spread(
+    def spread[Item, Result](
         self,
         task: str,
         work: Callable[[Item], Result],
@@ -70,7 +68,7 @@ class Workers:
         pool = on_cluster(self.scheduler, KeepingSpelling(work), files)
         return self._told(task, _in_order(pool, items), len(items))
 
-    def _told(self, task: str, results: Stream[Result], total: int) -> Stream[Result]:
+    def _told[Result](self, task: str, results: Stream[Result], total: int) -> Stream[Result]:
         tell = self.progress or (lambda *_: None)
         try:
             tell(task, 0, total)
@@ -81,7 +79,9 @@ class Workers:
             results.close()  # waits for the threads, before anyone closes their files
 
     @contextmanager
-    def _on_threads(self, work: Callable[[Item], Result]) -> Iterator[Pool[Item, Result]]:
+    def _on_threads[Item, Result](
+        self, work: Callable[[Item], Result]
+    ) -> Iterator[Pool[Item, Result]]:
         pool = ThreadPoolExecutor(self.count)
         try:
             yield lambda item: pool.submit(KeepingSpelling(work), item), self.count
@@ -89,7 +89,7 @@ class Workers:
             pool.shutdown(cancel_futures=True)
 
 
-def _in_order(
+def _in_order[Item, Result](
     pool: AbstractContextManager[Pool[Item, Result]], items: Iterable[Item]
 ) -> Stream[Result]:
     with pool as (submit, width):

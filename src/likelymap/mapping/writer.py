@@ -135,7 +135,7 @@ class Draft:
     def _writing(self) -> Iterator[None]:
         try:
             yield
-        except (RasterioError, CPLE_BaseError):
+        except RasterioError, CPLE_BaseError:
             raise _unwritten(self._output) from None
 
 

@@ -23,29 +23,29 @@ class Bins:
     edges: np.ndarray
 
     @classmethod
-    def at(cls, edges: object) -> "Bins":
+    def at(cls, edges: object) -> Bins:
         try:
             cuts = np.unique(np.asarray(edges, np.float32))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"Breaks must be a list of numbers, not {edges!r}.") from None
         if not np.isfinite(cuts).all():
             raise InputError("Breaks must be finite numbers.")
         return cls(cuts)
 
     @classmethod
-    def by_count(cls, low: float, high: float, count: int) -> "Bins":
+    def by_count(cls, low: float, high: float, count: int) -> Bins:
         """Bins of equal width between two values."""
         return cls.at(np.linspace(low, high, count + 1)[1:-1] if high > low else [])
 
     @classmethod
-    def by_width(cls, low: float, high: float, width: float) -> "Bins":
+    def by_width(cls, low: float, high: float, width: float) -> Bins:
         """Bins of a given width, starting at ``low``."""
         if not width > 0 or (high - low) / width > MOST_BINS:
             raise InputError(f"A width of {width:g} does not suit values from {low:g} to {high:g}.")
         return cls.at(low + width * np.arange(1, np.ceil((high - low) / width)))
 
     @classmethod
-    def by_increment(cls, low: float, high: float, step: float) -> "Bins":
+    def by_increment(cls, low: float, high: float, step: float) -> Bins:
         """Edges at the multiples of a step that lie above ``low``, and at or below ``high``."""
         if not isinstance(step, Real) or not step > 0 or (high - low) / step > MOST_BINS:
             raise InputError(
@@ -56,12 +56,12 @@ class Bins:
         return cls.at(edges[(edges > low) & (edges <= high)])
 
     @classmethod
-    def of_classes(cls, count: int) -> "Bins":
+    def of_classes(cls, count: int) -> Bins:
         """For a class layer's positions: a first bin for unseen classes, and then one for each."""
         return cls.at(np.arange(count))
 
     @classmethod
-    def by_quantile(cls, values: np.ndarray, weights: np.ndarray, count: int) -> "Bins":
+    def by_quantile(cls, values: np.ndarray, weights: np.ndarray, count: int) -> Bins:
         """Up to ``count`` bins of about equal weight, with edges that are round numbers."""
         distinct, positions = np.unique(values, return_inverse=True)
         starts = np.arange(1, len(distinct))

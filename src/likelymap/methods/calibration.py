@@ -21,7 +21,7 @@ class Calibration:
     chances: np.ndarray
 
     @classmethod
-    def fit(cls, observed: np.ndarray, scores: np.ndarray, *, is_balanced: bool) -> "Calibration":
+    def fit(cls, observed: np.ndarray, scores: np.ndarray, *, is_balanced: bool) -> Calibration:
         """If it ``is_balanced``, the presences weigh as much in all as the rest."""
         steps, ranks, step_of = balanced_ranks(observed, scores)
         deviates = ndtri(ranks)

@@ -21,7 +21,7 @@ class Blocks:
     scales: list[list[np.ndarray]]  # each row's block in each layout, coarse and then fine
 
     @classmethod
-    def of(cls, positions: np.ndarray | None, observed: np.ndarray) -> "Blocks":
+    def of(cls, positions: np.ndarray | None, observed: np.ndarray) -> Blocks:
         """A row's block is the nearest of some rows of land. Without positions there are none."""
         is_event = observed == 1
         if positions is None:

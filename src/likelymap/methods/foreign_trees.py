@@ -45,7 +45,7 @@ def _convert_boosted(estimator: BaseEstimator, library: str) -> TreeEnsemble | N
             model = treelite.frontend.from_xgboost(estimator.get_booster())
         else:
             model = treelite.sklearn.import_model(estimator)
-    except (treelite.TreeliteError, NotImplementedError):
+    except treelite.TreeliteError, NotImplementedError:
         return None
     header: Any = model.get_header_accessor()
     link = LINK_OF.get(str(header.get_field("postprocessor")))

@@ -22,6 +22,6 @@ STORED = ChainMap(METHODS, {"foreign": "foreign.Foreign"})
 PACKAGE = "likelymap.methods."
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> type[Method]:
     module, _, kind = STORED[name].rpartition(".")
     return getattr(import_module(PACKAGE + module), kind)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 
 from likelymap.errors import InputError, listing
 
-Table: TypeAlias = pd.DataFrame | ArrayLike
+type Table = pd.DataFrame | ArrayLike
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Schema:
     is_named: bool = True
 
     @classmethod
-    def of(cls, X: Table) -> "Schema":
+    def of(cls, X: Table) -> Schema:
         if not isinstance(X, pd.DataFrame):
             width = check_array(X, ensure_all_finite=False).shape[1]
             return cls([f"x{index}" for index in range(width)], {}, is_named=False)
@@ -86,7 +86,7 @@ class Schema:
         return {"names": self.names, "classes": self.classes, "ordered": list(self.ordered)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Schema":
+    def from_state(cls, state: dict[str, Any]) -> Schema:
         names = list(map(str, state["names"]))
         classes = {name: list(levels) for name, levels in dict(state["classes"]).items()}
         if not names or len(set(names)) < len(names) or not set(classes) <= set(names):
@@ -125,13 +125,13 @@ class Encoding:
             raise ValueError("the class tables do not match the classes")
 
     @classmethod
-    def one_hot(cls, schema: Schema) -> "Encoding":
+    def one_hot(cls, schema: Schema) -> Encoding:
         """A 0/1 column for each class."""
         tables = [np.eye(count, count + 1, 1, np.float32) for count in _class_counts(schema)]
         return cls(schema, tables)
 
     @classmethod
-    def by_response(cls, schema: Schema, cells: np.ndarray, targets: np.ndarray) -> "Encoding":
+    def by_response(cls, schema: Schema, cells: np.ndarray, targets: np.ndarray) -> Encoding:
         """Each class's mean target, so that one split can part any classes from the rest.
 
         Every class gets one extra row at the overall mean, which is also an unseen class's value.

@@ -31,7 +31,7 @@ class Axis:
     places: np.ndarray | None
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray, classes: list | None) -> "Axis":
+    def of(cls, values: np.ndarray, weights: np.ndarray, classes: list | None) -> Axis:
         """The scale is halfway between the values and their ranks, so outliers cannot squash it."""
         if classes is not None:
             bins = Bins.of_classes(len(classes))

@@ -23,7 +23,7 @@ class Tally:
     areas: np.ndarray
     events: np.ndarray
 
-    def merged(self, starts: np.ndarray) -> "Tally":
+    def merged(self, starts: np.ndarray) -> Tally:
         """Fewer bins, which begin at the first bin and at the bins numbered in ``starts``."""
         firsts = np.concatenate([[0], starts, [len(self.bins)]]).astype(int)
         areas, events = (np.add.reduceat(counts, firsts) for counts in (self.areas, self.events))
@@ -89,4 +89,4 @@ class TrainingRows:
                 whole = np.append(known, histogram.missing)
                 areas[layer] = whole * (areas[layer] + share) / (everywhere[layer][:, 0] + 1)
         events = [rows[:, 1] * 1.0 for rows in counts]
-        return list(map(Tally, bins, areas, events))
+        return list(map(Tally, bins, areas, events, strict=True))

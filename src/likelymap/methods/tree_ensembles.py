@@ -30,7 +30,7 @@ class Tree(NamedTuple):
     values: np.ndarray  # nodes x outputs
 
     @classmethod
-    def from_scikit_learn(cls, estimator: BaseDecisionTree) -> "Tree":
+    def from_scikit_learn(cls, estimator: BaseDecisionTree) -> Tree:
         tree = estimator.tree_
         values = tree.value.reshape(tree.node_count, -1)
         return cls(tree.children_left, tree.children_right, tree.feature, tree.threshold, values)
@@ -76,7 +76,7 @@ class TreeEnsemble:
         divisor: float,
         offset: Iterable[float] | None = None,
         link: str = "identity",
-    ) -> "TreeEnsemble":
+    ) -> TreeEnsemble:
         left, right, column, threshold, values = map(np.concatenate, zip(*trees, strict=True))
         sizes = [len(tree.left) for tree in trees]
         firsts = np.cumsum([0, *sizes[:-1]])

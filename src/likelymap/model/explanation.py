@@ -50,7 +50,7 @@ class Explanation:
         table = self.layers.to_html(float_format=wording.number, na_rep="")
         return f"<p>{escape(' '.join([self._lead, *self.remarks]))}</p>{table}"
 
-    def plot(self, **options: Any) -> "Axes":
+    def plot(self, **options: Any) -> Axes:
         """Draw the contributions as bars.
 
         Parameters

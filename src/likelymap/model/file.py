@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from affine import Affine
@@ -31,7 +31,6 @@ ARRAY_KEY = "$array"
 LARGEST_UNPACKED = 8 << 30
 LARGEST_DOCUMENT = 256 << 20
 
-Built = TypeVar("Built")
 Side = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 
@@ -68,7 +67,7 @@ def write_model_file(path: Path, state: State) -> None:
         add(DOCUMENT, json.dumps(header | state, default=store, indent=1).encode())
 
 
-def read_model_file(path: Path, build: Callable[[State], Built]) -> Built:
+def read_model_file[Built](path: Path, build: Callable[[State], Built]) -> Built:
     """Read the state and ``build`` something from it; any fault on the way is the file's."""
     if not path.is_file():
         raise InputError(f"The model file {path} does not exist. Name a run's model.likelymap.")

@@ -168,7 +168,7 @@ class Model:
         threads: int | None = None,
         progress: Progress | None = None,
         scheduler: Scheduler = None,
-    ) -> "dict[str, Path] | Dataset":
+    ) -> dict[str, Path] | Dataset:
         """Map the model onto layers.
 
         Parameters
@@ -228,7 +228,7 @@ class Model:
 
     def plot(
         self, layers: LayersLike | None = None, outputs: Names = ("prediction", "applicable")
-    ) -> "Figure":
+    ) -> Figure:
         """Draw small maps.
 
         Parameters

@@ -33,7 +33,7 @@ class Axis:
     high: float
 
     @classmethod
-    def around(cls, *parts: ArrayLike) -> "Axis":
+    def around(cls, *parts: ArrayLike) -> Axis:
         values = np.concatenate([np.asarray(part, float).ravel() for part in parts])
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)

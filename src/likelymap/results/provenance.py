@@ -38,7 +38,7 @@ class Command:
     home: Path | None = None  # where paths count from, if not the results folder
 
     @classmethod
-    def of(cls, name: str, opened: Iterable[Records | Layers | None], options: Recipe) -> "Command":
+    def of(cls, name: str, opened: Iterable[Records | Layers | None], options: Recipe) -> Command:
         """Records and layers know how they were opened. An option that is None is left out."""
         recipe: Recipe = {}
         files = []
@@ -57,7 +57,7 @@ class Command:
             files += [one for one in _each(value) if isinstance(one, Path)]
         return cls(name, recipe, [path.absolute() for path in files])
 
-    def also_reading(self, files: Iterable[Path]) -> "Command":
+    def also_reading(self, files: Iterable[Path]) -> Command:
         """With files that no option names on its own, such as those in a folder."""
         return replace(self, files=[*self.files, *(path.absolute() for path in files)])
 

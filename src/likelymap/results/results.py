@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import pandas as pd
 import tomli_w
@@ -28,7 +28,6 @@ from likelymap.summary import BaseSummary, add_notes
 if TYPE_CHECKING:
     from xarray import Dataset
 
-SummaryType = TypeVar("SummaryType", bound=BaseSummary)
 RECIPE = "run.toml"
 
 
@@ -41,7 +40,7 @@ class Savable(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Results(Generic[SummaryType]):
+class Results[SummaryType: BaseSummary]:
     """What a workflow returns when it is given no folder. Maps are worked out when asked for.
 
     Attributes
@@ -84,7 +83,7 @@ class Results(Generic[SummaryType]):
             return as_plain_data(self.findings)
         return self._completed(count_maps(self.layers, self.outputs, self.workers))
 
-    def maps(self) -> "Dataset":
+    def maps(self) -> Dataset:
         """Work out the maps in memory. This needs the extra ``likelymap[xarray]``.
 
         Returns
@@ -164,7 +163,7 @@ def check_folder(
         Destination(folder, [*names, SUMMARY, REPORT], overwrite, inputs)
 
 
-def deliver(
+def deliver[SummaryType: BaseSummary](
     results: Results[SummaryType], folder: str | Path | None, overwrite: bool
 ) -> SummaryType | Results[SummaryType]:
     """What most workflows return: the summary of a folder, or with no folder the results."""

@@ -32,5 +32,5 @@ def check_safe_to_send(folder: str | Path | None, recipe: Recipe) -> None:
 def _hides_records(summary: Path) -> bool:
     try:
         return RECORDS_HIDDEN in json.loads(summary.read_bytes())["note_codes"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False

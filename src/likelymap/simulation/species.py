@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from rasterio.windows import Window
@@ -12,8 +11,6 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Workers
 from likelymap.spelling import spelled
-
-Measure = TypeVar("Measure")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +26,7 @@ class VirtualSpecies:
     @classmethod
     def fit(
         cls, layers: Layers, means: Sequence[float], widths: Sequence[float], workers: Workers
-    ) -> "VirtualSpecies":
+    ) -> VirtualSpecies:
         """Two passes over the layers: one for the components, and one for the response's range."""
         if layers.categorical:
             raise InputError(
@@ -81,7 +78,7 @@ def _moments(cells: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
     return cells.shape[1], middle, centred @ centred.T
 
 
-def _each_window(
+def _each_window[Measure](
     layers: Layers, workers: Workers, measure: Callable[[np.ndarray], Measure]
 ) -> list[Measure]:
     def work(_: Window, values: np.ndarray) -> list[Measure]:

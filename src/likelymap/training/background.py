@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from rasterio.windows import Window
@@ -14,8 +13,6 @@ from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Workers
-
-Result = TypeVar("Result")
 
 
 def target_group_cells(group: Records, layers: Layers, own: np.ndarray, seed: int) -> np.ndarray:
@@ -42,7 +39,7 @@ def effort_cells(
     own_rows, own_columns = np.divmod(own, stack.grid.width)
     is_unsought = np.zeros(len(own), bool)
 
-    def each_window(work: Callable[[Window, np.ndarray], Result]) -> list[Result]:
+    def each_window[Result](work: Callable[[Window, np.ndarray], Result]) -> list[Result]:
         def weigh(window: Window, values: np.ndarray) -> Result:
             inside = stack.in_study_area(values)
             efforts = np.where(inside, np.nan_to_num(values[-1]), 0)

@@ -21,7 +21,7 @@ class AreaScale:
     scores: np.ndarray  # of random cells, rising
 
     @classmethod
-    def of(cls, predictor: Predictor, samples: Samples, fold_count: int) -> "AreaScale":
+    def of(cls, predictor: Predictor, samples: Samples, fold_count: int) -> AreaScale:
         count = np.clip(CELLS_IN_ALL // fold_count, FEWEST_CELLS, MOST_CELLS)
         return cls(np.sort(predictor.scores(samples.study_area.sample.take(slice(count)))))
 

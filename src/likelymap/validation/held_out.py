@@ -21,7 +21,7 @@ class HeldOut:
     @classmethod
     def of(
         cls, samples: Samples, folds: Folds, predicted: np.ndarray, wanted: str | float
-    ) -> "HeldOut":
+    ) -> HeldOut:
         """``predicted`` has a row for each sample, and ``wanted`` is a threshold or its rule."""
         fold_of = folds.of_row
         tested = fold_of >= 0
@@ -38,7 +38,7 @@ class HeldOut:
             fair[np.isnan(fair)] = threshold
         return cls(observed, predicted, blocks, not folds.is_random, threshold, fair)
 
-    def take(self, rows: np.ndarray) -> "HeldOut":
+    def take(self, rows: np.ndarray) -> HeldOut:
         return replace(
             self,
             observed=self.observed[rows],

@@ -25,7 +25,7 @@ class Features(NamedTuple):
     is_used: np.ndarray  # folds x features
 
     @classmethod
-    def joined(cls, parts: list["Features"]) -> "Features":
+    def joined(cls, parts: list[Features]) -> Features:
         values, layers, is_used = zip(*parts, strict=True)
         return cls(np.vstack(values, dtype=np.float32), np.hstack(layers), np.hstack(is_used))
 
@@ -44,7 +44,7 @@ class SmallModel:
         self._rules = TASKS[samples.task]
         self._is_class = (samples.table.dtypes == "category").to_numpy()
         edges = [0, *np.flatnonzero(np.diff(folds)) + 1, len(folds)]
-        self._folds = list(map(slice, edges[:-1], edges[1:]))
+        self._folds = list(map(slice, edges[:-1], edges[1:], strict=True))
         weights = np.ones(len(observed))
         if samples.task.has_background:
             weights /= np.bincount(observed)[observed]

@@ -25,7 +25,7 @@ class ArcGrid:
     cells: Numbers  # NaN where missing
 
     @classmethod
-    def read(cls, source: Input) -> "ArcGrid":
+    def read(cls, source: Input) -> ArcGrid:
         header: dict[str, Line] = {}
         lines = source.lines()
         line = Line(source.name, 1, "")

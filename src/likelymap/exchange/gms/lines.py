@@ -56,7 +56,7 @@ class Input:
     content: bytes
 
     @classmethod
-    def of(cls, path: Path, advice: str = "Check its name.") -> "Input":
+    def of(cls, path: Path, advice: str = "Check its name.") -> Input:
         if not path.is_file():
             raise InputError(f"There is no file {path}. {advice}")
         return cls(str(path), path.read_bytes())
@@ -84,7 +84,7 @@ class Numbers:
     lines: np.ndarray  # the line of each item along the first axis
 
     @classmethod
-    def run(cls, source: str, lines: Iterable[Line]) -> "Numbers":
+    def run(cls, source: str, lines: Iterable[Line]) -> Numbers:
         values, numbers = array("d"), array("i")
         for line in lines:
             row = [line.value(word, may_be_gap=True) for word in line.words]
@@ -93,7 +93,7 @@ class Numbers:
         return cls(source, np.array(values), np.array(numbers))
 
     @classmethod
-    def table(cls, source: Input) -> "Numbers":
+    def table(cls, source: Input) -> Numbers:
         run = cls.run(source.name, source.lines())
         if not len(run.values):
             raise InputError(f"{source.name} holds no rows. Check the step that made it.")
@@ -103,7 +103,7 @@ class Numbers:
         cls(source.name, widths, lines).refuse(widths != usual, problem)
         return cls(source.name, run.values.reshape(-1, usual), lines)
 
-    def column(self, index: int) -> "Numbers":
+    def column(self, index: int) -> Numbers:
         return Numbers(self.source, self.values[:, index], self.lines)
 
     def refuse(self, is_faulty: np.ndarray | bool, problem: str) -> None:

@@ -29,7 +29,7 @@ class Presample:
     is_distinct: np.ndarray  # true for the first of each set of equal rows
 
     @classmethod
-    def read(cls, source: Input, parameters: Parameters, used: list[Variable]) -> "Presample":
+    def read(cls, source: Input, parameters: Parameters, used: list[Variable]) -> Presample:
         table = Numbers.table(source)
         width = len(parameters.variables) + 2
         table.refuse(

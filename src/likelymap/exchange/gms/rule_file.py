@@ -70,7 +70,7 @@ class Rules:
         write_model_file(Path(name), {"gms": state})
 
     @classmethod
-    def load(cls, path: Path | None = None) -> "Rules":
+    def load(cls, path: Path | None = None) -> Rules:
         path = Path(FINAL) if path is None else path
         if not path.is_file():
             step = "initial" if path.name == PRELIMINARY else "explain"
@@ -78,7 +78,7 @@ class Rules:
         return read_model_file(path, lambda state: cls._from_state(state["gms"]))
 
     @classmethod
-    def _from_state(cls, state: State) -> "Rules":
+    def _from_state(cls, state: State) -> Rules:
         garp = method_from_state(state["method"])
         response, *predictors = msgspec.convert(state["variables"], list[Variable])
         if not isinstance(garp, Garp) or garp.schema_.names != [one.name for one in predictors]:

@@ -36,7 +36,7 @@ class Classes:
         return ndimage.convolve1d(values, run, mode="constant")
 
     @classmethod
-    def of_layer(cls, labels: list) -> "Classes":
+    def of_layer(cls, labels: list) -> Classes:
         names = ["unseen", *map(str, labels)]
         return cls(Bins.of_classes(len(labels)), np.arange(len(names)), names)
 
@@ -49,7 +49,7 @@ class Classes:
         count: int | np.integer | None,
         width: float | None,
         sites: int,
-    ) -> "Classes":
+    ) -> Classes:
         """A numeric layer's classes. Its ``spread`` is its values, and the area under each."""
         if not isinstance(kind, str):
             return cls._of_ranges(Bins.at(kind))
@@ -71,12 +71,12 @@ class Classes:
         return cls._of_ranges(Bins.by_quantile(values, areas, count))
 
     @classmethod
-    def _of_ranges(cls, bins: Bins) -> "Classes":
+    def _of_ranges(cls, bins: Bins) -> Classes:
         names = [range_words(low, high) for low, high in pairwise(bins.limits)]
         return cls(bins, np.arange(len(bins)), names, "line")
 
     @classmethod
-    def _round_the_compass(cls, name: str, low: float, high: float, count: int) -> "Classes":
+    def _round_the_compass(cls, name: str, low: float, high: float, count: int) -> Classes:
         """Sectors with the first centred on north. Negative values are the usual code for flat."""
         if low < -1 or high > 360:
             raise InputError(

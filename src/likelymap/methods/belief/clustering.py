@@ -16,7 +16,7 @@ class Clustering:
     weights: np.ndarray  # of each site. They sum to their Kish effective number
 
     @classmethod
-    def of(cls, positions: np.ndarray | None, observed: np.ndarray) -> "Clustering":
+    def of(cls, positions: np.ndarray | None, observed: np.ndarray) -> Clustering:
         """Without positions, sites are independent."""
         blocks = Blocks.of(positions, observed)
         is_site = blocks.is_event

@@ -24,13 +24,13 @@ class SiteShares:
     effective_pooled: float
 
     @classmethod
-    def as_counted(cls, sites: np.ndarray) -> "SiteShares":
+    def as_counted(cls, sites: np.ndarray) -> SiteShares:
         return cls(shares_of(sites), sites.sum(), sites.sum())
 
     @classmethod
     def declustered(
         cls, classes: Classes, of_row: np.ndarray, clustering: Clustering
-    ) -> "SiteShares":
+    ) -> SiteShares:
         size = len(classes.names)
         effective = pooled = clustering.effective_sites(of_row)
         if classes.reaches:
@@ -38,7 +38,7 @@ class SiteShares:
             pooled = min(effective, clustering.effective_sites(coarse))
         return cls(shares_of(clustering.by_class(of_row, size)), effective, pooled)
 
-    def times(self, factor: int) -> "SiteShares":
+    def times(self, factor: int) -> SiteShares:
         return SiteShares(self.shares, factor * self.effective, factor * self.effective_pooled)
 
 

@@ -166,7 +166,7 @@ class Garp(Method):
             float(self.significance),
         )
 
-    def refine(self, X: Table, y: ArrayLike, start: "Garp") -> Self:
+    def refine(self, X: Table, y: ArrayLike, start: Garp) -> Self:
         """Fit, with the rules of another fit in the archive from the outset.
 
         Parameters
@@ -189,7 +189,7 @@ class Garp(Method):
         cells: np.ndarray,
         observed: np.ndarray,
         context: Context | None,
-        start: "Garp | None" = None,
+        start: Garp | None = None,
     ) -> None:
         plan = self._plan()
         labels = self._label(observed)

@@ -43,7 +43,7 @@ class RuleLists:
     def rules_of(self, lists: np.ndarray) -> np.ndarray:
         return np.concatenate([np.arange(*self.starts[number : number + 2]) for number in lists])
 
-    def take(self, lists: np.ndarray) -> "RuleLists":
+    def take(self, lists: np.ndarray) -> RuleLists:
         rows = self.rules_of(lists)
         starts = np.concatenate([[0], np.cumsum(np.diff(self.starts)[lists])])
         return RuleLists(self.scaling, starts, self.rules[rows], self.terms[rows])

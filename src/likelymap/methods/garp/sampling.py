@@ -42,7 +42,7 @@ def draw_rows(
 
 
 def best_subset(
-    lists: "RuleLists", cells: np.ndarray, background: np.ndarray, held_out: Sequence[np.ndarray]
+    lists: RuleLists, cells: np.ndarray, background: np.ndarray, held_out: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Of the fifth of the lists with least omission, the middle half by commission."""
     omission, commission = np.empty((2, len(lists)))

@@ -44,7 +44,7 @@ class Scaling:
         weights: np.ndarray,
         count: int | None,
         ranges: Mapping[str, tuple[float, float]] | None,
-    ) -> "Scaling":
+    ) -> Scaling:
         """``count`` quantile bins, or without it the manual's bytes, over ``ranges`` if given."""
         bins, merged, scales = [], [], []
         for name, values in zip(schema.names, cells.astype(float), strict=True):
@@ -94,7 +94,7 @@ class Scaling:
         return {"edges": edges, "merged": self.merged, "scales": self.scales}
 
     @classmethod
-    def from_state(cls, schema: Schema, state: State) -> "Scaling":
+    def from_state(cls, schema: Schema, state: State) -> Scaling:
         merged = [np.asarray(table, int) for table in state["merged"]]
         bins = list(map(Bins.at, state["edges"]))
         return cls(schema, bins, merged, np.asarray(state["scales"], np.float32))

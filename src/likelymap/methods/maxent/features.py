@@ -36,7 +36,7 @@ class Features:
     slopes: np.ndarray
 
     @classmethod
-    def of(cls, letters: str, numeric: list[int], class_counts: dict[int, int]) -> "Features":
+    def of(cls, letters: str, numeric: list[int], class_counts: dict[int, int]) -> Features:
         rows: list[tuple[float, ...]] = []
         for index, layer in enumerate(numeric):
             if "l" in letters:
@@ -72,7 +72,7 @@ class Features:
                 row[:] = values * scaled[other] if kind == PRODUCT else values
         return table
 
-    def penalties(self, presences: "Moments", multiplier: float) -> np.ndarray:
+    def penalties(self, presences: Moments, multiplier: float) -> np.ndarray:
         count = presences.count
         kinds = self.terms[:, 0]
         weights = np.full(count, 1 / count)

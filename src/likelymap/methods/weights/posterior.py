@@ -63,6 +63,6 @@ class Posterior:
         return plain | {"bins": [bins.edges for bins in self.bins]}
 
     @classmethod
-    def from_state(cls, state: State) -> "Posterior":
+    def from_state(cls, state: State) -> Posterior:
         parts: State = state | {"bins": list(map(Bins.at, state["bins"]))}
         return cls(**parts)

@@ -63,7 +63,7 @@ class Companions:
     classes: Layers | None = None
 
     @classmethod
-    def of(cls, path: Path | None, simulated: Layers) -> "Companions":
+    def of(cls, path: Path | None, simulated: Layers) -> Companions:
         if path is None or not path.with_name(CHANGE_PROBABILITY).exists():
             return cls()
         change = path.with_name(CHANGE_PROBABILITY)
