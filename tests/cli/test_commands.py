@@ -58,7 +58,7 @@ def test_predict_gives_the_map_that_run_gave(site, results, tmp_path):
         np.testing.assert_array_equal(
             *(read_raster(folder / f"{name}.tif") for folder in (tmp_path, results))
         )
-    assert "The map has skill" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "The original map has skill" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_presences_and_absences(site, tmp_path):

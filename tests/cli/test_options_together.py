@@ -46,8 +46,14 @@ def test_presences_where_nobody_looked_are_dropped(site, tmp_path):
 
 def test_the_error_rates_are_those_of_the_mapped_cut(site):
     model = lm.fit(site.presences, site.layers, method="maxent", threshold="10th-percentile", **FEW)
-    assert model.summary["binary"]["omission"] == pytest.approx(0.1)
-    assert "misses 10%" in error_sentence(model.summary)
+    presences = model.held_out.query("observed == 1")
+    missed = sum(
+        np.sum(own["predicted"] < presences.drop(own.index)["predicted"].quantile(0.1))
+        for _, own in presences.groupby("fold")
+    ) / len(presences)
+    assert model.summary["binary"]["omission"] == pytest.approx(missed)
+    assert model.summary["validation"]["scores"]["omission"] == pytest.approx(missed)
+    assert f"misses {missed:.0%}" in error_sentence(model.summary)
 
 
 def test_written_folds_keep_their_buffers(site, tmp_path):
@@ -111,8 +117,7 @@ def test_cells_without_layers_add_no_demand(site, tmp_path):
     maps = write_raster(tmp_path / "0.tif", before), write_raster(tmp_path / "1.tif", after)
     west = write_raster(tmp_path / "heat.tif", np.where(np.arange(90) < 45, heat, np.nan))
     ahead = lm.simulate_change(lm.fit_change(*maps, west), maps[0], west)
-    rate = np.mean(after[before == 1] == 2)
-    assert ahead.allocation["demand"].sum() == round(rate * np.sum(before[:, :45] == 1))
+    assert ahead.allocation["demand"].sum() == np.sum((after > before)[:, :45])
     assert_array_equal(ahead.simulated[:, 45:], before[:, 45:])
     assert np.isnan(ahead.change_probability[:, 45:][before[:, 45:] == 1]).all()
 

@@ -97,7 +97,10 @@ def test_broken_text_grids(tmp_path, text, message):
 @pytest.mark.parametrize("driver", ["RRASTER", "GSBG", "GS7BG"])
 def test_grd_from_r_or_surfer_alone_and_beside_its_tif(tmp_path, driver):
     tif = write_raster(tmp_path / "heat.tif", coded(-9999), nodata=-9999)
-    rasterio.shutil.copy(tif, tmp_path / "heat.grd", driver=driver)
+    with rasterio.open(tif) as given:
+        profile = given.meta | {"driver": driver}
+        with rasterio.open(tmp_path / "heat.grd", "w", **profile) as copied:
+            copied.write(given.read())
     for source in (tmp_path / "heat.grd", tmp_path):
         assert_array_equal(lm.open_layers(source).read(), [CLEAN])
 
@@ -167,7 +170,7 @@ def test_netcdf(tmp_path):
     assert one.grid.transform == WORLD
     assert one.grid.is_lon_lat
     two = write_netcdf(tmp_path / "two.nc", ("heat", "rain"))
-    with pytest.raises(InputError, match=r"several variables.*two\.nc:rain"):
+    with pytest.raises(InputError, match=r"several variables.*two\.nc.?:rain"):
         lm.open_layers(two)
     timed = write_netcdf(tmp_path / "timed.nc", times=3)
     with pytest.raises(InputError, match="3 times"):

@@ -97,7 +97,7 @@ def test_logits_agree_with_scikit_learn():
     design = np.array([np.ones(400), values, values**2], np.float32)
     fit = numba.njit(lambda *arguments: ridge_logistic(*arguments))
     ours = fit(design, outcomes.astype(np.float32), weights.astype(np.float32), 1e-4)
-    theirs = LogisticRegression(C=1 / RIDGE, tol=1e-8).fit(
+    theirs = LogisticRegression(alpha=RIDGE, tol=1e-8).fit(
         design[1:].T.astype(float), outcomes, weights
     )
     np.testing.assert_allclose(ours, np.append(theirs.intercept_, theirs.coef_), atol=1e-3)

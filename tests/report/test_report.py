@@ -16,7 +16,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 import likelymap as lm
 from likelymap.data.grid import LON_LAT, Grid
-from likelymap.report import wording
+from likelymap.report.advice import advice
 from likelymap.report.atlas import Atlas, Dots, fold_dots
 from likelymap.report.methods_text import model_methods
 from likelymap.report.page import Page, write_page
@@ -230,13 +230,15 @@ def test_each_weakness_gets_its_advice(zinc):
     sound = read_summary(zinc)
     sound["applicability"]["share_inside"] = 0.95
     sound["validation"] |= {"residual_correlogram": {}, "random_folds": {}}
-    assert wording.advice(sound) == []
+    assert advice(sound) == []
     sound["records"]["dropped_codes"] = {"species is not a": "where"}
     sound["records"]["dropped"] = {"species is not a": 5000}
-    assert wording.advice(sound) == []
+    assert advice(sound) == []
     weaknesses = {
-        "do not predict": ("validation", {"verdict": "no skill"}),
-        "could be luck": ("validation", {"verdict": "unproven"}),
+        "do not predict": ("validation", {"verdict": "no skill", "layers_verdict": "unproven"}),
+        "could be luck": ("validation", {"verdict": "unproven", "layers_verdict": "unproven"}),
+        "Try another method": ("validation", {"verdict": "no skill"}),
+        "do not carry it": ("validation", {"layers_verdict": "unproven"}),
         "only 20 records": ("records", {"used": 20}),
         "unknown on 70%": ("applicability", {"share_inside": 0.3}),
         "folds='knndm'": ("validation", {"scheme": "random"}),
@@ -245,7 +247,7 @@ def test_each_weakness_gets_its_advice(zinc):
         "90 of 290": ("records", {"dropped": {"no data": 90}}),
     }
     for words, (part, change) in weaknesses.items():
-        (sentence,) = wording.advice(sound | {part: sound[part] | change})
+        (sentence,) = advice(sound | {part: sound[part] | change})
         assert words in sentence
 
 

@@ -10,7 +10,7 @@ import likelymap as lm
 from likelymap.data.lattice import Lattice
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
-from likelymap.report.wording import advice
+from likelymap.report.advice import advice
 from likelymap.simulation.fields import random_field
 from likelymap.simulation.surveys import clustered_cells
 from likelymap.validation.prediction_intervals import calibrate_intervals, interval_end
@@ -38,7 +38,7 @@ def test_clusters_on_unrelated_layers_fool_random_folds_but_not_the_verdict(tmp_
         for seed in range(12)
     ]
     assert min(result["random_folds"]["auc"] for result in results) > 0.75
-    assert sum(result["verdict"] == "skill" for result in results) <= 2
+    assert sum(result["layers_verdict"] == "proven" for result in results) <= 2
     assert any(result["verdict"] == "unproven" for result in results)
 
 

@@ -13,9 +13,10 @@ from likelymap.data.grid import Grid
 from likelymap.data.response import Task
 from likelymap.folds.clusters import SiteClusters
 from likelymap.folds.knndm import DistanceMatching
+from likelymap.validation.held_out import HeldOut
 from likelymap.validation.scores import boyce
 from likelymap.validation.tasks import TASKS
-from likelymap.validation.verdict import judge
+from likelymap.validation.verdict import judge_map
 
 QUICK = {"settings": {"n_estimators": 20}, "background": 500}
 
@@ -43,11 +44,16 @@ def test_knndm_agrees_with_cast(data, name):
         np.testing.assert_array_equal(best.folds + 1, expected)
 
 
+def held_out(observed, predicted, threshold=np.nan, blocks=None):
+    blocks = np.arange(len(observed)) if blocks is None else blocks
+    return HeldOut(observed, predicted, blocks, True, threshold, np.full(len(observed), threshold))
+
+
 def test_scores_agree_with_scikit_learn():
     random = np.random.default_rng(0)
     truth = random.normal(size=300)
     guess = truth + random.normal(0.3, 1, 300)
-    assert TASKS[Task.QUANTITY].scores(truth, guess) == pytest.approx(
+    assert TASKS[Task.QUANTITY].scores(held_out(truth, guess)) == pytest.approx(
         {
             "rmse": metrics.root_mean_squared_error(truth, guess),
             "mae": metrics.mean_absolute_error(truth, guess),
@@ -55,14 +61,23 @@ def test_scores_agree_with_scikit_learn():
         }
     )
     present, score = (truth > 0.5) * 1, (1 / (1 + np.exp(-guess))).round(1).clip(0.01, 0.99)
-    scores = TASKS[Task.PRESENCE_ABSENCE].scores(present, score)
-    false_alarms, hits, _ = metrics.roc_curve(present, score)
-    assert scores["auc"] == pytest.approx(metrics.roc_auc_score(present, score))
-    assert scores["tss"] == pytest.approx(max(hits - false_alarms))
-    assert scores["omission"] == pytest.approx(np.mean(score[present == 1] < scores["threshold"]))
+    scores = TASKS[Task.PRESENCE_ABSENCE].scores(held_out(present, score, 0.7))
+    is_flagged = score >= 0.7
+    del scores["boyce"]
+    assert scores == pytest.approx(
+        {
+            "auc": metrics.roc_auc_score(present, score),
+            "tss": metrics.balanced_accuracy_score(present, is_flagged, adjusted=True),
+            "omission": 1 - metrics.recall_score(present, is_flagged),
+            "threshold": 0.7,
+            "accuracy": metrics.accuracy_score(present, is_flagged),
+            "kappa": metrics.cohen_kappa_score(present, is_flagged),
+            "log_loss": metrics.log_loss(present, score),
+        }
+    )
 
     labels, chances = random.integers(3, size=300), random.dirichlet([1, 2, 3], 300)
-    assert TASKS[Task.CLASSES].scores(labels, chances) == pytest.approx(
+    assert TASKS[Task.CLASSES].scores(held_out(labels, chances)) == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(labels, chances.argmax(1)),
             "kappa": metrics.cohen_kappa_score(labels, chances.argmax(1)),
@@ -77,19 +92,26 @@ def test_boyce_is_one_when_presences_thicken_with_the_score():
     assert boyce(1 - np.sqrt(area), area) == pytest.approx(-1)
 
 
-def test_the_interval_allows_for_rows_that_err_together():
+def test_boyce_depends_on_ranks_alone():
+    random = np.random.default_rng(0)
+    presences, area = random.normal(1.5, 1, 60), random.normal(0, 1, 5000)
+    assert boyce(presences, area) > 0.8
+    assert boyce(np.exp(6 * presences), np.exp(6 * area)) == boyce(presences, area)
+
+
+def test_the_verdict_allows_for_rows_that_err_together():
     """Twelve clusters of 30 near-copies: an interval over rows would claim skill in a third."""
     random = np.random.default_rng(0)
     blocks = np.arange(12).repeat(30)
     present = blocks % 2
     trials = (random.normal(size=12)[blocks] + random.normal(0, 0.1, 360) for _ in range(200))
     rules = TASKS[Task.PRESENCE_ABSENCE]
-    intervals = [judge(rules, present, scores, blocks, null_p=0)[1] for scores in trials]
-    assert sum(interval["low"] > 0.5 for interval in intervals) <= 14
+    tests = (held_out(present, scores, blocks=blocks) for scores in trials)
+    assert [judge_map(rules, [one]) for one in tests].count("skill") <= 14
 
 
 def test_background_follows_the_nearest_presence(site):
-    rows = lm.fit(site.presences, site.layers, **QUICK).held_out
+    rows = lm.fit(site.presences, site.layers, folds="cluster", **QUICK).held_out
     presences, background = rows[rows["observed"] == 1], rows[rows["observed"] == 0]
     assert sorted(presences["fold"].unique()) == [1, 2, 3, 4, 5]
     gaps = np.hypot(

@@ -17,14 +17,14 @@ def verdict(folder, seed, is_related):
     after = write_raster(folder / "after.tif", np.uint8(1 + changed))
     layers = write_raster(folder / "layers.tif", [*others[1:], cause if is_related else others[0]])
     validation = lm.fit_change(before, after, layers, threads=1).summary["validation"]
-    assert validation["verdict"] != "skill" or validation["null_p"] <= 0.05
-    return validation["verdict"]
+    assert (validation["layers_verdict"] == "proven") == (validation["null_p"] <= 0.05)
+    return validation["layers_verdict"]
 
 
-def test_unrelated_smooth_layers_rarely_have_skill(tmp_path):
+def test_unrelated_smooth_layers_are_rarely_proven(tmp_path):
     """At a true rate of 5%, five or more of twenty has a chance of 0.003."""
-    assert [verdict(tmp_path, seed, False) for seed in range(20)].count("skill") <= 4
+    assert [verdict(tmp_path, seed, False) for seed in range(20)].count("proven") <= 4
 
 
-def test_the_true_cause_has(tmp_path):
-    assert [verdict(tmp_path, seed, True) for seed in range(5)] == ["skill"] * 5
+def test_the_true_cause_is(tmp_path):
+    assert [verdict(tmp_path, seed, True) for seed in range(5)] == ["proven"] * 5

@@ -51,7 +51,7 @@ def estimate_patches(
         pairs = np.bincount(members, neighbours[changed], count) / 2
         is_beside = ndimage.maximum_filter(before == end, 3)
         expands = np.bincount(members, is_beside[changed], count) > 0
-        shares.append((start, end, sizes[expands].sum() / max(1, sizes.sum())))
+        shares.append((start, end, sizes[expands].sum() / max(1, int(sizes.sum()))))
         for rows, chosen in ((expander, expands), (patcher, ~expands)):
             hectares = cell_hectares * (sizes[chosen] if chosen.any() else np.ones(1))
             isometry = _matching_isometry(sizes[chosen], pairs[chosen])

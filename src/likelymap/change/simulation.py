@@ -126,7 +126,7 @@ def _step(classes: np.ndarray, rules: Rules, random: np.random.Generator) -> All
     chances: dict[Pair, np.ndarray] = {}
     for start in drivers.model.starts:
         among = classes == start
-        counts[start] = np.count_nonzero(among & drivers.usable)
+        counts[start] = int(np.count_nonzero(among & drivers.usable))
         chances |= drivers.probabilities(start, among)
     demands = rules.demands(counts)
     placing = rules.patches, rules.cell_hectares

@@ -10,7 +10,7 @@ from likelymap.data.common_grid import common_grid
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import Result, over_windows
+from likelymap.mapping.engine import over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
@@ -50,7 +50,7 @@ class Stack(Layers):
         return is_start & self.drivers.in_study_area(values[len(self.maps) :])
 
 
-def over_strips(
+def over_strips[Result](
     layers: Layers,
     work: Callable[[Window, np.ndarray], Result],
     collect: Callable[[Result], None],

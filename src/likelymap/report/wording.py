@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.response import Task
+from likelymap.errors import listing
 from likelymap.options import FitOptions
 from likelymap.summary import (
     Binary,
     ChangeSummary,
     Rival,
     Summary,
+    TransitionSummary,
     TransitionValidation,
     VerdictSummary,
 )
@@ -149,6 +151,18 @@ def transition_verdicts(validation: TransitionValidation) -> str:
         validation["verdict"], "unproven"
     )
     return f"layers {validation['layers_verdict']}, map {on_map}"
+
+
+def simulation_sentence(transitions: list[TransitionSummary]) -> str:
+    """On the layers, which carry the places of change from the fitted period to another."""
+    names = [
+        f"{one['from']} to {one['to']}"
+        for one in transitions
+        if one["validation"]["layers_verdict"] != "proven"
+    ]
+    if not names:
+        return "The layers' part is proven for every transition."
+    return f"The layers' part is unproven for {listing(names)}, so where that falls is a guess."
 
 
 def carried_style(validation: VerdictSummary | TransitionValidation) -> str:

@@ -49,6 +49,7 @@ def simulate(
 
     Example: likelymap change simulate fitted/ 1991.tif layers/ --steps 8 -o ahead/
     """
+    from likelymap.report.wording import simulation_sentence
     from likelymap.workflows.change.simulate import simulate_change
 
     codes = settings_of("--distance", stepping.distances)
@@ -58,4 +59,5 @@ def simulate(
         keywords |= vars(stepping) | {"distances": codes}
         summary = simulate_change(model, start, masking.open(layers), **keywords).summary
     line = "{from} to {to}: {allocated:,} of {demand:,} cells allocated"
-    running.report([line.format(**one) for one in summary["transitions"]], summary)
+    lines = [line.format(**one) for one in summary["transitions"]]
+    running.report([simulation_sentence(summary["fitted"]), *lines], summary)

@@ -111,8 +111,8 @@ class Moments:
         sides, within = [], []
         for order in range(power + 1):
             weighted = weighted * scaled if order else weighted
-            sums = np.bincount(self._slots, weighted.ravel(), len(scaled) * self._width)
-            sums = sums.reshape(len(scaled), -1)
+            by_slot = np.bincount(self._slots, weighted.ravel(), len(scaled) * self._width)
+            sums = by_slot.reshape(len(scaled), -1)
             above = sums[:, ::-1].cumsum(axis=1)[:, ::-1][layers, places]
             total = sums.sum(axis=1)[layers]
             sides.append(np.where(slopes > 0, above, total - above))
