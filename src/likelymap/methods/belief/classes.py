@@ -65,7 +65,7 @@ class Classes:
         is_aspect = "aspect" in name.lower() and low >= -1 and 180 < high <= 360
         if kind == "circular" or (kind == "auto" and is_aspect):
             return cls._round_the_compass(name, low, high, int(count) if count else COMPASS_POINTS)
-        count = int(count if count else np.clip(round(1.2 * sites ** (1 / 3)), 2, 10))
+        count = int(count if count else np.clip(round(np.sqrt(sites / 2)), 2, 20))
         if kind == "count" or len(values) == 0:
             return cls._of_ranges(Bins.by_count(low, high, count))
         return cls._of_ranges(Bins.by_quantile(values, areas, count))

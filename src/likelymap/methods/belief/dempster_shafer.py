@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from likelymap.methods.belief.mass_assignment import (
     SiteShares,
     interval_masses,
     manual_masses,
+    shares_kept,
     surviving_share,
 )
 from likelymap.methods.belief.mass_charts import MAP_CAPTIONS, exhibits
@@ -32,14 +34,22 @@ from likelymap.methods.lookup import Lookup, LookupMethod, look_up
 from likelymap.methods.schema import Table
 from likelymap.methods.settings import check_choice, check_number
 from likelymap.methods.state import table_from_state, table_to_state
-from likelymap.methods.tallies import Tally, TrainingRows, shares_of, stacked
+from likelymap.methods.tallies import TrainingRows, shares_of, stacked
 from likelymap.notes import Note
 
 VACUOUS = [0.0, 0.0, 1.0]
 SITES_PER_CLASS = 5
-# However clustered the sites, a layer keeps enough of its support to rank places. All layers
-# together keep too little in that way to make a belief.
-LEAST_KEPT, LEAST_KEPT_IN_ALL = 0.05, 0.4
+MORE_SURVEY = 2  # the survey priority is what so many times the sites would settle
+
+
+class _Counted(NamedTuple):
+    """One layer, class by class."""
+
+    classes: Classes
+    shares: np.ndarray  # of the area
+    sites: np.ndarray
+    trust: np.ndarray  # in SITE, and in NO SITE
+    declustered: SiteShares
 
 
 @dataclass(eq=False, repr=False)
@@ -130,9 +140,7 @@ class DempsterShafer(LookupMethod):
         cut = [self._cut(name, training) for name in names]
         tallies = training.tallies([classes.bins for classes in cut])
         clustering = Clustering.of(None if context is None else context.positions, observed)
-        self.bins_, self.tables_ = [], []  # per layer: bins, then no data, x masses
-        self.surveyed_: list[np.ndarray] = []  # the same after more survey
-        logs = {}
+        counted = []
         for name in self.layers_:
             layer = names.index(name)
             classes = cut[layer]
@@ -143,8 +151,31 @@ class DempsterShafer(LookupMethod):
             for bias in land_biases:
                 trust[1] *= 1 - land_bias(bias, layer, classes, of_row, training)
             declustered = SiteShares.declustered(classes, of_row, clustering)
-            logs[name] = self._weigh(name, classes, tallies[layer], trust, declustered)
-        self.masses_ = stacked(logs)
+            areas = np.bincount(classes.of_bin, tallies[layer].areas[:-1])
+            sites = np.bincount(classes.of_bin, tallies[layer].events[:-1])
+            counted.append(_Counted(classes, shares_of(areas), sites, trust, declustered))
+
+        self.bins_ = [one.classes.bins for one in counted]
+        self.tables_ = []  # per layer: bins, then no data, x masses
+        self.surveyed_: list[np.ndarray] = []  # the same after more survey
+        kept, p_values = self._after_clustering(counted, 1)
+        kept_later, _ = self._after_clustering(counted, MORE_SURVEY)
+        each = zip(self.layers_, counted, kept, kept_later, p_values, strict=True)
+        self.masses_ = stacked({name: self._weigh(name, *rest) for name, *rest in each})
+
+    def _after_clustering(
+        self, counted: list[_Counted], more: int
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """With so many times the sites: the share of its support that each layer keeps, and p."""
+        shares = np.full(len(counted), np.nan)
+        p_values = [np.ones(len(one.sites)) for one in counted]
+        for layer, one in enumerate(counted):
+            if self.masses == "interval" and one.sites.any():
+                sites = SiteShares.as_counted(more * one.sites), one.declustered.times(more)
+                shares[layer], p_values[layer] = surviving_share(
+                    one.classes, one.shares, *sites, self.perror, len(counted)
+                )
+        return shares_kept(shares), p_values
 
     def _cut(self, name: str, training: TrainingRows) -> Classes:
         if name not in self.layers_:
@@ -172,44 +203,33 @@ class DempsterShafer(LookupMethod):
         return classes
 
     def _weigh(
-        self, name: str, classes: Classes, tally: Tally, trust: np.ndarray, declustered: SiteShares
+        self, name: str, counted: _Counted, kept: float, kept_later: float, p: np.ndarray
     ) -> pd.DataFrame:
         """Add the layer's tables of masses, and return its log."""
         reliability = self._for_layer(self.reliability, name, 1.0)
         if not (isinstance(reliability, Real) and 0 <= float(reliability) <= 1):
             raise InputError(f"The reliability of {name} must be from 0 to 1, not {reliability!r}.")
-        areas = np.bincount(classes.of_bin, tally.areas[:-1])
-        sites = np.bincount(classes.of_bin, tally.events[:-1])
-        shares = shares_of(areas)
-        occurs = areas + sites > 0
+        classes, shares, sites, trust, declustered = counted
+        occurs = shares + sites > 0
         reliabilities = np.where(occurs, float(reliability), 0)
-        least_kept = min(LEAST_KEPT, LEAST_KEPT_IN_ALL / len(self.layers_))
 
-        def assess(trust: np.ndarray, more: int = 1) -> tuple[np.ndarray, np.ndarray, float]:
-            """Masses, p-values, and the share of the support that clustering leaves."""
-            kept = 1.0
-            if sites.sum() == 0:
-                return np.tile(VACUOUS, (len(sites), 1)).T, np.ones(len(sites)), kept
+        def assess(trust: np.ndarray, sites: np.ndarray, kept: float) -> np.ndarray:
+            if not sites.any():
+                return np.tile(VACUOUS, (len(sites), 1)).T
             if self.masses == "manual":
-                masses, p = manual_masses(shares, more * sites, self.perror, trust)
+                masses, _ = manual_masses(shares, sites, self.perror, trust)
             else:
-                counted = SiteShares.as_counted(more * sites)
-                masses = interval_masses(classes, shares, counted, self.perror, trust)
-                kept, p = surviving_share(
-                    classes,
-                    shares,
-                    counted,
-                    declustered.times(more),
-                    self.perror,
-                    len(self.layers_),
-                )
-                kept = max(kept, least_kept)
-            return discounted(masses, kept * reliabilities), p, kept
+                counts = SiteShares.as_counted(sites)
+                masses = interval_masses(classes, shares, counts, self.perror, trust)
+            return discounted(masses, kept * reliabilities)
 
-        masses, p, kept = assess(trust)
-        unbiased, *_ = assess(np.ones_like(trust))
-        surveyed, *_ = assess(np.array([trust[0], np.ones(len(sites))]), more=2)
-        self.bins_.append(classes.bins)
+        if self.masses == "manual" and sites.any():
+            _, p = manual_masses(shares, sites, self.perror, trust)
+        masses = assess(trust, sites, kept)
+        unbiased = assess(np.ones_like(trust), sites, kept)
+        surveyed = assess(
+            np.array([trust[0], np.ones(len(sites))]), MORE_SURVEY * sites, kept_later
+        )
         self.tables_.append(np.vstack([masses.T[classes.of_bin], VACUOUS]))
         self.surveyed_.append(np.vstack([surveyed.T[classes.of_bin], VACUOUS]))
         log = {"class": classes.names, "area_share": shares, "sites": sites}

@@ -13,6 +13,9 @@ LEAST_MASS, MOST_SUPPORT = 0.01, 0.98
 NORMAL_FROM = 30
 # Clusters span neighbouring classes, so for pooled ones the dispersion is taken in this few.
 COARSE_CLASSES = 3
+# However clustered the sites, a layer keeps enough of its support to rank places. All layers
+# together keep too little in that way to make a belief.
+LEAST_KEPT, LEAST_KEPT_IN_ALL = 0.1, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +73,23 @@ def surviving_share(
         claimed, _ = _pooled_support(classes, areas, counted, level, trust)
         proven, p = _pooled_support(classes, areas, declustered, level, trust)
         total = np.sum(claimed @ sizes)
-        return (float(np.sum(np.minimum(proven, claimed) @ sizes) / total) if total else 1.0), p
+        return (float(np.sum(np.minimum(proven, claimed) @ sizes) / total) if total else np.nan), p
 
     share, p = at_level(alpha)
     # Among many layers, some match a few clusters by luck, and their support would add up.
     strict_share, _ = at_level(alpha / layer_count)
-    return min(share, strict_share), p
+    return float(np.fmin(share, strict_share)), p
+
+
+def shares_kept(surviving: np.ndarray) -> np.ndarray:
+    """From each layer's surviving share, which is NaN if it claimed no support.
+
+    Each is drawn halfway, by ratio, to the greatest. Few clusters fix these shares only roughly,
+    and taken as they are they would let one layer decide the map.
+    """
+    least = min(LEAST_KEPT, LEAST_KEPT_IN_ALL / len(surviving))
+    best = np.fmax.reduce(surviving, initial=least)
+    return np.nan_to_num(np.sqrt(np.maximum(surviving, least) * best), nan=1)
 
 
 def _pooled_support(
