@@ -11,20 +11,28 @@ import pandas as pd
 
 from benchmarks import hard_cases
 from benchmarks.measuring import header, row
-from benchmarks.studies import CLUSTERS, TASKS, landscape, study
+from benchmarks.studies import CLUSTERS, SIZE, TASKS, landscape, study
 from likelymap.errors import InputError
+from likelymap.simulation.fields import random_field
 
-TRIALS = int(os.environ.get("TRIALS", 100))
+TRIALS = int(os.environ.get("TRIALS", 60))
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 10_000))
 CLEARLY_GOOD = {"r2": 0.3, "auc": 0.75, "kappa": 0.3}
+NO_USE = 0.02  # a true score so near chance counts as no better
 FEW_PRESENCES = 15
 
 
 def one_study(task, design, folder, random):
-    """With default settings. In every other study the layers are unrelated to the records."""
-    is_related, is_masked = random.random(2) < 0.5
-    place = landscape(folder, random, is_masked)
+    """With default settings, on layers that are the cause, or on unrelated ones.
+
+    Those can still outline a broad pattern. They cannot outline small patches.
+    """
+    place = landscape(folder, random, is_masked=random.random() < 0.5)
+    kind = random.choice(["related", "broad", "patchy"], p=[0.5, 0.25, 0.25])
+    is_related = kind == "related"
     cause = place.cause(random.uniform(0.4, 1) if is_related else 0)
+    if kind == "patchy":
+        cause = random_field((SIZE, SIZE), 1, random).ravel()[place.land]
     one = study(place, task, CLUSTERS[design], cause, random)
     model = one.fit(threads=1)
     found = model.summary["validation"]
@@ -34,7 +42,7 @@ def one_study(task, design, folder, random):
         "task": task,
         "design": design,
         "is_related": is_related,
-        "is_useless": truth[name] <= found["interval"]["chance"],
+        "is_useless": truth[name] <= found["interval"]["chance"] + NO_USE,
         "is_good": truth[name] > CLEARLY_GOOD[name] and CLUSTERS[design] >= 30,
         "skill": found["verdict"] == "skill",
         "proven": found["layers_verdict"] == "proven",
@@ -67,8 +75,8 @@ def _seeded(trial, seed):
             return None
 
 
-def trials(trial, stream):
-    seeds = [[FIRST_SEED + number, stream] for number in range(TRIALS)]
+def trials(trial, stream, count=TRIALS):
+    seeds = [[FIRST_SEED + number, stream] for number in range(count)]
     with ProcessPoolExecutor() as pool:
         return [found for found in pool.map(partial(_seeded, trial), seeds) if found is not None]
 
@@ -107,6 +115,6 @@ def run(scratch):
     print()
     header("Case", "Proven")
     for stream, (name, case) in enumerate(hard_cases.CASES.items(), len(kinds)):
-        row(name, share(trials(case, stream)))
+        row(name, share(trials(case, stream, 5 * TRIALS)))
     reported, true = np.mean(trials(few_presences, 0), axis=0)
     print(f"\nOmission with {FEW_PRESENCES} presences: reported {reported:.1%}, true {true:.1%}")

@@ -112,5 +112,7 @@ def test_a_warmer_future_or_a_small_corner_is_not_taken_for_other_units(site, mo
 def test_an_unseen_class_is_named(site, model, tmp_path):
     rock = np.where(site.values["rock"] == 30, 77, site.values["rock"])
     likelymap("predict", model, future(site, tmp_path, rock=rock), "-o", tmp_path / "out")
-    assert any("the surveyed ground lacks: 77" in note for note in read_summary(tmp_path / "out")["notes"])
+    assert any(
+        "the surveyed ground lacks: 77" in note for note in read_summary(tmp_path / "out")["notes"]
+    )
     assert not np.any(read_raster(tmp_path / "out" / "applicable.tif")[rock == 77] == 1)
