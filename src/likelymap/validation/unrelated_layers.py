@@ -7,6 +7,10 @@ from scipy.ndimage import distance_transform_edt, uniform_filter
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers
 
+# Mirroring bends a broad gradient into a V, which is easier to beat. A flipped stack is out of
+# place already, so it slides less far and keeps its gradients.
+FLIPPED_SLIDE = 0.4
+
 
 class Surrogates:
     """Slides the whole stack of layers under the records, which stay where they are.
@@ -33,7 +37,9 @@ class Surrogates:
     ) -> np.ndarray:
         """Layers x rows."""
         period = 2 * self._shape
-        shift = random.random((2, 1)) * period
+        is_flipped = random.random((2, 1)) < 0.5
+        slide = (random.random((2, 1)) - 0.5) * np.where(is_flipped, FLIPPED_SLIDE, 1)
+        shift = (is_flipped + slide) * self._shape
         moved = np.floor(self._places[:, rows] + shift).astype(int) % period
         down, across = np.minimum(moved, period - 1 - moved)
         return self._values.take(down * self._shape[1] + across, axis=0).T
