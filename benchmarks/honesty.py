@@ -16,7 +16,7 @@ from likelymap.errors import InputError
 from likelymap.simulation.fields import random_field
 
 TRIALS = int(os.environ.get("TRIALS", 60))
-FIRST_SEED = int(os.environ.get("FIRST_SEED", 10_000))
+FIRST_SEED = int(os.environ.get("FIRST_SEED", 20_000))
 CLEARLY_GOOD = {"r2": 0.3, "auc": 0.75, "kappa": 0.3}
 NO_USE = 0.02  # a true score so near chance counts as no better
 FEW_PRESENCES = 15

@@ -6,12 +6,14 @@ import numpy as np
 
 from likelymap.summary import DecidingInterval, LayersVerdict, VerdictWord
 from likelymap.validation.held_out import HeldOut
-from likelymap.validation.intervals import Jackknife, parts_without_each, score_intervals
+from likelymap.validation.intervals import Jackknife, parts_without_each, score_intervals, widening
 from likelymap.validation.tasks import TaskRules
 
 SIGNIFICANT_P = 0.05
 # With fewer surrogates or permutations, p could never be that low.
 FEWEST_DRAWS = round(1 / SIGNIFICANT_P) - 1
+# So few can resemble each other by luck, and each is then predicted well by the others.
+FEW_NEIGHBOURHOODS = 15
 
 
 def judge_map(rules: TaskRules, tests: Sequence[HeldOut]) -> VerdictWord:
@@ -37,5 +39,6 @@ def _lead_and_margin(rules: TaskRules, held_out: HeldOut) -> tuple[float, float]
     """A score that hangs on one neighbourhood is no better than chance without it."""
     parts = parts_without_each(held_out.blocks)
     without = np.array([rules.deciding_score(held_out.take(rows)) for rows in parts])
-    margin = Jackknife(np.nan_to_num(without, nan=rules.chance)).margin(rules.confidence)
+    factor = widening(held_out) if len(parts) < FEW_NEIGHBOURHOODS else 1
+    margin = Jackknife(np.nan_to_num(without, nan=rules.chance), factor).margin(rules.confidence)
     return rules.deciding_score(held_out) - rules.chance, margin
