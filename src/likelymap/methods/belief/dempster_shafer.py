@@ -160,8 +160,11 @@ class DempsterShafer(LookupMethod):
         self.surveyed_: list[np.ndarray] = []  # the same after more survey
         kept, p_values = self._after_clustering(counted, 1)
         kept_later, _ = self._after_clustering(counted, MORE_SURVEY)
-        each = zip(self.layers_, counted, kept, kept_later, p_values, strict=True)
-        self.masses_ = stacked({name: self._weigh(name, *rest) for name, *rest in each})
+        logs = {}
+        for layer, name in enumerate(self.layers_):
+            shares = kept[layer], kept_later[layer]
+            logs[name] = self._weigh(name, counted[layer], *shares, p_values[layer])
+        self.masses_ = stacked(logs)
 
     def _after_clustering(
         self, counted: list[_Counted], more: int
