@@ -65,10 +65,11 @@ def test_surrogates_keep_the_layers_smoothness_and_likeness(tmp_path, sea_level,
     )
     land = np.flatnonzero(np.isfinite(field))
     surrogates, steps, likeness = Surrogates(layers, lattice, *layers.grid.centres(land)), [], []
+    is_beside = (np.diff(land) == 1) & (np.diff(land // 90) == 0)
     for _ in range(40):
         first, second = surrogates.draw(random)
         np.testing.assert_array_equal(second, 2 * first)
-        steps.append(np.abs(np.diff(first))[np.diff(land) == 1].mean())
+        steps.append(np.abs(np.diff(first))[is_beside].mean())
         likeness.append(np.corrcoef(first, field.ravel()[land])[0, 1])
     assert roughness[0] < np.mean(steps) / np.nanmean(np.abs(np.diff(field))) < roughness[1]
     assert abs(np.mean(likeness)) < 0.1

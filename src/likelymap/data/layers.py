@@ -1,5 +1,8 @@
 """Named layers on one grid, read only when a window of them is needed."""
 
+# Public signatures name types that are never imported here, and must still be open to inspection.
+from __future__ import annotations
+
 import hashlib
 import zlib
 from collections.abc import Mapping, Sequence

@@ -1,5 +1,8 @@
 """Field records: a table, a place for each row, and a reason for each row that is set aside."""
 
+# Public signatures name types that are never imported here, and must still be open to inspection.
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -1,5 +1,8 @@
 """A fitted model."""
 
+# Public signatures name types that are never imported here, and must still be open to inspection.
+from __future__ import annotations
+
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property

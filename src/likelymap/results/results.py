@@ -1,5 +1,8 @@
 """What a workflow computes, and the one writer of results folders."""
 
+# Public signatures name types that are never imported here, and must still be open to inspection.
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, replace
 from functools import cached_property
