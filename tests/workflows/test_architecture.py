@@ -107,5 +107,5 @@ def test_every_public_name_has_a_full_docstring(name):
     signature = inspect.signature(thing)
     for parameter in signature.parameters.keys() - {"self", "cls"}:
         assert re.search(rf"^[\w*, ]*\b{parameter}\b[\w*, ]* : \S", text, re.MULTILINE), parameter
-    if signature.return_annotation is not None:
+    if signature.return_annotation not in (None, "None"):
         assert "Returns\n-------" in text

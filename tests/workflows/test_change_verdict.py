@@ -3,6 +3,7 @@
 import numpy as np
 
 import likelymap as lm
+from likelymap.report.wording import simulation_sentence
 from likelymap.simulation.fields import random_field
 from tests.helpers import write_raster
 
@@ -28,3 +29,15 @@ def test_unrelated_smooth_layers_are_rarely_proven(tmp_path):
 
 def test_the_true_cause_is(tmp_path):
     assert [verdict(tmp_path, seed, True) for seed in range(5)] == ["proven"] * 5
+
+
+def test_a_simulation_opens_with_what_is_unproven():
+    def transition(end, verdict, layers_verdict):
+        validation = {"verdict": verdict, "layers_verdict": layers_verdict}
+        return {"from": 1, "to": end, "validation": validation}
+
+    sound = transition(2, "skill", "proven")
+    assert simulation_sentence([sound]) == "The layers' part is proven for every transition."
+    weak = [transition(3, "skill", "unproven"), transition(4, "no skill", "proven")]
+    first, second = simulation_sentence([sound, *weak]).split(". ")
+    assert "unproven for 1 to 3," in first and second.endswith("place 1 to 4.")

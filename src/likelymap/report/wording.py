@@ -1,5 +1,6 @@
 """A summary in plain words, the same in the terminal and in the report."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -155,14 +156,17 @@ def transition_verdicts(validation: TransitionValidation) -> str:
 
 def simulation_sentence(transitions: list[TransitionSummary]) -> str:
     """On the layers, which carry the places of change from the fitted period to another."""
-    names = [
-        f"{one['from']} to {one['to']}"
-        for one in transitions
-        if one["validation"]["layers_verdict"] != "proven"
-    ]
-    if not names:
-        return "The layers' part is proven for every transition."
-    return f"The layers' part is unproven for {listing(names)}, so where that falls is a guess."
+
+    def lacking(is_shown: Callable[[TransitionValidation], bool]) -> str:
+        weak = (one for one in transitions if not is_shown(one["validation"]))
+        return listing(f"{one['from']} to {one['to']}" for one in weak)
+
+    sentence = "The layers' part is proven for every transition."
+    if names := lacking(lambda found: found["layers_verdict"] == "proven"):
+        sentence = f"The layers' part is unproven for {names}, so those places may not carry over."
+    if names := lacking(lambda found: found["verdict"] == "skill"):
+        sentence += f" The model has not shown that it can place {names}."
+    return sentence
 
 
 def carried_style(validation: VerdictSummary | TransitionValidation) -> str:
