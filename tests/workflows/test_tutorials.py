@@ -55,6 +55,7 @@ def test_the_species_moves_uphill_and_loses_range(follow):
     follow("species")
     importance = read_summary(Path("now"))["importance"]
     assert validation("now")["verdict"] == "skill"
+    assert validation("now")["layers_verdict"] == "proven"
     assert max(importance, key=importance.get) == "temperature"
     assert correlation("now/prediction.tif", "truth/today.tif") > 0.85
     assert correlation("future/prediction.tif", "truth/future.tif") > 0.85
@@ -117,6 +118,7 @@ def test_spatial_folds_tell_the_soil_maps_true_error(follow):
 def test_clearing_beats_chance_and_its_risk_map_beats_distance(follow):
     follow("land-change")
     assert validation("fitted")["verdict"] == "skill"
+    assert validation("fitted")["layers_verdict"] == "proven"
     rate = pd.read_csv("fitted/matrix_multi_step.csv")["Rate"].item()
     assert rate == pytest.approx(1 - 0.92**0.1, rel=0.01)
     checked = read_summary(Path("checked"))
