@@ -74,6 +74,7 @@ def test_the_species_moves_uphill_and_loses_range(follow):
 def test_buried_ground_turns_from_unlikely_to_unknown(follow):
     follow("archaeology")
     assert validation("plain")["verdict"] == validation("fair")["verdict"] == "skill"
+    assert validation("fair")["layers_verdict"] == "proven"
     buried = read_raster("buried.tif")
 
     def mean(path, is_buried=1):

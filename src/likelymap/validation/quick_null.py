@@ -4,6 +4,7 @@ It meets the real layers on just the same terms as the surrogates, so its rank a
 test whatever method made the map.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,14 @@ class Null(NamedTuple):
     importance: dict[str, float]  # each layer's mean on them
 
 
-def quick_null(samples: Samples, folds: np.ndarray, surrogates: Surrogates, seed: int) -> Null:
+def quick_null(
+    samples: Samples,
+    folds: np.ndarray,
+    surrogates: Surrogates,
+    seed: int,
+    fixed: Sequence[str] = (),
+) -> Null:
+    """The ``fixed`` layers stay in place, so that the others are tested on what they add."""
     observed = samples.observed
     random = np.random.default_rng(seed)
     rows = random.permutation(len(observed))
@@ -38,14 +46,18 @@ def quick_null(samples: Samples, folds: np.ndarray, surrogates: Surrogates, seed
     model = SmallModel(taken, folds[rows])
     shuffle = random.permutation(len(rows))
     order = [surrogates.layers.names.index(name) for name in taken.table]
+    cells = np.array([column.astype(np.float32) for _, column in taken.table.items()])
+    is_fixed = taken.table.columns.isin(fixed)[:, None]
 
     def on_a_surrogate(shuffle: np.ndarray | None = None) -> Trial:
-        return model.assess(surrogates.draw(random, rows)[order], shuffle)
+        return model.assess(
+            np.where(is_fixed, cells, surrogates.draw(random, rows)[order]), shuffle
+        )
 
     def p_among(nulls: list[Trial]) -> float:
         return float(np.mean([True, *(null.correlation >= real.correlation for null in nulls)]))
 
-    real = model.assess(np.array([column.astype(np.float32) for _, column in taken.table.items()]))
+    real = model.assess(cells)
     nulls = [on_a_surrogate(shuffle) for _ in range(WITH_IMPORTANCE)]
     importance = np.mean([null.importance for null in nulls], axis=0).tolist()
     nulls += [on_a_surrogate() for _ in range(SURROGATES - WITH_IMPORTANCE)]

@@ -66,6 +66,9 @@ def validate(
     biases = auxiliary_layers(procedure.estimator, samples.table)
     evidence = samples.with_layers([name for name in samples.table if name not in biases])
     null = quick_null(evidence, matched.of_row, surrogates, procedure.seed)
+    if biases:  # they are no evidence, but what they explain is no credit to the layers either
+        beside = quick_null(samples, matched.of_row, surrogates, procedure.seed, fixed=biases)
+        null = null._replace(p=beside.p)
     noise_test: NoiseTest | None = None
     if noise_sets:
         scores = _noise_scores(procedure, samples, folds, surrogates, biases, noise_sets)
