@@ -5,8 +5,7 @@ from collections import Counter
 import numpy as np
 
 from likelymap.data.response import Task
-from likelymap.errors import listing
-from likelymap.report.wording import SCORES, percent
+from likelymap.report.wording import SCORES, percent, transition_names
 from likelymap.spelling import spelled
 from likelymap.summary import RecordCounts, Summary, TransitionSummary, ValidationSummary
 
@@ -142,18 +141,18 @@ def change_advice(transitions: list[TransitionSummary]) -> list[str]:
     unplaced, unexplained = [], []
     for one in transitions:
         if one["validation"]["verdict"] != "skill":
-            unplaced.append(f"{one['from']} to {one['to']}")
+            unplaced.append(one)
         elif one["validation"]["layers_verdict"] != "proven":
-            unexplained.append(f"{one['from']} to {one['to']}")
+            unexplained.append(one)
     sentences = []
-    if unplaced:
+    if names := transition_names(unplaced):
         sentences.append(
-            f"The model has not shown that it can place {listing(unplaced)}. Rely on the amount of "
+            f"The model has not shown that it can place {names}. Rely on the amount of "
             "that change and not on its place, or add layers that drive it."
         )
-    if unexplained:
+    if names := transition_names(unexplained):
         sentences.append(
-            f"The model places {listing(unexplained)} in the fitted period, but may only have "
+            f"The model places {names} in the fitted period, but may only have "
             "learnt where that lay. Before relying on its places in another period, compare a "
             "simulation with a third date."
         )

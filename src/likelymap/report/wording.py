@@ -1,6 +1,6 @@
 """A summary in plain words, the same in the terminal and in the report."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -154,17 +154,18 @@ def transition_verdicts(validation: TransitionValidation) -> str:
     return f"layers {validation['layers_verdict']}, map {on_map}"
 
 
+def transition_names(transitions: Iterable[TransitionSummary]) -> str:
+    return listing(f"{one['from']} to {one['to']}" for one in transitions)
+
+
 def simulation_sentence(transitions: list[TransitionSummary]) -> str:
     """On the layers, which carry the places of change from the fitted period to another."""
-
-    def lacking(is_shown: Callable[[TransitionValidation], bool]) -> str:
-        weak = (one for one in transitions if not is_shown(one["validation"]))
-        return listing(f"{one['from']} to {one['to']}" for one in weak)
-
+    unproven = [one for one in transitions if one["validation"]["layers_verdict"] != "proven"]
+    unplaced = [one for one in transitions if one["validation"]["verdict"] != "skill"]
     sentence = "The layers' part is proven for every transition."
-    if names := lacking(lambda found: found["layers_verdict"] == "proven"):
+    if names := transition_names(unproven):
         sentence = f"The layers' part is unproven for {names}, so those places may not carry over."
-    if names := lacking(lambda found: found["verdict"] == "skill"):
+    if names := transition_names(unplaced):
         sentence += f" The model has not shown that it can place {names}."
     return sentence
 

@@ -36,10 +36,12 @@ def model_results(
         exhibits = method.exhibits(list(model.summary["classes"]), model.tested)
     if hides_records:
         exhibits = [exhibit for exhibit in exhibits if exhibit.is_safe_to_send]
-    is_carried = command.name == "predict"
-    if is_carried:  # the tables belong to the run, so the page must not name them
-        exhibits = [replace(exhibit, files={}) for exhibit in exhibits]
     tables = {name: table for exhibit in exhibits for name, table in exhibit.files.items()}
+    tables["response_curves"] = curves
+    is_carried = command.name == "predict"
+    if is_carried:  # the tables belong to the run, so they are neither written nor named
+        tables = {}
+        exhibits = [replace(exhibit, files={}) for exhibit in exhibits]
     grid = None if layers is None else layers.grid
     report = ModelReport(
         model.options, model.tested, curves, exhibits, grid, hides_records, is_carried
@@ -49,7 +51,7 @@ def model_results(
         findings=model.summary,
         page=report.page,
         workers=workers,
-        tables=tables | {"response_curves": curves},
+        tables=tables,
     )
     if layers is None:
         return results

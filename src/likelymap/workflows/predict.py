@@ -181,7 +181,7 @@ def _on_layers(
         _as_fitted(model, notes), command, layers, outputs, workers, hides_records=True
     )
     results = with_hidden_pictures(results, matched, model.options.sampling.buffer is not None)
-    return replace(results, tables={}, complete=partial(_with_coverage, model, layers))
+    return replace(results, complete=partial(_with_coverage, model, layers))
 
 
 def _as_fitted(model: Model, notes: list[Note]) -> Model:
