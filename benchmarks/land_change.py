@@ -6,7 +6,7 @@ from affine import Affine
 
 from benchmarks.measuring import header, measured, row
 from likelymap.data.grid import Grid
-from likelymap.mapping.engine import BLOCK_CACHE_BYTES
+from likelymap.data.sources import BLOCK_CACHE_BYTES
 from likelymap.mapping.output import Output
 from likelymap.mapping.writer import create_map
 

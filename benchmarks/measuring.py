@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import rasterio
 
-from likelymap.mapping.engine import BLOCK_CACHE_BYTES
+from likelymap.data.sources import BLOCK_CACHE_BYTES
 
 
 def best_time(work, repeats=3, clock=time.process_time):

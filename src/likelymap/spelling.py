@@ -10,7 +10,7 @@ from typing import Any
 FLAGS = {"folder": "-o", "settings": "--set", "distances": "--distance", "curves": "--curve"}
 # In Python these belong to the functions that open files, unless a caller says that it has them.
 OWNERS = dict.fromkeys(("x", "y", "crs", "where", "sheet", "encoding"), "read_records")
-OWNERS |= dict.fromkeys(("use", "categorical", "nodata", "area"), "open_layers")
+OWNERS |= dict.fromkeys(("use", "categorical", "continuous", "nodata", "area"), "open_layers")
 
 
 @dataclass(frozen=True)

@@ -52,11 +52,23 @@ class Reading(TypedDict, total=False):
     were_words: bool  # in a table, so that their codes mean nothing
     nodata: list[float]
     overruled: list[float]
+    direction: Literal["itself", "northness", "eastness"]  # what is read of one
+    has_sea: bool
+
+
+class Probes(TypedDict):
+    """The layers' values at a few random cells."""
+
+    crs: str | None
+    x: list[float]
+    y: list[float]
+    values: dict[str, list[Figure]]
 
 
 class TrainingArea(TypedDict):
     frame_km2: float
     ranges: dict[str, Range]
+    probes: NotRequired[Probes]  # format 1 lacks them, and so do models of a table's columns
 
 
 class LayersSummary(BaseSummary):

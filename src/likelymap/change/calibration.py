@@ -26,8 +26,8 @@ from likelymap.errors import InputError, listing
 from likelymap.methods.choice import choose_methods
 from likelymap.methods.settings import OTHERS, for_each_layer
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
-from likelymap.model.matching import SAMPLE, frame_km2, usual_ranges
 from likelymap.model.readings import describe_readings
+from likelymap.model.units import SAMPLE, frame_km2, keep_probes, usual_ranges
 from likelymap.notes import Note
 from likelymap.options import SEED, FoldOptions, check_seed
 from likelymap.report.exports import as_plain_data
@@ -175,6 +175,10 @@ def fit_transitions(
         "seed": options.seed,
         **with_notes([*notes, *_census_notes(census), *drivers.notes]),
     }
+    first = next(iter(domains.values()))
+    rows = np.random.default_rng(0).permutation(len(first.cells))
+    places = Places.of_cells(first.cells[rows], stack.earth)
+    summary["training_area"]["probes"] = keep_probes(first.table.iloc[rows], places)
     changed_cells = sample_change(domains, stack.grid)
     return ChangeModel(as_plain_data(summary), transitions, areas, tables, changed_cells)
 

@@ -16,7 +16,6 @@ from likelymap.change.patches import SHAPE
 from likelymap.data.cells import Cells, Places
 from likelymap.data.earth import Earth
 from likelymap.data.layers import Layers, LayersLike, open_layers
-from likelymap.data.names import find_name
 from likelymap.errors import InputError
 from likelymap.mapping.staging import MODEL
 from likelymap.methods.contract import State
@@ -28,7 +27,7 @@ from likelymap.methods.state import (
 )
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
 from likelymap.model.file import grid_from_state, grid_to_state, read_model_file, save_model_file
-from likelymap.model.readings import as_in_training
+from likelymap.model.matching import match_layers
 from likelymap.spelling import spelling_as
 from likelymap.summary import ChangeSummary, checked
 
@@ -114,12 +113,8 @@ class ChangeModel:
     def match(self, layers: LayersLike) -> Layers:
         """The model's layers among those given, under its names and in its order."""
         given = open_layers(layers)
-        matched = []
-        for name in self.summary["layers"]:
-            found = find_name(name, given.names, "layer", "those given, but the model needs it")
-            matched.append(as_in_training(given.find(found), name, self.summary))
         fitted = (one.estimator for one in self.transitions if one.estimator is not None)
-        return given.with_layers(matched).for_method(next(fitted, None))
+        return match_layers(self.summary, given).for_method(next(fitted, None))
 
     @spelling_as(renamed={"folder": "path"})
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:

@@ -140,6 +140,9 @@ class Opening(Masking):
 
     use: Use = None
     categorical: Categorical = None
+    continuous: Annotated[
+        Texts, Option(metavar="NAME", help="A plain quantity that looks like something else.")
+    ] = None
 
 
 @dataclass

@@ -35,9 +35,15 @@ def common_grid(layers: Sequence[Layer]) -> Grid:
     return grid
 
 
+def ground_area(grid: Grid) -> float:
+    """Roughly, in square metres."""
+    return _cell_size(grid) ** 2 / grid.stretch * grid.width * grid.height
+
+
 def _cell_size(grid: Grid) -> float:
     """Roughly, in metres: only to tell a fine grid from a coarse one."""
-    return float(abs(grid.transform.determinant) ** 0.5 * (111_000 if grid.is_lon_lat else 1))
+    unit = grid.crs.axis_info[0].unit_conversion_factor if grid.crs else 1
+    return float(abs(grid.transform.determinant) ** 0.5 * (111_000 if grid.is_lon_lat else unit))
 
 
 def _north_up(grid: Grid) -> Grid:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from likelymap.data.judging import judged
 from likelymap.data.layer import Layer
 from likelymap.data.names import plain
-from likelymap.data.raster_files import file_stem
+from likelymap.data.raster_files import file_stem, full_stem, slice_number
 from likelymap.data.reader import Reader
 from likelymap.errors import InputError
 from likelymap.notes import Note
@@ -23,11 +24,10 @@ def with_distinct_names(layers: list[Layer]) -> list[Layer]:
     named: dict[str, Layer] = {}
     for layer in layers:
         if uses[plain(layer.name)] > 1:
-            name = file_stem(layer.origin)
-            if band_counts[layer.origin] > 1:
-                is_telling = uses_in_file[layer.origin, plain(layer.name)] == 1
-                name += f"_{layer.name if is_telling else layer.band}"
-            layer = replace(layer, name=name)
+            is_telling = uses_in_file[layer.origin, plain(layer.name)] == 1
+            layer = replace(
+                layer, name=_longer_name(layer, band_counts[layer.origin] > 1, is_telling)
+            )
         if twin := named.get(plain(layer.name)):
             raise InputError(
                 f"Two layers are called '{layer.name}': {twin.origin} and {layer.origin}. "
@@ -35,6 +35,16 @@ def with_distinct_names(layers: list[Layer]) -> list[Layer]:
             )
         named[plain(layer.name)] = layer
     return list(named.values())
+
+
+def _longer_name(layer: Layer, has_siblings: bool, is_telling: bool) -> str:
+    origin = layer.origin
+    is_slice = origin.startswith("vrt://")
+    if has_siblings and is_telling and not is_slice:
+        return f"{file_stem(origin)}_{layer.name}"
+    if has_siblings or is_slice:
+        return f"{full_stem(origin)}_{slice_number(origin, layer.band)}"
+    return full_stem(origin)
 
 
 def _without_copies(layers: list[Layer]) -> list[Layer]:
@@ -58,6 +68,7 @@ def _without_copies(layers: list[Layer]) -> list[Layer]:
 def _is_copy(first: Layer, second: Layer) -> bool:
     if not first.grid.matches(second.grid):
         return False
-    with Reader([first, second], first.grid) as reader:
+    # Two formats may have two codes for no data, and one may not declare it.
+    with Reader(judged([first, second], first.grid), first.grid) as reader:
         pairs = map(reader.read, first.grid.windows(256, 4096))
         return all(np.allclose(one, other, 1e-6, 0, equal_nan=True) for one, other in pairs)

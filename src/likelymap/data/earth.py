@@ -1,5 +1,6 @@
 """True distances and areas on a grid, whatever its projection does to them."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +16,9 @@ FLAT_TOLERANCE = 0.01
 # Within this, cells keep their nominal area, as in a GIS and in published tables.
 AREA_TOLERANCE = 0.03
 LATTICE = 129
+# Some inverse projections are rough, but a place off the globe comes back much farther away.
+ROUND_TRIP_METRES = 50_000
+RIM_STEP = 8
 
 
 class Earth:
@@ -26,6 +30,7 @@ class Earth:
         self._metres = 1.0
         self._lattice: np.ndarray | None = None  # areas, where they vary along rows too
         self.is_flat = not grid.is_lon_lat
+        self.has_corners = False  # that lie off the globe, as a world map's do
         if grid.crs is not None and not grid.is_lon_lat:
             self._metres = grid.crs.axis_info[0].unit_conversion_factor
         self._cell_area = abs(grid.transform.determinant) * self._metres**2
@@ -47,7 +52,9 @@ class Earth:
             across = (position(0, 0.05) - position(0, -0.05)) * 10
             down = (position(0.05, 0) - position(-0.05, 0)) * 10
             areas = np.linalg.norm(np.cross(across, down), axis=-1)
-        on_globe = np.isfinite(areas)
+        is_off = self._is_off(rows, columns)
+        self.has_corners = bool(is_off.any())
+        on_globe = np.isfinite(areas) & ~is_off
         stretch = [
             np.linalg.norm(side[on_globe], axis=-1) / abs(step * self._metres)
             for side, step in ((across, grid.transform.a), (down, grid.transform.e))
@@ -55,6 +62,33 @@ class Earth:
         self.is_flat = bool(np.all(np.abs(np.subtract(stretch, 1)) <= FLAT_TOLERANCE))
         if np.any(np.abs(areas[on_globe] / self._cell_area - 1) > AREA_TOLERANCE):
             self._lattice = np.where(on_globe, areas, np.median(areas[on_globe]))
+
+    def _is_off(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Some projections give such a place a longitude all the same, but one from elsewhere."""
+        assert self._to_lon_lat is not None and self.grid.crs is not None
+        x, y = self.grid.coordinates(rows, columns)
+        degrees = self._to_lon_lat.transform(x, y)
+        back_x, back_y = self._to_lon_lat.transform(*degrees, direction="INVERSE")
+        # On a cylinder, the map may well go on past the antimeridian.
+        method = getattr(self.grid.crs.coordinate_operation, "method_name", "")
+        if re.search("Mercator|Cylindrical", method):
+            return ~np.isfinite(degrees).all(axis=0)
+        return ~(np.hypot(back_x - x, back_y - y) * self._metres < ROUND_TRIP_METRES)
+
+    def off_globe(self, window: Window) -> np.ndarray:
+        """Which cells have their centres off the globe. Only those near its rim are projected."""
+        rows, columns = (
+            np.arange(start, end + RIM_STEP, RIM_STEP) + 0.5 for start, end in window.toranges()
+        )
+        corners = self._is_off(*np.meshgrid(rows, columns, indexing="ij")).astype(np.int8)
+        counts = corners[:-1, :-1] + corners[1:, :-1] + corners[:-1, 1:] + corners[1:, 1:]
+        counts = counts.repeat(RIM_STEP, 0).repeat(RIM_STEP, 1)[: window.height, : window.width]
+        is_off = counts == 4
+        # On a coarse grid, the globe can reach between four corners.
+        is_coarse = RIM_STEP**2 * self._cell_area > ROUND_TRIP_METRES**2
+        down, across = np.nonzero((counts % 4 > 0) | is_coarse)
+        is_off[down, across] = self._is_off(rows[0] + down, columns[0] + across)
+        return is_off
 
     def _axes(self) -> tuple[float, float]:
         """The ellipsoid's equatorial radius and squared eccentricity."""

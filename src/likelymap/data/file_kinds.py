@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from likelymap.data.archives import gdal_name, is_zip, suffix_of, zip_members
-from likelymap.data.raster_files import RASTER_SUFFIXES, describe_rasters
+from likelymap.data.raster_files import RASTER_SUFFIXES
+from likelymap.data.raster_search import describe_rasters
 from likelymap.data.records import Records
 from likelymap.data.tables import TABLE_SUFFIXES, tables_among
 from likelymap.data.text_grids import is_text_grid

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from likelymap.data.census import with_census
 from likelymap.data.grid import Grid, read_crs
-from likelymap.data.layer import Layer
-from likelymap.data.nodata import glance_windows, judge_glance
+from likelymap.data.layer import Hints, Layer
+from likelymap.data.nodata import missing_values
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
@@ -31,7 +32,7 @@ def require_xarray() -> ModuleType:
 
 
 def describe_arrays(stack: Dataset | DataArray) -> list[Layer]:
-    """One layer per variable of a Dataset, or per band of a DataArray. Only a sample is loaded."""
+    """One layer per variable of a Dataset, or per band of a DataArray. Nothing is loaded."""
     require_xarray()
     from xarray import DataArray
 
@@ -66,21 +67,16 @@ def describe_arrays(stack: Dataset | DataArray) -> list[Layer]:
 
 
 def _describe(name: str, array: DataArray, grid: Grid) -> Layer:
-    patches = [array[window.toslices()] for window in glance_windows(*array.shape)]
-    with np.errstate(over="ignore"):
-        glance = np.concatenate([np.asarray(patch, np.float32).ravel() for patch in patches])
-    nodata, notes, values = judge_glance(name, glance, array.rio.nodata, array.dtype.name)
-    scale, offset = array.attrs.get("scale_factor", 1.0), array.attrs.get("add_offset", 0.0)
-    if (scale, offset) != (1, 0):
-        # Packed values are whole, and xarray keeps the attributes after the user unpacks them.
-        is_packed = np.all(values == np.rint(values))
-        done = "applied" if is_packed else "not applied, since its values are not whole numbers"
-        text = f"The scale {scale:g} and offset {offset:g} in the attributes of {name} were {done}."
-        notes += (Note("scale", text),)
-        if not is_packed:
-            scale, offset = 1.0, 0.0
-    source = ArraySource(array)
-    return Layer(name, source, grid, nodata=nodata, scale=scale, offset=offset, notes=notes)
+    tag = array.rio.nodata
+    declared = [*([] if tag is None else [float(tag)]), *missing_values(array.attrs)]
+    packing = array.attrs.get("scale_factor", 1.0), array.attrs.get("add_offset", 0.0)
+    hints = Hints(packing=None if packing == (1, 0) else packing)
+    layer = Layer(
+        name, ArraySource(array), grid, nodata=tuple(dict.fromkeys(declared)), hints=hints
+    )
+    if array.chunks:  # a chunk is worked out whole, however little of it is asked for
+        layer = replace(layer, block=(array.chunks[0][0], array.chunks[1][0]))
+    return with_census([layer], [array.dtype.name])[0]
 
 
 def _bands(variable: DataArray) -> list[tuple[str, DataArray]]:

@@ -1,11 +1,47 @@
-"""What is known about one layer before its cells are read."""
+"""One layer: where its values come from, and what they stand for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from likelymap.data.grid import Grid
 from likelymap.data.sources import FileSource, Source
 from likelymap.notes import Note
+
+if TYPE_CHECKING:
+    from likelymap.data.census import Census, Findings
+
+type Component = Literal["northness", "eastness"]
+
+
+class Meaning(StrEnum):
+    QUANTITY = "quantity"
+    CLASSES = "classes"
+    DIRECTION = "direction"
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the user or a fitted model says of a layer, which goes before what its cells suggest."""
+
+    meaning: Meaning | None = None
+    nodata: tuple[float, ...] | None = None  # the user's code, or none of any kind
+    trained_nodata: tuple[float, ...] = ()
+    trained_real: tuple[float, ...] = ()  # look like codes, and were overruled in training
+    had_sea: bool = False
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a file suggests of a layer, short of saying it."""
+
+    aliases: tuple[str, ...] = ()  # other names that it goes by
+    has_palette: bool = False  # of unrelated colours
+    has_table: bool = False  # that counts the cells of each value, and names none
+    is_picture: bool = False  # one colour of a photograph or a scan
+    is_exact: bool = False  # likelymap wrote it, so it has no codes but those declared
+    packing: tuple[float, float] | None = None  # a scale and offset that may have been applied
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +58,25 @@ class Layer:
     class_names: dict[int, str] = field(default_factory=dict)
     recoding: dict[int, int] = field(default_factory=dict)  # from stored class codes to a model's
     has_few_values: bool = False  # whole numbers that may be class codes, so never averaged
+    has_sea: bool = False  # stored as 0, and outside the study area whatever the method
+    turn: float | None = None  # of a direction: 360, or 2 pi
+    component: Component | None = None  # of that direction, which is read in its place
     block: tuple[int, int] = (256, 256)  # the rows and columns that are stored together
     axes: tuple[str, str] = ("x", "y")  # what an xarray object called them
     notes: tuple[Note, ...] = ()
+    hints: Hints = Hints()
+    told: Told = Told()
+    census: Census | None = None  # until the layer is judged, and then its findings
+    findings: Findings | None = None
+    first_name: str | None = None  # if it has been renamed
+
+    def renamed(self, name: str) -> Layer:
+        return replace(self, name=name, first_name=self.given_name)
+
+    @property
+    def given_name(self) -> str:
+        """What the user knows it as, and would call it in an option."""
+        return self.first_name or self.name
 
     @property
     def origin(self) -> str:

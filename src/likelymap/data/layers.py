@@ -17,19 +17,21 @@ from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
 from likelymap.data.common_grid import common_grid, overlaps
+from likelymap.data.coverage import coverage_notes
 from likelymap.data.display import describe_layers, draw_maps
 from likelymap.data.duplicates import with_distinct_names
 from likelymap.data.earth import Earth, earth_of
 from likelymap.data.footprint import Footprint
 from likelymap.data.grid import Grid
+from likelymap.data.judging import judged
 from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
-from likelymap.data.layer import Layer
+from likelymap.data.layer import Layer, Meaning
 from likelymap.data.names import Names, find_name, plain, split_names
-from likelymap.data.raster_files import describe_rasters
+from likelymap.data.raster_search import describe_rasters
 from likelymap.data.reader import Reader
 from likelymap.data.vector_files import AreaLike, area_on_grid, read_area
-from likelymap.data.windows import covering_windows
+from likelymap.data.windows import covering_windows, patches, windows_holding
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
 from likelymap.kernels.compiling import plain_array
@@ -37,11 +39,15 @@ from likelymap.notes import Note
 from likelymap.recipes import Recipe
 from likelymap.spelling import spelled
 
+ALWAYS_JUDGED_WHOLE = 1 << 22  # cells
+
 if TYPE_CHECKING:
     from geopandas import GeoSeries
     from matplotlib.figure import Figure
     from sklearn.base import BaseEstimator
     from xarray import DataArray, Dataset
+
+    from likelymap.mapping.workers import Workers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +63,7 @@ class Layers:
     (['heat', 'rain', 'rock'], (3, 30, 40))
     """
 
-    layers: Sequence[Layer]
+    found: Sequence[Layer]  # which may not have been judged yet
     given_grid: Grid | None = None  # by default, the one that most layers are on
     polygons: GeoSeries | None = None  # these two cut the study area
     footprint: Footprint | None = None
@@ -65,11 +71,38 @@ class Layers:
     auxiliary: Sequence[str] = ()  # these do not count in that, and are 0 where they have no data
     companion_count: int = 0  # so many last layers are only read along
     recipe: Recipe = field(default_factory=dict)  # the options that open them again
+    passed_over: Sequence[Note] = ()  # on other files where these were found
+
+    @cached_property
+    def layers(self) -> Sequence[Layer]:
+        """Each layer, judged from all its cells when first asked for."""
+        return judged(self.found, self.grid)
+
+    def judged(self, workers: Workers, near: np.ndarray | None = None) -> Layers:
+        """The same layers, judged now, on the workers' threads.
+
+        Parameters
+        ----------
+        workers : Workers
+        near : numpy.ndarray, optional
+            The only cells that will be read. Large layers are then judged from the blocks that
+            hold them, and five patches.
+
+        Returns
+        -------
+        Layers
+        """
+        if not any(layer.census for layer in self.found):
+            return self
+        windows = None
+        if near is not None and self.grid.width * self.grid.height > ALWAYS_JUDGED_WHOLE:
+            windows = [*patches(self.grid), *windows_holding(self.found, self.grid, near)]
+        return replace(self, found=judged(self.found, self.grid, windows, workers))
 
     @property
     def names(self) -> list[str]:
         """The layers' names, in order."""
-        return [layer.name for layer in self.layers]
+        return [layer.name for layer in self.found]
 
     @property
     def categorical(self) -> list[str]:
@@ -77,7 +110,7 @@ class Layers:
         return [layer.name for layer in self.layers if layer.is_categorical]
 
     def __len__(self) -> int:
-        return len(self.layers)
+        return len(self.found)
 
     def __repr__(self) -> str:
         return f"Layers({listing(self.names)}; {self.grid.width} x {self.grid.height} cells)"
@@ -115,7 +148,7 @@ class Layers:
     @cached_property
     def grid(self) -> Grid:
         """Where the cells are: ``transform``, ``width``, ``height`` and ``crs``."""
-        return self.given_grid or common_grid(self.layers)
+        return self.given_grid or common_grid(self.found)
 
     @cached_property
     def earth(self) -> Earth:
@@ -158,17 +191,25 @@ class Layers:
             outside |= self.footprint.outside(self.grid, window)
         if self.polygons is not None:
             outside |= geometry_mask(self._polygons_on_grid, shape, part.transform)
+        if self.earth.has_corners:
+            outside |= self.earth.off_globe(window)
         return outside
 
     @property
     def files(self) -> list[Path]:
         """Every file that the layers are read from."""
-        return [file for layer in self.layers for file in layer.files]
+        return [file for layer in self.found for file in layer.files]
 
     @property
     def notes(self) -> list[Note]:
         """What was assumed, in plain words."""
-        notes = [note for layer in self.layers for note in layer.notes]
+        notes = [*self.passed_over, *(note for layer in self.layers for note in layer.notes)]
+        notes = list(dict.fromkeys(notes))  # a direction's two components share theirs
+        if self.needed_share:
+            counted = zip(self.layers, self._is_auxiliary, strict=True)
+            deciding = [one for one, is_aside in counted if not is_aside]
+            deciding = deciding[: len(deciding) - self.companion_count]
+            notes += coverage_notes(deciding, self.grid, self._outside_on, self.is_cut)
         if self.categorical:
             text = f"Taken as class layers: {listing(self.categorical)}."
             notes.append(Note("class-layers", text))
@@ -186,6 +227,11 @@ class Layers:
             text = f"No coordinate system, so taken to share the others': {listing(unplaced)}."
             notes.append(Note("shared-crs", text))
         return notes
+
+    def _outside_on(self, grid: Grid) -> np.ndarray:
+        if not self.is_cut:
+            return np.zeros((grid.height, grid.width), bool)
+        return replace(self, given_grid=grid).outside(grid.whole)
 
     def find(self, name: str) -> Layer:
         """The layer that a name means, whatever its case and spacing.
@@ -211,7 +257,7 @@ class Layers:
         -------
         Layers
         """
-        return replace(self, layers=tuple(layers), given_grid=None, companion_count=0)
+        return replace(self, found=tuple(layers), given_grid=None, companion_count=0)
 
     def beside(self, companion: Layer) -> Layers:
         """With a last layer that is read along, but has no say in the grid or the study area.
@@ -229,8 +275,8 @@ class Layers:
                 f"{companion.origin} does not overlap the layers. Check its coordinate system."
             )
         count = self.companion_count + 1
-        layers = (*self.layers, companion)
-        return replace(self, layers=layers, given_grid=self.grid, companion_count=count)
+        layers = (*self.found, companion)
+        return replace(self, found=layers, given_grid=self.grid, companion_count=count)
 
     def for_method(self, estimator: BaseEstimator) -> Layers:
         """The same layers, with the study area that suits a method.
@@ -272,7 +318,12 @@ class Layers:
         counts = np.zeros(cells.shape[1], np.uint16)
         count_known(cells, counts)
         needed = max(1, int(np.ceil(self.needed_share * len(cells))))
-        return counts.reshape(values.shape[1:]) >= needed
+        inside = counts.reshape(values.shape[1:]) >= needed
+        if 0 < self.needed_share < 1:
+            for layer, band in zip(self.layers, values, strict=True):
+                if layer.has_sea:
+                    inside &= ~np.isnan(band)
+        return inside
 
     def windows(self) -> list[Window]:
         """Windows that cover the grid, and suit the files' blocks.
@@ -281,7 +332,7 @@ class Layers:
         -------
         list of rasterio.windows.Window
         """
-        return covering_windows(self.layers, self.grid)
+        return covering_windows(self.found, self.grid)
 
     @property
     def needs_first_layer(self) -> bool:
@@ -295,7 +346,7 @@ class Layers:
             return None
         stats = [file.stat() for file in self.files]
         stamps = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-        reading = [(one.source, one.nodata, one.is_categorical) for one in self.layers]
+        reading = [(one.source, one.nodata, one.is_categorical, one.turn) for one in self.layers]
         footprint = None
         if self.footprint is not None:
             footprint = self.footprint.grid, zlib.crc32(self.footprint.edges.data)
@@ -308,7 +359,8 @@ class Layers:
         -------
         Reader
         """
-        return Reader(self.layers, self.grid, self.outside if self.is_cut else None)
+        is_masked = self.is_cut or self.earth.has_corners
+        return Reader(self.layers, self.grid, self.outside if is_masked else None)
 
     def read(self, window: Window | None = None) -> np.ndarray:
         """Read the layers' values.
@@ -359,8 +411,10 @@ def open_layers(
     *sources: LayersLike,
     use: Names = None,
     categorical: Names = None,
+    continuous: Names = None,
     nodata: Mapping[str, float | None] | None = None,
     area: AreaLike | None = None,
+    match: Mapping[str, str] | None = None,
 ) -> Layers:
     """Open rasters as named layers on one grid.
 
@@ -372,12 +426,16 @@ def open_layers(
     use : str or list of str, optional
         The layers to keep; all of them by default.
     categorical : str or list of str, optional
-        Layers whose values are class codes. One whose file names its classes counts as such anyway.
+        Layers whose values are class codes, if their files and cells do not show it.
+    continuous : str or list of str, optional
+        Layers that are plain quantities, though they look like classes, directions or a picture.
     nodata : dict, optional
         For a layer's name, the value that means no data, in place of what its file says or
         suggests; ``None`` if every value is real.
     area : str, Path or GeoDataFrame, optional
         Polygons. Cells whose centres lie outside count as no data.
+    match : dict, optional
+        For the name of a model's layer, the layer here that stands for it.
 
     Returns
     -------
@@ -392,25 +450,78 @@ def open_layers(
     for source in sources:
         given += source if isinstance(source, list | tuple) else [source]
     found = _found_in(given)
-    layers = {layer.name: layer for layer in found.layers}
-    for wanted in split_names(categorical):
-        name = found.find(wanted).name
-        layers[name] = replace(layers[name], is_categorical=True)
-    for wanted, code in (nodata or {}).items():
-        name = found.find(wanted).name
-        codes = () if code is None else (code,)
-        layers[name] = replace(layers[name], nodata=codes, overruled=layers[name].nodata, notes=())
-    kept = dict.fromkeys(found.find(name).name for name in split_names(use)) or layers
-    recipe: Recipe = {"layers": list(map(as_place, given)), "categorical": [], "nodata": {}}
-    recipe |= found.recipe
-    recipe["categorical"] = recipe["categorical"] + split_names(categorical)
-    recipe["nodata"] = recipe["nodata"] | dict(nodata or {})
+    meanings = {"categorical": _named(found, categorical), "continuous": _named(found, continuous)}
+    codes = dict(
+        zip(_named(found, list(nodata or ()), False), (nodata or {}).values(), strict=True)
+    )
+    kept = list(dict.fromkeys(_named(found, use))) or found.names
+    if both := set(meanings["categorical"]) & set(meanings["continuous"]):
+        raise InputError(
+            f"{listing(both)} cannot be both {spelled('categorical')} and {spelled('continuous')}. "
+            "Leave one out."
+        )
+    for option, names in (*meanings.items(), ("nodata", list(codes))):
+        if idle := [name for name in names if name not in kept]:
+            raise InputError(
+                f"{spelled(option)} names {listing(idle)}, which {spelled('use')} leaves out. "
+                "Name it in both, or in neither."
+            )
+    layers = {layer.name: _with_told(layer, meanings, codes) for layer in found.found}
+    recipe: Recipe = {"layers": list(map(as_place, given))} | found.recipe
+    for option, names in meanings.items():
+        said = [
+            name for name in recipe.get(option, ()) if not any(name in n for n in meanings.values())
+        ]
+        recipe[option] = [name for name in said + names if name in kept]
+    codes = recipe.get("nodata", {}) | codes
+    recipe["nodata"] = {name: code for name, code in codes.items() if name in kept}
     if use:
-        recipe["use"] = list(kept)
+        recipe["use"] = kept
+        found = replace(found, passed_over=())
     if area is not None:
         recipe["area"] = as_place(area)
         found = replace(found, polygons=read_area(area), footprint=None)
-    return replace(found.with_layers([layers[name] for name in kept]), recipe=recipe)
+    found = found.with_layers([layers[name] for name in kept])
+    if match:
+        recipe["match"] = recipe.get("match", {}) | dict(match)
+        found = found.with_layers(_renamed(found, match))
+    return replace(found, recipe=recipe)
+
+
+def _named(layers: Layers, names: Names, may_be_listed: bool = True) -> list[str]:
+    """The layers' own spellings. A name with a comma in it need not be a list."""
+    given = [names] if isinstance(names, str) else list(names or ())
+    own = set(map(plain, layers.names))
+    wanted = []
+    for name in given:
+        wanted += split_names(name) if may_be_listed and plain(name) not in own else [name]
+    return [find_name(name, layers.names, "layer", "the layers") for name in wanted]
+
+
+def _with_told(
+    layer: Layer, meanings: Mapping[str, list[str]], codes: Mapping[str, float | None]
+) -> Layer:
+    told = layer.told
+    if layer.name in meanings["categorical"]:
+        told = replace(told, meaning=Meaning.CLASSES)
+    if layer.name in meanings["continuous"]:
+        told = replace(told, meaning=Meaning.QUANTITY)
+    if layer.name in codes:
+        code = codes[layer.name]
+        told = replace(told, nodata=() if code is None else (code,))
+    return replace(layer, told=told)
+
+
+def _renamed(layers: Layers, match: Mapping[str, str]) -> list[Layer]:
+    """The matched layers take the place of any that had those names."""
+    own = _named(layers, list(match.values()), False)
+    taken = set(map(plain, [*match, *own]))
+    renamed = []
+    for name, other in zip(match, own, strict=True):
+        layer = layers.found[layers.names.index(other)]
+        note = Note("paired-layer", f"{other} was taken for {name}.")
+        renamed.append(replace(layer.renamed(name), notes=(*layer.notes, note)))
+    return [layer for layer in layers.found if plain(layer.name) not in taken] + renamed
 
 
 def _found_in(given: list[Any]) -> Layers:
@@ -422,8 +533,8 @@ def _found_in(given: list[Any]) -> Layers:
     derived = [source for source in given if isinstance(source, Layer)]
     if not given or len(files) + len(derived) < len(given):
         raise InputError("Give the layers as files, folders or zips, or as one xarray object.")
-    described = describe_rasters(files) if files else []
-    return Layers(with_distinct_names(described + derived))
+    described, notes = describe_rasters(files)
+    return Layers(with_distinct_names(described + derived), passed_over=notes)
 
 
 def as_place(source: object) -> Path | str | type:

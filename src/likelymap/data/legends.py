@@ -14,7 +14,7 @@ VALUE_FIELDS = ("value", "code", "gridcode", "id")
 
 
 def read_legends(dataset: DatasetReader) -> dict[int, dict[int, str]]:
-    """The bands whose file names their classes, with those names. Only a VRT copy shows them."""
+    """The bands with a legend or a table of values, and any names. Only a VRT copy shows them."""
     with MemoryFile(ext="vrt") as copy:
         rasterio.shutil.copy(dataset, copy.name, driver="VRT")
         description = ElementTree.fromstring(copy.read().decode(errors="replace"))
@@ -24,9 +24,15 @@ def read_legends(dataset: DatasetReader) -> dict[int, dict[int, str]]:
         table = band.find("GDALRasterAttributeTable")
         if not names and table is not None:
             names = _from_table(table)
-        if names:
+        if names or (table is not None and not _is_of_ranges(table)):
             legends[number] = names
     return legends
+
+
+def _is_of_ranges(table: ElementTree.Element) -> bool:
+    fields = table.findall("FieldDefn")
+    usages, titles = ({plain(one.findtext(tag)) for one in fields} for tag in ("Usage", "Name"))
+    return {LEAST, GREATEST} <= usages or {"min", "max"} <= titles
 
 
 def _from_table(table: ElementTree.Element) -> dict[int, str]:
@@ -35,8 +41,7 @@ def _from_table(table: ElementTree.Element) -> dict[int, str]:
     kinds = [plain(field.findtext("Type")) for field in fields]
     usages = [plain(field.findtext("Usage")) for field in fields]
     rows = [[cell.text or "" for cell in row] for row in table.iter("Row")]
-    is_of_ranges = {LEAST, GREATEST} <= set(usages) or {"min", "max"} <= set(titles)
-    if is_of_ranges or not rows or TEXT not in kinds:
+    if _is_of_ranges(table) or not rows or TEXT not in kinds:
         return {}
     columns = list(zip(*rows, strict=True))
     # A column of groups has fewer different words than the one that names the classes.

@@ -1,78 +1,101 @@
 """Codes for "no data" that nobody declared."""
 
+import re
+from collections.abc import Mapping
+
 import numpy as np
-from rasterio.windows import Window
 
-from likelymap.notes import Note
-from likelymap.spelling import by_interface, spelled
-
-# Masked wherever they are far from the real values, even if a first look did not meet them.
-NOTORIOUS_CODES = (-9999.0, -32768.0)
-WHOLE_CODES = (-99.0, -999.0, -32767.0, -99999.0, -999999.0, -(2.0**31))
-COMMON_CODES = (*NOTORIOUS_CODES, *WHOLE_CODES, -99.9, -99.99, -999.9, -9999.9)
-LARGEST_OF_TYPE = {"uint8": 255.0, "int16": 32767.0, "uint16": 65535.0, "int32": 2.0**31}
-GLANCE = 256
 LARGEST_VALUE = 1e30
+# These stay codes even beside one that the user gives.
+NOTORIOUS_CODES = (-9999.0, -32768.0)
+# The digits of -99, -999.9, 9998, -8888 and so on.
+CODE_DIGITS = re.compile(r"9+|99+[78]|999+\d|(\d)\1{3,}")
+# MODIS counts its codes down from the top of the type.
+TYPE_LIMITS = {"int8": 2**7, "uint8": 2**8, "int16": 2**15, "uint16": 2**16}
+WIDE_LIMITS = (2**15, 2**16, 2**31, 2**32)
+NEAR_LIMIT = 7
+# A value stands apart if the gap to the next is twice as wide as so many more steps together.
+NEXT_VALUES = 8
+# Any value is a code if so many cells hold it, so many times the others' range away.
+REPEATED = 10
+VERY_FAR = 5
 
 
-def glance_windows(height: int, width: int) -> list[Window]:
-    """Five patches to judge a layer by, or all of it if it is small."""
-    whole = Window(0, 0, width, height)
-    if height * width <= 5 * GLANCE**2:
-        return [whole]
-    patches = []
-    for down, across in ((0, 0), (0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (1, 1)):
-        left = int(across * (width - 1)) // GLANCE * GLANCE
-        top = int(down * (height - 1)) // GLANCE * GLANCE
-        patches.append(Window(left, top, GLANCE, GLANCE // 4).intersection(whole))
-    return patches
+def fill_codes(
+    values: np.ndarray, counts: np.ndarray, storage: str, is_smooth: bool
+) -> list[float]:
+    """The codes among a layer's lowest and highest different values, which come in order.
 
-
-def judge_glance(
-    name: str, glance: np.ndarray, tag: float | None, storage: str
-) -> tuple[tuple[float, ...], tuple[Note, ...], np.ndarray]:
-    """A layer's codes for no data, notes on those that were guessed, and the real values seen."""
-    declared = [] if tag is None else [float(tag)]
-    with np.errstate(over="ignore"):
-        glance = glance[~np.isin(glance, np.array(declared, np.float32))]
-    # Reading blanks these anyway, but resampling has to be told beforehand.
-    huge = np.unique(glance[np.abs(glance) >= LARGEST_VALUE])[:2].tolist()
-    values = glance[np.abs(glance) < LARGEST_VALUE]
-    # The top of an integer type is suspect only in a file that declares no other code.
-    guessed = undeclared_codes(values, "" if declared else storage)
-    values = values[~np.isin(values, guessed)]
-    unmet = [code for code in NOTORIOUS_CODES if not declared and is_far(code, values)]
-    notes = tuple(_guess_note(name, code) for code in guessed)
-    return tuple(dict.fromkeys([*declared, *guessed, *unmet, *huge])), notes, values
-
-
-def _guess_note(name: str, code: float) -> Note:
-    option = by_interface(f"--nodata {name}=none", spelled("nodata", {name: None}))
-    text = f"{name} holds {code:.7g}, far from its other values, which was taken as no data."
-    return Note("guessed-nodata", f"{text} If it is a real value, pass {option}.")
-
-
-def undeclared_codes(values: np.ndarray, storage: str = "") -> list[float]:
-    """The well-known codes among the values that lie far from all the others.
-
-    Far means that nothing else comes even halfway to the code: -9999 is a real depth in an ocean
-    that also has -6000.
+    ``is_smooth`` says that it has too many values, or too fine ones, to be classes or years.
     """
-    largest = [LARGEST_OF_TYPE[storage]] if storage in LARGEST_OF_TYPE else []
-    is_code = np.isin(values, np.array([*COMMON_CODES, *largest], values.dtype))
-    others = values[~is_code]
-    found = [float(code) for code in np.unique(values[is_code]) if is_far(code, others)]
-    # A mask of 0 and 255 means both of its values.
-    return [code for code in found if code != 255 or len(np.unique(others)) > 1]
+    codes = _known_codes(values, storage)
+    is_left = ~np.isin(values, codes)
+    values, counts = values[is_left], counts[is_left]
+    if len(values) <= NEXT_VALUES:
+        return codes
+    if (
+        values[0] == -1
+        and values[1] >= 0
+        and counts[0] >= REPEATED
+        and _stands_apart(-1, values[1:])
+    ):
+        return [*codes, -1.0]
+    for end, others in ((0, values[1:]), (-1, values[:-1])):
+        gap = np.abs(others - values[end]).min()
+        is_far = gap > VERY_FAR * np.ptp(others) and counts[end] >= REPEATED
+        if is_far and (is_smooth or values[end] < 0):
+            codes.append(float(values[end]))
+    return codes
 
 
 def codes_in_column(numbers: np.ndarray) -> list[float]:
     """The values in a table's column that stand for no value."""
-    usual = numbers[np.abs(numbers) < LARGEST_VALUE]
-    rounded = usual.astype(np.float32)  # as -999.9 may have been stored
-    codes = usual[np.isin(rounded, undeclared_codes(rounded))]
-    return np.union1d(codes, numbers[np.abs(numbers) >= LARGEST_VALUE]).tolist()
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    is_usual = np.abs(distinct) < LARGEST_VALUE
+    usual = distinct[is_usual]
+    # Among few measurements, one can lie well beyond the rest and happen to be 999.
+    codes = [code for code in _known_codes(usual) if not 0 < code < 9990]
+    others = usual[~np.isin(usual, codes)]
+    return sorted([code for code in codes if is_far(code, others)] + distinct[~is_usual].tolist())
+
+
+def missing_values(attributes: Mapping[str, object]) -> list[float]:
+    """NetCDF's other declared codes, of which GDAL and rioxarray know only the first."""
+    said = " ".join(str(attributes.get(key, "")) for key in ("_FillValue", "missing_value"))
+    return list(map(float, re.findall(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?", said.lower())))
 
 
 def is_far(code: float, others: np.ndarray) -> bool:
-    return not np.any(others / code > 0.5)
+    """Nothing comes even halfway to it: -9999 is a real depth in an ocean that also has -6000."""
+    return code != 0 and not np.any(others / code > 0.5)
+
+
+def _known_codes(values: np.ndarray, storage: str = "") -> list[float]:
+    """Those at either end that look like codes, and lie well away from the rest."""
+    start, end = 0, len(values)
+    while start < end and values[start] < 0 and _looks_like_code(values[start], storage):
+        start += 1
+    while start < end and values[end - 1] > 0 and _looks_like_code(values[end - 1], storage):
+        end -= 1
+    others = values[start:end]
+    suspects = np.append(values[:start], values[end:]).tolist()
+    if len(others) <= 1:  # a mask of 0 and 255 means both of its values
+        suspects = [code for code in suspects if not 0 < code < 2**8]
+    return [code for code in suspects if is_far(code, others) or _stands_apart(code, others)]
+
+
+def _looks_like_code(value: float, storage: str) -> bool:
+    size = abs(float(value))
+    limits = (*WIDE_LIMITS, TYPE_LIMITS.get(storage, 2**15))
+    if any(0 <= limit - size <= NEAR_LIMIT for limit in limits) and size.is_integer():
+        return True
+    is_power_of_ten = f"{size:.6e}".startswith("1.000000")
+    if is_power_of_ten and not -1000 < value < 1e9:
+        return True
+    digits = f"{size:.7g}".replace(".", "")
+    return (value <= -99 or value >= 999) and bool(CODE_DIGITS.fullmatch(digits))
+
+
+def _stands_apart(code: float, others: np.ndarray) -> bool:
+    distances = np.sort(np.abs(others - code))[:NEXT_VALUES]
+    return len(distances) == NEXT_VALUES and bool(distances[0] > 2 * np.ptp(distances))

@@ -1,26 +1,23 @@
-"""Find the raster files that the user means, and describe their bands."""
+"""Describe the bands of a raster file, without reading them."""
 
-import glob
 import re
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
-from likelymap.data.archives import gdal_name, is_zip, zip_members
+from likelymap.data.census import with_census
 from likelymap.data.grid import LON_LAT, Grid, read_crs
-from likelymap.data.layer import Layer
+from likelymap.data.layer import Hints, Layer
 from likelymap.data.legends import read_legends
 from likelymap.data.limits import check_layer_count
-from likelymap.data.names import natural_order, plain
-from likelymap.data.nodata import glance_windows, judge_glance
+from likelymap.data.names import plain
+from likelymap.data.nodata import missing_values
+from likelymap.data.pictures import as_picture, has_class_palette, is_in_colour
 from likelymap.data.sources import FileSource
 from likelymap.data.text_grids import repair_text_grid
 from likelymap.errors import InputError, listing
@@ -31,152 +28,125 @@ from likelymap.spelling import by_interface, spelled
 OWN_TAG = "LIKELYMAP"
 # In a folder, one of these that does not open is an error; any other file may just not be a raster.
 RASTER_SUFFIXES = {".tif", ".tiff", ".asc", ".grd", ".img", ".nc", ".vrt", ".bil", ".rst", ".sdat"}
-# GDAL would read a regular table of points as a raster, and an overview as a layer of its own.
-SKIPPED_SUFFIXES = {".csv", ".tsv", ".ovr", ".msk", ".aux", ".rrd", ".xml", ".pdf", ".zip", ".gri"}
-FEW_VALUES = 64
+ARC_HEADER = "hdr.adf"
+DEGREES_EAST = re.compile(r"degrees?_?e(ast)?", re.IGNORECASE)  # all of CF's spellings
+# WorldClim's files of future climate, and the bands in each.
+WORLDCLIM_STACKS = {"bio": 19, "tmin": 12, "tmax": 12, "prec": 12}
 
 
-def describe_rasters(sources: Iterable[str | Path]) -> list[Layer]:
-    """The layers in files, folders and zips. Their names may repeat."""
-    found: dict[str, list[Layer]] = {}
-    with warnings.catch_warnings(), rasterio.Env():
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        for source in _without_results(list(sources)):
-            is_empty = True
-            for bands in _describe_source(str(source)):
-                found[bands[0].origin] = bands
-                is_empty = False
-                check_layer_count(source, sum(map(len, found.values())))
-            if is_empty:
-                raise InputError(
-                    f"There are no rasters in {source}. Name the folder that holds them: "
-                    "folders inside it are not searched."
-                )
-    return [layer for bands in found.values() for layer in bands]
+class NotALayer(Exception):
+    """Of a file that was only found in a folder. It says why, if the file could have been one."""
 
 
-def _without_results(sources: list[str | Path]) -> list[str | Path]:
-    """A shell's *.tif sweeps up earlier results too, which would give the answer away."""
-    paths = list(map(Path, sources))
-    applicable = [path for path in paths if path.name == "applicable.tif"]
-    swept = {path.parent for path in applicable if path.with_name("dissimilarity.tif") in paths}
-    results = {path for path in paths if path.parent in swept and is_own_map(path)}
-    return [source for source in sources if Path(source) not in results] or sources
-
-
-def _describe_source(source: str) -> Iterator[list[Layer]]:
-    path = Path(source).expanduser()
-    is_pattern = "*" in source and not path.exists()
-    matches = glob.glob(str(path)) if is_pattern else []  # noqa: PTH207
-    if path.is_dir() and not _is_raster_folder(path):
-        inside = path.resolve().iterdir()
-        names = [str(entry) for entry in inside if entry.is_file() or _is_raster_folder(entry)]
-        yield from _describe_collection(source, names)
-    elif is_zip(path):
-        members = [name for name in zip_members(path) if not name.endswith("/")]
-        yield from _describe_collection(source, [gdal_name(path.resolve(), one) for one in members])
-    elif matches:
-        yield from _describe_collection(source, [str(Path(match).resolve()) for match in matches])
-    elif path.exists() or re.match(r"/vsi|\w\w+:", source):  # also GDAL's netcdf:file.nc:variable
-        yield _describe_file(str(path.resolve()) if path.exists() else source)
-    else:
-        raise InputError(f"The layer file or folder {source} does not exist. Check its path.")
-
-
-def _is_raster_folder(path: Path) -> bool:
-    """An ArcInfo binary grid is a folder."""
-    return (path / "hdr.adf").is_file()
-
-
-def _describe_collection(source: str, names: list[str]) -> Iterator[list[Layer]]:
-    """The rasters among a folder's files, less their companions and our own earlier maps."""
-    companions: set[Path] = set()
-    suffixes = {name: Path(name).suffix.lower() for name in names}
-    check_layer_count(source, sum(suffix in RASTER_SUFFIXES for suffix in suffixes.values()))
-    for name in sorted(names, key=lambda n: (suffixes[n] not in RASTER_SUFFIXES, natural_order(n))):
-        is_hidden = Path(name).name.startswith(".")
-        if is_hidden or suffixes[name] in SKIPPED_SUFFIXES or Path(name) in companions:
-            continue
-        if bands := _describe_file(name, is_named=False):
-            companions.update(bands[0].files)
-            yield bands
-
-
-def _describe_file(name: str, is_named: bool = True) -> list[Layer]:
-    """A file that the user did not name may be no raster, or a map of our own: it gives nothing."""
-    may_be_other = not is_named and Path(name).suffix.lower() not in RASTER_SUFFIXES
+def describe_file(name: str, is_named: bool = True) -> list[Layer]:
+    """A file that the user did not name may be no raster, or a map of our own."""
+    is_expected = Path(name).suffix.lower() in {*RASTER_SUFFIXES, ".adf"}
+    may_be_other = not is_named and not is_expected
     with ExitStack() as stack:
         try:
             repaired = repair_text_grid(name)
             dataset = stack.enter_context(rasterio.open(repaired or name))
         except RasterioError as error:
             if may_be_other:
-                return []
+                raise NotALayer from None
             raise InputError(
                 f"{name} cannot be read as a raster ({error}). "
                 "Copy or export it again, as a GeoTIFF."
             ) from None
-        is_other = dataset.transform.is_identity or dataset.driver == "XYZ"
-        if (not is_named and OWN_TAG in dataset.tags()) or (may_be_other and is_other):
-            return []
+        if not is_named and OWN_TAG in dataset.tags():
+            raise NotALayer("maps that likelymap made, which are used only if given by name")
+        if may_be_other and dataset.driver == "XYZ":
+            raise NotALayer("tables of points on a grid, which are used only if given by name")
+        if may_be_other and dataset.transform.is_identity:
+            raise NotALayer("files that do not say where they are, or that hold several rasters")
+        _refuse_unusable(dataset, name)
         bands = _describe_bands(dataset, name)
-    if repaired:
-        source = FileSource(name, repaired=repaired)
-        return [replace(bands[0], source=source, files=(Path(name), repaired))]
-    return bands
+        if repaired:
+            source = FileSource(name, stand_in=str(repaired))
+            bands = [replace(bands[0], source=source, files=(Path(name), repaired))]
+        bands = with_census(bands, dataset.dtypes)
+        return as_picture(bands, file_stem(name)) if is_in_colour(dataset) else bands
 
 
 def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
-    _refuse_unusable(dataset)
     # NetCDF files seldom name a system, but their axes have units.
-    in_degrees = "degrees_east" in dataset.tags().values()
+    in_degrees = any(map(DEGREES_EAST.fullmatch, dataset.tags().values()))
     crs = read_crs(dataset.crs) or (LON_LAT if in_degrees else None)
     grid = Grid(dataset.transform, dataset.width, dataset.height, crs)
     bands = [band for band in dataset.indexes if dataset.colorinterp[band - 1] != ColorInterp.alpha]
     legends = read_legends(dataset)
+    files = tuple(_files_of(dataset, {}))
+    stem = file_stem(source)
     layers = []
-    for band, glance in zip(bands, _glance(dataset, bands), strict=True):
+    for band in bands:
         index = band - 1
         name = (dataset.descriptions[index] or "").strip()
         if not name or re.fullmatch(r"(band|layer|lyr)[ _.]?\d*", plain(name)):
-            name = f"{file_stem(source)}_{band}" if len(bands) > 1 else file_stem(source)
+            name = f"{stem}_{slice_number(source, band)}" if len(bands) > 1 else stem
         tag = dataset.nodatavals[index]
-        nodata, notes, values = judge_glance(name, glance, tag, dataset.dtypes[index])
-        # GDAL masks by an alpha band only if that is the second or fourth, of 8 or 16 bits.
-        if len(bands) < dataset.count and MaskFlags.all_valid in dataset.mask_flag_enums[index]:
-            option = by_interface(f"--nodata {name}=0", spelled("nodata", {name: 0}))
-            text = f"{name} has a kind of alpha band that GDAL does not apply."
-            notes += (Note("alpha", f"{text} If its transparent cells hold 0, pass {option}."),)
-        is_whole = bool(np.all(values == np.rint(values)))
+        declared = [*([] if tag is None else [tag]), *missing_values(dataset.tags(band))]
         has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[index]
+        hints = Hints(
+            aliases=(stem,) if len(bands) == 1 else _worldclim_names(stem, name, band, len(bands)),
+            has_palette=has_class_palette(dataset, band),
+            has_table=band in legends,
+            is_exact=OWN_TAG in dataset.tags(),
+        )
         layer = Layer(
             name=name,
             source=FileSource(source, band, has_mask),
             grid=grid,
-            files=tuple(map(Path, dataset.files)),
-            nodata=nodata,
+            files=files,
+            nodata=tuple(dict.fromkeys(map(float, declared))),
             scale=dataset.scales[index],
             offset=dataset.offsets[index],
-            is_categorical=band in legends,
+            is_categorical=bool(legends.get(band)),
             class_names=legends.get(band, {}),
-            has_few_values=is_whole and len(np.unique(values)) <= FEW_VALUES,
             block=dataset.block_shapes[index],
-            notes=notes,
+            hints=hints,
         )
+        # GDAL masks by an alpha band only if that is the second or fourth, of 8 or 16 bits.
+        if len(bands) < dataset.count and MaskFlags.all_valid in dataset.mask_flag_enums[index]:
+            option = by_interface(f"--nodata {name}=0", spelled("nodata", {name: 0}))
+            text = f"{name} has a kind of alpha band that GDAL does not apply."
+            note = Note("alpha", f"{text} If its transparent cells hold 0, pass {option}.")
+            layer = replace(layer, notes=(note,))
         layers.append(layer)
     return layers
 
 
-def _refuse_unusable(dataset: DatasetReader) -> None:
+def _files_of(dataset: DatasetReader, found: dict[Path, None]) -> dict[Path, None]:
+    """GDAL lists a VRT's own sources, but not those of a VRT among them."""
+    for name in dataset.files:
+        is_nested = (
+            name != dataset.name and name.lower().endswith(".vrt") and Path(name) not in found
+        )
+        found[Path(name)] = None
+        if is_nested:
+            with suppress(RasterioError), rasterio.open(name) as inner:
+                _files_of(inner, found)
+    return found
+
+
+def _worldclim_names(stem: str, name: str, band: int, count: int) -> tuple[str, ...]:
+    """Its stacks have their bands in order, under names that do not say what they are."""
+    said = plain(f"{stem} {name}")
+    if "wc2" not in said or not re.search(rf"\D0?{band}$", name):
+        return ()
+    kinds = [kind for kind, size in WORLDCLIM_STACKS.items() if size == count]
+    return tuple(f"{kind}{band}" for kind in kinds if kind in said or len(kinds) == 1)
+
+
+def _refuse_unusable(dataset: DatasetReader, source: str) -> None:
     if dataset.count == 0:
         raise InputError(
             f"{dataset.name} holds several variables. Give those you want in its place, "
             f"from: {listing(dataset.subdatasets)}."
         )
-    if dataset.count > 1 and "NETCDF_DIM_EXTRA" in dataset.tags():
+    if dataset.count > 1 and "NETCDF_DIM_EXTRA" in dataset.tags() and not _chosen_bands(source):
         raise InputError(
-            f"{dataset.name} holds {dataset.count} times or levels. Choose one, such as the "
-            f"first, by giving vrt://{dataset.name}?bands=1 in its place."
+            f"{dataset.name} holds {dataset.count} times or levels. Choose some, such as the "
+            f"first two, by giving vrt://{dataset.name}?bands=1,2 in its place."
         )
     check_layer_count(dataset.name, dataset.count)
     if dataset.transform.is_identity:
@@ -186,27 +156,40 @@ def _refuse_unusable(dataset: DatasetReader) -> None:
         )
 
 
-def _glance(dataset: DatasetReader, bands: list[int]) -> np.ndarray:
-    """A sample of each band's values."""
-    try:
-        patches = [
-            [dataset.read(band, window=window, out_dtype="float32").ravel() for band in bands]
-            for window in glance_windows(*dataset.shape)
-        ]
-    except RasterioError as error:
-        raise damaged_raster(dataset.name, error) from None
-    return np.concatenate(patches, axis=1)
+def _chosen_bands(source: str) -> list[int]:
+    chosen = re.search(r"^vrt://.*[?&]bands=([\d,]+)", source)
+    return [int(band) for band in chosen[1].split(",") if band] if chosen else []
 
 
-def damaged_raster(name: str, error: Exception) -> InputError:
-    cause = error.__cause__ or error
-    return InputError(f"{name} is damaged or cut short ({cause}). Copy or export it again.")
+def slice_number(source: str, band: int) -> int:
+    """A band's number in the file itself, though ``vrt://file?bands=7`` calls it the first."""
+    chosen = _chosen_bands(source)
+    return chosen[band - 1] if chosen else band
+
+
+def _parts_of_name(source: str) -> tuple[str, str]:
+    """A file's bare name, and the variable of ``netcdf:file.nc:variable``."""
+    if source.startswith("vrt://"):
+        source = source.rsplit("?", 1)[0]
+    path = PurePosixPath(
+        source.replace("\\", "/").split("?")[0] if "://" in source else source.replace("\\", "/")
+    )
+    if path.suffix.lower() == ".adf":  # one of the files in an ArcInfo grid's folder
+        path = path.parent
+    if variable := re.fullmatch(r'(?:.*:)?"?([^:"]+)\.\w+"?:([^:]+)', path.name):
+        return variable[1], variable[2]
+    return path.stem, ""
 
 
 def file_stem(source: str) -> str:
     """A file's bare name, or the variable of ``netcdf:file.nc:variable``."""
-    last = PurePosixPath(source.replace("\\", "/").split("?")[0]).name
-    return last.rsplit(":", 1)[1] if ":" in last else PurePosixPath(last).stem
+    stem, variable = _parts_of_name(source)
+    return variable or stem
+
+
+def full_stem(source: str) -> str:
+    """As ``file_stem``, but with both the file and its variable."""
+    return "_".join(filter(None, _parts_of_name(source)))
 
 
 def is_own_map(path: Path) -> bool:

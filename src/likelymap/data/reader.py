@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -15,11 +14,12 @@ from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
+from likelymap.data.directions import COMPONENTS, component_of, from_components
 from likelymap.data.footprint import Mask
 from likelymap.data.grid import Grid, same_crs
 from likelymap.data.layer import Layer
-from likelymap.data.raster_files import damaged_raster
-from likelymap.data.sources import FileSource, open_raster, read_bands
+from likelymap.data.sources import FileSource, Source, damaged_raster, open_raster, read_bands
+from likelymap.data.virtual_rasters import blanked_band, component_band
 from likelymap.errors import InputError
 from likelymap.kernels.cells import blank_nodata
 
@@ -27,7 +27,6 @@ from likelymap.kernels.cells import blank_nodata
 FLAT_CRS = "EPSG:3857"
 # How far, in source cells, GDAL may approximate a reprojection. Its default is 0.125.
 WARP_TOLERANCE = 0.001
-FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 
 Fill = Callable[[Window, np.ndarray], None]
 
@@ -67,10 +66,8 @@ class Reader(ExitStack):
                 fill(window, part)
             except RasterioError as error:
                 raise damaged_raster(bands[0].origin, error) from None
-            for layer, band in zip(bands, part, strict=True):
-                _decode(layer, band)
-                if outside is not None:
-                    np.copyto(band, np.nan, where=outside)
+            if outside is not None:
+                np.copyto(part, np.nan, where=outside)
             if skips_empty and start == 0 and np.isnan(part[0, 0, 0]) and np.isnan(part[0]).all():
                 return None
             start += len(bands)
@@ -79,7 +76,7 @@ class Reader(ExitStack):
     def _shared_file(self, layer: Layer) -> object:
         """Equal for bands that can be read in one call."""
         if isinstance(layer.source, FileSource) and layer.grid.matches(self._grid):
-            return layer.source.name
+            return layer.source.readable
         return layer
 
     def _dataset(self, name: str) -> DatasetReader:
@@ -90,22 +87,28 @@ class Reader(ExitStack):
 
     def _plan(self, bands: list[Layer]) -> Fill:
         first = bands[0]
-        is_aligned = first.grid.matches(self._grid)
         files = [layer.source for layer in bands if isinstance(layer.source, FileSource)]
-        if files and is_aligned:
-            return partial(read_bands, self._dataset(files[0].readable), files)
-        if files:
-            return self._plan_warp(first, files[0])
-        if not is_aligned:
+        if first.grid.matches(self._grid):
+            if files:
+                return _decoding(
+                    bands, partial(read_bands, self._dataset(files[0].readable), files)
+                )
+            return _decoding(bands, partial(_read_source, first.source))
+        if not files:
             raise InputError(
                 f"The layer {first.name} is not on the other layers' grid, and only files are "
                 "resampled. Align it first, in xarray with .rio.reproject_match()."
             )
-        return lambda window, out: np.copyto(out[0], first.source.read(window), "unsafe")
+        if first.component:
+            return self._plan_warp(first, component_band(first, files[0], first.component))
+        if first.turn:
+            parts = [self._plan_warp(first, component_band(first, files[0], c)) for c in COMPONENTS]
+            return partial(_fill_directions, parts, first.turn)
+        return _decoding(bands, self._plan_warp(first, blanked_band(first, files[0])))
 
-    def _plan_warp(self, layer: Layer, file: FileSource) -> Fill:
+    def _plan_warp(self, layer: Layer, band: str) -> Fill:
         grid = self._grid
-        source = self._dataset(_blanked_band(layer, file))
+        source = self._dataset(band)
         crs = grid.crs or FLAT_CRS
         views = []
         # GDAL does not wrap longitudes, so the far side is read again, a full turn away.
@@ -136,42 +139,38 @@ class Reader(ExitStack):
         return fill
 
 
+def _read_source(source: Source, window: Window, out: np.ndarray) -> None:
+    np.copyto(out[0], source.read(window), "unsafe")
+
+
+def _fill_directions(parts: list[Fill], turn: float, window: Window, out: np.ndarray) -> None:
+    north, east = np.empty((2, *out.shape), np.float32)
+    for fill, values in zip(parts, (north, east), strict=True):
+        fill(window, values)
+    out[...] = from_components(north, east, turn)
+
+
+def _decoding(bands: list[Layer], stored: Fill) -> Fill:
+    def fill(window: Window, out: np.ndarray) -> None:
+        stored(window, out)
+        for layer, band in zip(bands, out, strict=True):
+            _decode(layer, band)
+
+    return fill
+
+
 def _decode(layer: Layer, band: np.ndarray) -> None:
     """Turn values as they are stored into what they mean, in place."""
     for code in layer.nodata or (np.nan,):
         blank_nodata(band.reshape(-1), float(code))
     if (layer.scale, layer.offset) != (1, 0):
         band[...] = band * np.float64(layer.scale) + layer.offset
+    if layer.component and layer.turn:
+        band[...] = component_of(band, layer.turn, layer.component)
     if layer.recoding:
         positions = pd.Index(list(layer.recoding)).get_indexer(band.ravel()).reshape(band.shape)
         codes = np.array(list(layer.recoding.values()), np.float32)
         np.copyto(band, codes[positions], where=positions >= 0)
-
-
-def _blanked_band(layer: Layer, file: FileSource) -> str:
-    """A VRT of one band with NaN for every kind of no data, which resampling must not blend in."""
-    source, band = file.readable, file.band
-    rules = [("UseMaskBand", "true")] if file.has_mask else []
-    codes = [float(code) for code in layer.nodata]
-    if any(abs(code) > FLOAT32_LIMIT for code in codes):
-        # GDAL cannot match such a code, only what it becomes once it is a float32.
-        codes = [code for code in codes if abs(code) <= FLOAT32_LIMIT]
-        codes += [np.nan, -np.inf, np.inf, -FLOAT32_LIMIT, FLOAT32_LIMIT]
-    rules += [("NODATA", repr(code)) for code in codes or [np.nan]]
-    size = {"rasterXSize": str(layer.grid.width), "rasterYSize": str(layer.grid.height)}
-    transform = ",".join(repr(float(term)) for term in layer.grid.transform.to_gdal())
-    for tag, value in rules:  # a VRT source takes one rule, so several are nested
-        root = ElementTree.Element("VRTDataset", size)
-        ElementTree.SubElement(root, "GeoTransform").text = transform
-        element = ElementTree.SubElement(root, "VRTRasterBand", dataType="Float32", band="1")
-        ElementTree.SubElement(element, "NoDataValue").text = "nan"
-        origin = ElementTree.SubElement(element, "ComplexSource")
-        ElementTree.SubElement(origin, "SourceFilename", shared="0").text = source
-        ElementTree.SubElement(origin, "SourceBand").text = str(band)
-        ElementTree.SubElement(origin, tag).text = value
-        source = ElementTree.tostring(root, encoding="unicode")
-        band = 1
-    return source
 
 
 def _resampling(layer: Layer, grid: Grid) -> Resampling:
@@ -181,6 +180,6 @@ def _resampling(layer: Layer, grid: Grid) -> Resampling:
         east += 360
     covered = abs((east - west) * (north - south) / layer.grid.transform.determinant)
     is_finer = covered > 2 * grid.width * grid.height
-    if layer.is_categorical or layer.has_few_values:
+    if layer.is_categorical or (layer.has_few_values and not layer.turn):
         return Resampling.mode if is_finer else Resampling.nearest
     return Resampling.average if is_finer else Resampling.bilinear

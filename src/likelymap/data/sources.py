@@ -1,8 +1,8 @@
 """Where a layer's values come from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -15,6 +15,9 @@ from likelymap.errors import InputError
 
 if TYPE_CHECKING:
     from xarray import DataArray
+
+# GDAL's own default is a twentieth of the machine's memory, which a large map would fill.
+BLOCK_CACHE_BYTES = 16 << 20
 
 
 class Source(Protocol):
@@ -41,17 +44,52 @@ class FileSource:
     name: str  # as GDAL knows it
     band: int = 1
     has_mask: bool = False  # a mask or alpha band says where the data are
-    repaired: Path | None = None  # a copy to read instead
+    stand_in: str | None = None  # a repaired copy, or the text of a VRT, to read instead
 
     @property
     def readable(self) -> str:
-        return str(self.repaired or self.name)
+        return self.stand_in or self.name
 
     def read(self, window: Window) -> np.ndarray:
-        values = np.empty((1, window.height, window.width), np.float32)
-        with open_raster(self.readable) as dataset:
-            read_bands(dataset, [self], window, values)
-        return values[0]
+        with reading_together([self]) as read:
+            return read(window)[0]
+
+
+@contextmanager
+def reading_together(sources: Sequence[Source]) -> Iterator[Callable[[Window], np.ndarray]]:
+    """Gives a function that reads windows of arrays, or of the bands of one file, as stored."""
+    files = [source for source in sources if isinstance(source, FileSource)]
+    if not files:
+        with np.errstate(over="ignore"):
+            yield lambda window: np.array([one.read(window) for one in sources], np.float32)
+        return
+
+    def read(window: Window) -> np.ndarray:
+        values = np.empty((len(files), window.height, window.width), np.float32)
+        try:
+            read_bands(dataset, files, window, values)
+        except RasterioError as error:
+            raise damaged_raster(files[0].name, error) from None
+        return values
+
+    with open_raster(files[0].readable) as dataset:
+        yield read
+
+
+@contextmanager
+def block_cache() -> Iterator[None]:
+    """rasterio.Env would not put the size back if the user has an Env of their own open."""
+    before = rasterio.env.get_gdal_config("GDAL_CACHEMAX")
+    try:
+        with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES):
+            yield
+    finally:
+        rasterio.env.set_gdal_config("GDAL_CACHEMAX", before)
+
+
+def damaged_raster(name: str, error: Exception) -> InputError:
+    cause = error.__cause__ or error
+    return InputError(f"{name} is damaged or cut short ({cause}). Copy or export it again.")
 
 
 def open_raster(name: str) -> DatasetReader:

@@ -1,16 +1,20 @@
 """Windows that follow the files' blocks."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from rasterio.windows import Window
+from rasterio.windows import Window, intersect
 
 from likelymap.data.grid import Grid
-from likelymap.data.layer import Layer
+
+if TYPE_CHECKING:
+    from likelymap.data.layer import Layer
 
 TILE = 256
 # What one window may take in memory, before it is made narrower.
 WINDOW_BYTES = 64 << 20
+CACHED_CELLS = 1 << 18  # so many of one band stay in the processor's cache
 
 
 def covering_windows(layers: Sequence[Layer], grid: Grid) -> list[Window]:
@@ -36,3 +40,44 @@ def windows_holding(layers: Sequence[Layer], grid: Grid, cells: np.ndarray) -> l
     corners = np.unique(rows // height * height * grid.width + columns // width * width)
     places = [divmod(corner, grid.width) for corner in corners.tolist()]
     return [Window(left, top, width, height).intersection(grid.whole) for top, left in places]
+
+
+def parts_of(window: Window, grid: Grid, block: tuple[int, int], band_count: int) -> list[Window]:
+    """A window of one file in pieces, which are whole blocks unless those are too large."""
+    affordable = WINDOW_BYTES // (4 * band_count)
+    wanted = min(CACHED_CELLS, affordable)
+    width = min(grid.width, affordable, max(1, 2 * TILE // block[1]) * block[1])
+    height = min(max(1, wanted // width // block[0]) * block[0], max(1, affordable // width))
+    (top, bottom), (left, right) = window.toranges()
+    return [
+        Window(column, row, width, height).intersection(window)
+        for row in range(top // height * height, bottom, height)
+        for column in range(left // width * width, right, width)
+    ]
+
+
+def part_under(grid: Grid, other: Grid) -> Window:
+    """The part of a grid that is needed to fill another; all of it, where no box says which."""
+    west, south, east, north = other.bounds_in(grid.crs)
+    left, _, right, _ = grid.bounds
+    if not np.isfinite([west, south, east, north]).all():
+        return grid.whole
+    if grid.is_lon_lat and not left <= west < east <= right:
+        west, east = left, right
+    columns, rows = ~grid.transform @ np.meshgrid([west, east], [south, north])
+    edges = [(int(min(one.flat)) - 2, int(max(one.flat)) + 3) for one in (rows, columns)]
+    (top, bottom), (first, last) = edges
+    part = Window(first, top, last - first, bottom - top)
+    return part.intersection(grid.whole) if intersect(part, grid.whole) else grid.whole
+
+
+def patches(grid: Grid) -> list[Window]:
+    """Five patches for a first look at a grid, or all of it if it is small."""
+    if grid.height * grid.width <= 5 * TILE**2:
+        return [grid.whole]
+    found = []
+    for down, across in ((0, 0), (0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (1, 1)):
+        left = int(across * (grid.width - 1)) // TILE * TILE
+        top = int(down * (grid.height - 1)) // TILE * TILE
+        found.append(Window(left, top, TILE, TILE // 4).intersection(grid.whole))
+    return found

@@ -29,10 +29,9 @@ def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) ->
     first = layers.layers[0]
     counts = [len(output.bands) for output in outputs]
     labelled = list(map(_labelled, layers.layers))
-    on_dask = [array.data for array in labelled if array is not None and array.chunks]
     bands: np.ndarray | dask.array.Array
-    if len(on_dask) == len(layers):
-        bands = _lazily(layers, on_dask, outputs)
+    if is_on_dask(layers):
+        bands = _lazily(layers, [one.data for one in labelled if one is not None], outputs)
     else:
         bands = np.full((sum(counts), grid.height, grid.width), np.nan, np.float32)
 
@@ -61,6 +60,10 @@ def paint_arrays(layers: Layers, outputs: Sequence[Output], workers: Workers) ->
     return maps.rio.write_crs(grid.crs) if grid.crs else maps
 
 
+def is_on_dask(layers: Layers) -> bool:
+    return all(array is not None and array.chunks for array in map(_labelled, layers.found))
+
+
 def stacked_bands(
     layers: Layers, outputs: Sequence[Output], window: Window, values: np.ndarray
 ) -> np.ndarray:
@@ -86,7 +89,7 @@ def _lazily(
     stored = dask.array.stack(arrays).rechunk({0: -1})
     # Each task gets its own chunk, and must not carry the whole arrays.
     nothing = ArraySource(np.empty(0))
-    layers = replace(layers, layers=[replace(layer, source=nothing) for layer in layers.layers])
+    layers = replace(layers, found=[replace(layer, source=nothing) for layer in layers.layers])
 
     def paint(values: np.ndarray, work: Callable[..., np.ndarray], block_info: dict) -> np.ndarray:
         window = Window.from_slices(*block_info[0]["array-location"][1:])

@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,21 +12,8 @@ from rasterio.windows import Window
 
 from likelymap.data.layers import Layers
 from likelymap.data.reader import Reader
+from likelymap.data.sources import BLOCK_CACHE_BYTES, block_cache
 from likelymap.mapping.workers import Stream, Workers
-
-# GDAL's own default is a twentieth of the machine's memory, which a large map would fill.
-BLOCK_CACHE_BYTES = 16 << 20
-
-
-@contextmanager
-def block_cache() -> Iterator[None]:
-    """rasterio.Env would not put the size back if the user has an Env of their own open."""
-    before = rasterio.env.get_gdal_config("GDAL_CACHEMAX")
-    try:
-        with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES):
-            yield
-    finally:
-        rasterio.env.set_gdal_config("GDAL_CACHEMAX", before)
 
 
 @dataclass
@@ -66,6 +53,7 @@ def over_windows[Result](
     ``collect`` gets the results on the calling thread and in a fixed order, so what it builds does
     not depend on the number of threads.
     """
+    layers = layers.judged(workers)
     windows = layers.windows() if windows is None else windows
     job = WindowWork(layers, work, skips_empty=False)
     _drive(job, workers.each(task, job, windows), collect, windows)

@@ -105,6 +105,6 @@ def survey_layers(
             draw.add(*offer)
 
     needs_all = any(sizes) or lattice is not None
-    windows = None if needs_all else windows_holding(layers.layers, grid, cells[cells >= 0])
+    windows = None if needs_all else windows_holding(layers.found, grid, cells[cells >= 0])
     over_windows(layers, work, collect, workers, "Reading layers", windows)
     return at_cells, [draw.sample for draw in draws]

@@ -16,8 +16,8 @@ from rasterio.windows import Window
 
 from likelymap.data.grid import Grid
 from likelymap.data.raster_files import OWN_TAG
+from likelymap.data.sources import block_cache
 from likelymap.data.windows import TILE
-from likelymap.mapping.engine import block_cache
 from likelymap.mapping.output import NO_CODE, Output
 from likelymap.mapping.styles import write_style
 

@@ -46,6 +46,8 @@ class Method(BaseEstimator):
     _calibration: Calibration | None = None
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
     optional_maps: ClassVar[tuple[str, ...]] = ()  # made only when ``predict_bands`` is given names
+    # It weighs each range of a layer by itself, and so needs no northness and eastness.
+    takes_directions: ClassVar[bool] = False
     allows_gaps: ClassVar[bool] = False  # it can learn and predict where some layers have no data
     counts_areas: ClassVar[bool] = False  # it knows the classes of the whole study area
     needs_places: ClassVar[bool] = False  # it answers in ``_scores_at``

@@ -14,6 +14,7 @@ from likelymap.data.layers import Layers
 from likelymap.data.placing import place_records
 from likelymap.data.record_files import read_records
 from likelymap.errors import InputError, listing
+from likelymap.mapping.workers import Workers
 from likelymap.model.maps import Maps
 from likelymap.report import wording
 from likelymap.spelling import spelled, spelling_as
@@ -70,7 +71,9 @@ class Explanation:
 def explain_place(
     maps: Maps, layers: Layers, x: float, y: float, crs: CrsLike | None
 ) -> Explanation:
-    cell, values = _read_place(layers, x, y, crs)
+    cell = _find_place(layers, x, y, crs)
+    layers = layers.judged(Workers(1), cell)
+    values = _values_at(layers, cell)
     here = Cells.at(layers.table(values), Places.of_cells(cell, layers.earth))
     scores = maps.predictor.scores(here)
     subject = wording.subject(maps.summary)
@@ -109,10 +112,8 @@ def explain_place(
     return Explanation(subject, float(scores.max()), usual, table, _remarks(maps, here))
 
 
-def _read_place(
-    layers: Layers, x: float, y: float, crs: CrsLike | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The cell under a place, and the layers' values there."""
+def _find_place(layers: Layers, x: float, y: float, crs: CrsLike | None) -> np.ndarray:
+    """The cell under a place."""
     place = read_records(pd.DataFrame({"x": [x], "y": [y]}), crs=crs)
     try:
         place = place_records(place, layers.grid)
@@ -123,7 +124,10 @@ def _read_place(
             f"y {south:.8g} to {north:.8g}. Give the longitude or easting first, and the "
             f"coordinate system with {spelled('crs')}."
         ) from None
-    cell = layers.grid.cells_at(place.x, place.y)
+    return layers.grid.cells_at(place.x, place.y)
+
+
+def _values_at(layers: Layers, cell: np.ndarray) -> np.ndarray:
     row, column = divmod(int(cell[0]), layers.grid.width)
     values = layers.read(Window(column, row, 1, 1))[:, 0]
     if not layers.in_study_area(values)[0]:
@@ -131,7 +135,7 @@ def _read_place(
         raise InputError(
             f"That place is not on the map: {empty} have no data there. Choose another."
         )
-    return cell, values
+    return values
 
 
 def _remarks(maps: Maps, here: Cells) -> list[str]:

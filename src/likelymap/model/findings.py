@@ -8,8 +8,8 @@ from likelymap.applicability.estimator import Applicability
 from likelymap.data.records import Records
 from likelymap.data.response import Task
 from likelymap.errors import listing
-from likelymap.model.matching import frame_km2, usual_ranges
 from likelymap.model.readings import describe_readings
+from likelymap.model.units import frame_km2, keep_probes, usual_ranges
 from likelymap.notes import Note
 from likelymap.options import FitOptions
 from likelymap.report.exports import as_plain_data
@@ -76,6 +76,10 @@ def summarise(
         "seed": options.seed,
         **with_notes(notes + weaknesses(validation)),
     }
+    if layers.recipe:  # a table's columns have no ground of their own
+        summary["training_area"]["probes"] = keep_probes(
+            cells[used], samples.study_area.sample.places
+        )
     if validation.noise_test:
         summary["noise_test"] = validation.noise_test
     if comparison:

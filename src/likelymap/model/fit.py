@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from likelymap.applicability.estimator import Applicability
+from likelymap.data.directions import with_components
 from likelymap.data.earth import ground_distances
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
@@ -147,9 +148,10 @@ def fit_model(
         # Rivals must all learn from the same rows.
         estimators = [one.estimator for one in (procedure, *rivals)]
         strictest = min(estimators, key=lambda one: getattr(one, "allows_gaps", False))
-        cut = with_footprint(
-            opened.for_method(strictest), records, options.sampling.buffer, workers
-        )
+        cut = opened.judged(workers).for_method(strictest)
+        if not all(getattr(one, "takes_directions", False) for one in estimators):
+            cut = cut.with_layers(with_components(cut.layers))
+        cut = with_footprint(cut, records, options.sampling.buffer, workers)
         records, samples = samples_from_layers(records, response, cut, options, workers)
     # The user's own estimator sees the table as it came, and so equals a fit made by hand.
     given_order = np.arange(len(samples))

@@ -1,78 +1,95 @@
-"""Find a model's layers among new ones, and make sure that they still mean the same."""
+"""Find a model's layers among new ones."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
-import pandas as pd
+from itertools import product
 
 from likelymap.data.common_grid import overlaps
 from likelymap.data.footprint import Footprint
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
-from likelymap.data.names import plain
-from likelymap.data.nodata import glance_windows
+from likelymap.data.names import find_name, plain
 from likelymap.errors import InputError, listing
-from likelymap.mapping.survey import survey_layers
-from likelymap.mapping.workers import Workers
-from likelymap.model.readings import as_in_training
+from likelymap.model.readings import as_in_training, given_name
 from likelymap.notes import Note
 from likelymap.spelling import spelled
-from likelymap.summary import LayersSummary, Range, TrainingArea
-
-# Two ranges barely overlap if they share less than this much of one.
-LEAST_OVERLAP = 0.15
-# A map with less than this share of the training area may well have narrow ranges.
-SMALL_AREA = 0.25
-SAMPLE = 10_000
+from likelymap.summary import LayersSummary
 
 Words = tuple[str, ...]
+Links = list[tuple[str, int]]  # a name, and the place of another that it may stand for
 
 
 def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None = None) -> Layers:
     """A model's layers under their training names, in order. ``carried`` fills what is missing."""
-    names = summary["layers"]
-    found = _paired(names, given.layers)
+    names = list(dict.fromkeys(given_name(name, summary) for name in summary["layers"]))
+    for name in given.recipe.get("match", ()):
+        find_name(name, names, "layer", "the model")
+    found = _paired(names, given.found)
     if carried is not None and found:
         taken = {layer.name for layer in found.values()}
         unused = [name for name in given.names if name not in taken]
         left = [name for name in names if name not in found]
-        for name, layer in _paired(left, carried.layers).items():
+        for name, layer in _paired(left, carried.found).items():
             notes = [*layer.notes, Note("carried-over", f"{name} was carried over unchanged.")]
             if unused:
                 text = f"These layers match none of the model's: {listing(unused)}."
                 notes.append(Note("unmatched-layers", text))
             found[name] = replace(layer, notes=tuple(notes))
     if missing := [name for name in names if name not in found]:
-        advice = "Add the missing ones, or rename files to match."
+        example = spelled("match", {missing[0]: "NEW_NAME"})
+        advice = f"Add the missing ones, rename their files, or pair them up, as in {example}."
         if found:
             advice += f" predict can also take unchanged layers from {spelled('carry_over')}."
         raise InputError(
-            f"The model needs layers that are missing: {listing(missing, 40)}. Those given are: "
-            f"{listing(given.names, 40)}. {advice}"
+            f"The model needs layers that are missing: {listing(missing, 40)}. The files and bands "
+            f"given are: {listing(given.names, 40)}. {advice}"
         )
-    return given.with_layers([as_in_training(found[name], name, summary) for name in names])
+    matched = [
+        as_in_training(found[given_name(one, summary)], one, summary) for one in summary["layers"]
+    ]
+    return given.with_layers(matched)
 
 
 def _paired(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, Layer]:
-    """By name; failing that, where one name's words lie in just one other's, as in bio1 and
-    wc2.1_bio_1_2070."""
-    by_name = {plain(layer.name): layer for layer in layers}
-    found = {name: by_name.pop(plain(name)) for name in names if plain(name) in by_name}
-    left = [name for name in names if name not in found]
-    links = [
-        (name, other)
-        for name, core in zip(left, _cores(left), strict=True)
-        for other, their_core in zip(by_name, _cores(list(by_name)), strict=True)
+    """By the layers' own names or their files'; failing those, by the words in either."""
+    own = [(layer.name, layer) for layer in layers]
+    aliases = [(alias, layer) for layer in layers for alias in layer.hints.aliases]
+    found: dict[str, Layer] = {}
+    for link, candidates in product((_equal_links, _worded_links), (own, aliases)):
+        left = [name for name in names if name not in found]
+        free = [(other, layer) for other, layer in candidates if layer not in found.values()]
+        links = link(left, [other for other, _ in free])
+        for name, place in links:
+            if sum(name == first or place == second for first, second in links) == 1:
+                found[name] = free[place][1]
+    return {name: _taken_for(name, found[name]) for name in names if name in found}
+
+
+def _taken_for(name: str, layer: Layer) -> Layer:
+    if plain(layer.name) == plain(name):
+        return layer
+    note = Note("paired-layer", f"{layer.name} was taken for {name}.")
+    return replace(layer, notes=(*layer.notes, note))
+
+
+def _equal_links(names: Sequence[str], others: Sequence[str]) -> Links:
+    places = defaultdict(list)
+    for place, other in enumerate(others):
+        places[plain(other)].append(place)
+    return [(name, place) for name in names for place in places[plain(name)]]
+
+
+def _worded_links(names: Sequence[str], others: Sequence[str]) -> Links:
+    """Where one name's words lie in another's, as in bio1 and wc2.1_bio_1_2070."""
+    theirs = list(enumerate(zip(others, _cores(others), strict=True)))
+    return [
+        (name, place)
+        for name, core in zip(names, _cores(names), strict=True)
+        for place, (other, their_core) in theirs
         if _lies_in(core, _words(other)) or _lies_in(their_core, _words(name))
     ]
-    for name, other in links:
-        if sum(name == first or other == second for first, second in links) == 1:
-            layer = by_name[other]
-            note = Note("paired-layer", f"{layer.name} was taken for {name}.")
-            found[name] = replace(layer, notes=(*layer.notes, note))
-    return found
 
 
 def _words(name: str) -> Words:
@@ -117,58 +134,3 @@ def _has_data(layers: Layers) -> bool:
     with layers.reader() as reader:
         touched = (window for window in layers.windows() if not layers.outside(window).all())
         return any(layers.in_study_area(reader.read(window)).any() for window in touched)
-
-
-def usual_ranges(table: pd.DataFrame) -> dict[str, Range]:
-    """From the 1st to the 99th percentile of each numeric layer."""
-    return table.select_dtypes("number").quantile([0.01, 0.99]).to_dict("list")
-
-
-def frame_km2(layers: Layers) -> float:
-    """Roughly, the area of the grid, sea and all."""
-    return layers.earth.largest_cell * layers.grid.width * layers.grid.height / 1e6
-
-
-def check_units(training: TrainingArea, layers: Layers, workers: Workers) -> None:
-    """Refuse layers whose values barely overlap those in training."""
-    # A glance usually clears them. Only if it does not is the whole map read.
-    seen = np.empty((len(layers), 0), np.float32)
-    with layers.reader() as reader:
-        for window in glance_windows(layers.grid.height, layers.grid.width):
-            values = reader.read(window)
-            seen = np.append(seen, values[:, layers.in_study_area(values)], axis=1)
-            if seen.size and not _other_units(training, layers, seen):
-                return
-    _, (sample,) = survey_layers(layers, np.empty(0, int), [SAMPLE], 0, workers)
-    refuse_other_units(training, layers, sample.values)
-
-
-def refuse_other_units(training: TrainingArea, layers: Layers, cells: np.ndarray) -> None:
-    if found := _other_units(training, layers, cells):
-        raise InputError(
-            f"Some layers seem to be in other units: {'; '.join(found[:6])}. Convert them, or if "
-            f"the values are right, pass {spelled('ignore_ranges', True)}."
-        )
-
-
-def _other_units(training: TrainingArea, layers: Layers, cells: np.ndarray) -> list[str]:
-    is_small = frame_km2(layers) < SMALL_AREA * training["frame_km2"]
-    step = max(1, -(-cells.shape[1] // SAMPLE))
-    ranges = usual_ranges(layers.table(cells[:, ::step]))
-    found = []
-    for name, usual in training["ranges"].items():
-        trained, new = np.array([usual, ranges.get(name, usual)], float)
-        if _barely_overlap(trained, new, is_small):
-            found.append(
-                f"{name} ran from {trained[0]:.4g} to {trained[1]:.4g} in training, and here runs "
-                f"from {new[0]:.4g} to {new[1]:.4g}"
-            )
-    return found
-
-
-def _barely_overlap(trained: np.ndarray, new: np.ndarray, is_small: bool) -> bool:
-    (low, high), (new_low, new_high) = trained, new
-    if not (high > low and new_high > new_low):
-        return False  # a layer with one value shows no scale
-    span = new_high - new_low if is_small else max(new_high - new_low, high - low)
-    return min(high, new_high) - max(low, new_low) < LEAST_OVERLAP * span

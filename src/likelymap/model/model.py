@@ -28,7 +28,7 @@ from likelymap.data.names import Names
 from likelymap.data.record_files import RecordsLike
 from likelymap.data.records import Records
 from likelymap.errors import InputError
-from likelymap.mapping.arrays import paint_arrays, stacked_bands
+from likelymap.mapping.arrays import is_on_dask, paint_arrays, stacked_bands
 from likelymap.mapping.painting import paint_maps
 from likelymap.mapping.staging import Destination
 from likelymap.mapping.workers import Progress, Scheduler, Workers
@@ -37,9 +37,10 @@ from likelymap.methods.state import method_to_state, table_to_state
 from likelymap.model.explanation import Explanation, explain_place
 from likelymap.model.file import grid_to_state, save_model_file
 from likelymap.model.maps import Maps
-from likelymap.model.matching import check_units, match_layers, within_footprint
+from likelymap.model.matching import match_layers, within_footprint
 from likelymap.model.points import predict_points
 from likelymap.model.response_curves import response_curves
+from likelymap.model.units import check_units
 from likelymap.notes import Note
 from likelymap.options import FitOptions
 from likelymap.report import wording
@@ -192,9 +193,12 @@ class Model:
         dict of Path, or xarray.Dataset
             The files by name; or with no folder the maps, which are lazy if the layers are on Dask.
         """
-        matched, _ = within_study_area(self, matching_layers(self, layers), everywhere)
+        matched = matching_layers(self, layers)
         chosen = self.maps.outputs(outputs)
         workers = Workers(threads, progress, scheduler)
+        stays_lazy = folder is None and is_on_dask(matched)
+        matched = matched.judged(workers, np.empty(0, int) if stays_lazy else None)
+        matched, _ = within_study_area(self, matched, everywhere)
         if not ignore_ranges:
             check_units(self.summary["training_area"], matched, workers)
         if folder is None:

@@ -20,7 +20,7 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
 from likelymap.model.maps import Maps
-from likelymap.model.matching import check_units
+from likelymap.model.units import check_units
 from likelymap.notes import Note
 from likelymap.spelling import spelled
 from likelymap.summary import Summary
@@ -44,6 +44,8 @@ def predict_points(
         if not ignore_ranges:
             check_units(maps.summary["training_area"], layers, workers)
         under = np.where(records.used, layers.grid.cells_at(records.x, records.y), -1)
+        layers = layers.judged(workers, under[under >= 0])
+        records = records.note(*layers.notes)
         values, _ = survey_layers(layers, under, [], 0, workers)
     else:
         records = given

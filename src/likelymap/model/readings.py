@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import isfinite
 
-from likelymap.data.layer import Layer
+from likelymap.data.layer import Layer, Meaning
 from likelymap.data.names import plain
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
-from likelymap.spelling import by_interface
 from likelymap.summary import LayersSummary, Reading
 
 
@@ -24,27 +23,36 @@ def _describe(layer: Layer) -> Reading:
     if layer.class_names:
         reading["classes"] = list(layer.class_names.items())
         reading["were_words"] = not layer.files  # in a table, so that their codes mean nothing
+    if layer.turn:
+        reading["direction"] = layer.component or "itself"
+    if layer.has_sea:
+        reading["has_sea"] = True
     if layer.overruled is not None:
         reading["nodata"] = _finite(layer.nodata)
         reading["overruled"] = _finite(layer.overruled)
     return reading
 
 
+def given_name(name: str, summary: LayersSummary) -> str:
+    """The layer that one of a model's is read from, as aspect_northness is from aspect."""
+    return name.removesuffix(f"_{summary['reading'].get(name, {}).get('direction')}")
+
+
 def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
     """The layer that stands for one of a model's, under that name and read in the same way."""
-    layer = replace(layer, name=name, is_categorical=name in summary["categorical"])
     reading = summary["reading"].get(name, {})
-    if "nodata" in reading and layer.overruled is None:
-        # A file with other codes than the training file's may well be right about its own.
-        is_alike = _finite(layer.nodata) == reading.get("overruled")
-        if is_alike:
-            layer = replace(layer, nodata=(), notes=())
-        if is_alike or reading["nodata"]:
-            said = listing(f"{code:g}" for code in reading["nodata"]) or "none"
-            option = by_interface(f"--nodata {name}={said}", f"nodata={{'{name}': {said.title()}}}")
-            note = Note("nodata-as-trained", f"As in training, {option} was applied.")
-            codes = (*layer.nodata, *reading["nodata"])
-            layer = replace(layer, nodata=codes, notes=(*layer.notes, note))
+    direction = reading.get("direction")
+    meaning = Meaning.DIRECTION if direction else Meaning.QUANTITY
+    if name in summary["categorical"]:
+        meaning = Meaning.CLASSES
+    told = replace(layer.told, meaning=meaning, had_sea=reading.get("has_sea", False))
+    if "nodata" in reading and told.nodata is None and layer.overruled is None:
+        codes, real = tuple(reading["nodata"]), tuple(reading.get("overruled", ()))
+        told = replace(told, trained_nodata=codes, trained_real=real)
+        text = f"As in training, what was said of no data in {name} was applied."
+        layer = replace(layer, notes=(*layer.notes, Note("nodata-as-trained", text)))
+    component = None if direction == "itself" else direction
+    layer = replace(layer.renamed(name), told=told, component=component)
     trained = dict(reading.get("classes", ()))
     were_words = reading.get("were_words", False)
     if were_words and not layer.class_names:

@@ -27,7 +27,7 @@ def summary_without_records(summary: Summary) -> Summary:
     """A quantile of few rows is one row's own figure, which the layers can turn into a place."""
     notes = [Note(note.code, REWORDED.get(note.code, note)) for note in notes_of(summary)]
     hidden: Summary = {**copy.deepcopy(summary), **with_notes(notes)}
-    hidden["training_area"]["ranges"] = {}
+    hidden["training_area"] = {"frame_km2": summary["training_area"]["frame_km2"], "ranges": {}}
     hidden.pop("prediction_interval", None)  # its limits are those of single records
     validation = hidden["validation"]
     validation["distances"] = {name: _rough(one) for name, one in validation["distances"].items()}

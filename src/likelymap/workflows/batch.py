@@ -16,8 +16,8 @@ from likelymap.data.names import Names, natural_order, plain, value_key
 from likelymap.data.numbers import as_text
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
+from likelymap.data.sources import block_cache
 from likelymap.errors import InputError, listing
-from likelymap.mapping.engine import block_cache
 from likelymap.mapping.staging import SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.fit import fit_model

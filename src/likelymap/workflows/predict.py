@@ -19,9 +19,9 @@ from likelymap.mapping.painting import Tally
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.loading import load
 from likelymap.model.maps import BASELINE, MODEL_TAG
-from likelymap.model.matching import check_units, frame_km2
 from likelymap.model.model import Model, matching_layers, within_study_area
 from likelymap.model.points import predict_points
+from likelymap.model.units import check_units, frame_km2
 from likelymap.notes import Note
 from likelymap.options import changed_options, from_keywords
 from likelymap.report.exports import with_columns
@@ -165,7 +165,7 @@ def _on_layers(
     model: Model, given: LayersLike, options: PredictOptions, home: Path | None, workers: Workers
 ) -> Results[Summary]:
     """``home`` may hold a baseline, which serves if none is named."""
-    matched = matching_layers(model, given, options.carry_over)
+    matched = matching_layers(model, given, options.carry_over).judged(workers)
     layers, notes = within_study_area(model, matched, options.everywhere)
     if not options.ignore_ranges:
         check_units(model.summary["training_area"], layers, workers)
@@ -215,7 +215,7 @@ def _at_points(
         reasons = "; ".join(records.dropped)
         raise InputError(f"No point of {records.name} can be predicted: {reasons}.")
     notes = [Note("points", f"Of the points given: {note}") for note in records.notes]
-    model = _as_fitted(model, notes + layers.notes if layers else notes)
+    model = _as_fitted(model, notes)
     model.summary["points"] = record_counts(records)
     model.summary["applicability"]["share_inside"] = predicted["applicable"][records.used].mean()
     results = model_results(

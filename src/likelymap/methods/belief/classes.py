@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
+from likelymap.data.layer_words import is_named_as_direction
 from likelymap.errors import InputError, listing
 from likelymap.methods.binning import Bins, Ranges, range_words, shortest
 from likelymap.spelling import by_interface
@@ -62,7 +63,7 @@ class Classes:
                 advice = by_interface(f"--set width.{name}=NUMBER", f"width={{{name!r}: NUMBER}}")
                 raise InputError(f"Classes by width need one: {advice}.")
             return cls._of_ranges(Bins.by_width(low, high, width))
-        is_aspect = "aspect" in name.lower() and low >= -1 and 180 < high <= 360
+        is_aspect = is_named_as_direction(name) and low >= -1 and 180 < high <= 360
         if kind == "circular" or (kind == "auto" and is_aspect):
             return cls._round_the_compass(name, low, high, int(count) if count else COMPASS_POINTS)
         count = int(count if count else np.clip(round(np.sqrt(sites / 2)), 2, 20))

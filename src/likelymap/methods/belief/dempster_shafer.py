@@ -109,6 +109,7 @@ class DempsterShafer(LookupMethod):
 
     tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
     allows_gaps = True
+    takes_directions = True
     counts_areas = True
     optional_maps = rules.OPTIONAL_MAPS
     _captions = MAP_CAPTIONS

@@ -117,6 +117,7 @@ class WeightsOfEvidence(Method):
 
     tasks = (Task.PRESENCE_ONLY, Task.PRESENCE_ABSENCE)
     allows_gaps = True
+    takes_directions = True
     counts_areas = True
     _captions = MAP_CAPTIONS
 

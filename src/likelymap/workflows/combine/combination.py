@@ -21,7 +21,7 @@ from likelymap.mapping.workers import Progress, Workers
 from likelymap.methods.belief import rules
 from likelymap.methods.belief.mass_charts import MAP_CAPTIONS
 from likelymap.methods.settings import for_each_layer
-from likelymap.model.matching import frame_km2
+from likelymap.model.units import frame_km2
 from likelymap.notes import Note
 from likelymap.report.atlas import Atlas
 from likelymap.report.page import Page

@@ -25,8 +25,8 @@ from likelymap.mapping.engine import over_windows
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.file import read_model_file
 from likelymap.model.loading import load
-from likelymap.model.matching import check_units
 from likelymap.model.model import matching_layers
+from likelymap.model.units import check_units
 from likelymap.options import FitOptions
 from likelymap.spelling import OWNERS, spelled, spelling_as
 from likelymap.training.assembly import MOST_LAYER_CLASSES
