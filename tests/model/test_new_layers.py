@@ -1,12 +1,14 @@
 """A fitted model on layers that differ from those it was trained on."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from affine import Affine
 
 import likelymap as lm
 from likelymap.data.layer import Layer
 from likelymap.model.matching import _paired
-from tests.helpers import likelymap, read_raster, read_summary, refusal, write_raster
+from tests.helpers import TRANSFORM, likelymap, read_raster, read_summary, refusal, write_raster
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +118,80 @@ def test_an_unseen_class_is_named(site, model, tmp_path):
         "the surveyed ground lacks: 77" in note for note in read_summary(tmp_path / "out")["notes"]
     )
     assert not np.any(read_raster(tmp_path / "out" / "applicable.tif")[rock == 77] == 1)
+
+
+@pytest.fixture(scope="module")
+def upland(site, tmp_path_factory):
+    """Heights that start near 0, so that feet overlap metres, and a model fitted on them."""
+    folder = tmp_path_factory.mktemp("upland")
+    heat = site.values["heat"]
+    heights = (heat - np.nanmin(heat)) * 100 + 1
+    write_raster(folder / "height.tif", heights)
+    return heights, lm.fit(site.records, folder, "zinc", settings={"n_estimators": 5})
+
+
+@pytest.mark.parametrize("ground", ["same", "half", "finer"])
+@pytest.mark.parametrize("factor", [3.28084, 0.3048, 2])
+def test_a_multiple_of_a_layer_on_the_same_ground_stops(upland, tmp_path, factor, ground):
+    heights, model = upland
+    values, transform = {
+        "same": (heights, TRANSFORM),
+        "half": (heights[:, : heights.shape[1] // 2], TRANSFORM),
+        "finer": (heights.repeat(2, 0).repeat(2, 1), TRANSFORM @ Affine.scale(0.5)),
+    }[ground]
+    write_raster(tmp_path / "height.tif", values * np.float32(factor), transform)
+    with pytest.raises(lm.InputError, match="other units: height"):
+        model.map(tmp_path)
+    assert model.map(tmp_path, ignore_ranges=True)["prediction"].shape == values.shape
+
+
+def test_other_climates_and_other_ground_are_no_other_units(upland, site, tmp_path):
+    heights, model = upland
+    spread = np.nanstd(heights)
+    patchy = spread * (1.5 + 0.3 * site.values["noise"] / np.nanstd(site.values["noise"]))
+    for values in (heights + 2 * spread, heights + patchy, heights * 0.7, heights * 1.25):
+        model.map(write_raster(tmp_path / "height.tif", values.astype(np.float32)))
+    far = TRANSFORM @ Affine.translation(5000, 0)
+    assert model.map(write_raster(tmp_path / "height.tif", heights * 2, far))["prediction"].any()
+
+
+def test_bands_and_renamed_files_are_matched(site, tmp_path):
+    heat, rain = site.values["heat"], site.values["rain"]
+    write_raster(tmp_path / "now" / "wc2.1_10m_bio_1.tif", heat)
+    write_raster(tmp_path / "now" / "wc2.1_10m_bio_12.tif", rain)
+    model = lm.fit(site.records, tmp_path / "now", "zinc", settings={"n_estimators": 5})
+    expected = model.map(tmp_path / "now")["prediction"]
+
+    bands = [heat if band == 1 else rain + (band - 12) for band in range(1, 20)]
+    stack = tmp_path / "wc2.1_10m_bioc_MIROC6_ssp245_2041-2060.tif"
+    for form in ("wc2_{}", stack.stem + "_{}", "bio{:02}", ""):
+        write_raster(stack, bands, names=[form.format(band) for band in range(1, 20)])
+        np.testing.assert_array_equal(model.map(stack)["prediction"], expected)
+
+    write_raster(tmp_path / "renamed" / "bio1.tif", heat, names=["mean temperature"])
+    write_raster(tmp_path / "renamed" / "bio12.tif", rain, names=["precipitation"])
+    np.testing.assert_array_equal(model.map(tmp_path / "renamed")["prediction"], expected)
+
+    other = write_raster(tmp_path / "later.tif", bands)
+    with pytest.raises(lm.InputError, match="match"):
+        model.map(other)
+    model.save(tmp_path / "m.likelymap")
+    command = ["predict", tmp_path / "m.likelymap", other, "--match", "wc2.1_10m_bio_1=later_1"]
+    command += ["--match", "wc2.1_10m_bio_12=later_12", "-o", tmp_path / "out"]
+    assert "no layer 'bio2' in the model" in refusal(*command, "--match", "bio2=later_2")
+    likelymap(*command)
+    mapped = read_raster(tmp_path / "out" / "prediction.tif")
+    np.testing.assert_array_equal(
+        mapped[expected.notnull()], expected.to_numpy()[expected.notnull()]
+    )
+    assert "--match wc2.1_10m_bio_1=later_1" in str(read_summary(tmp_path / "out")["repeat"])
+
+
+def test_a_fill_code_in_new_layers_is_no_value_at_points_or_on_maps(upland, tmp_path):
+    heights, model = upland
+    values = np.tile(heights, (40, 40))[:2100, :2100]
+    values[1300, 700] = -9998
+    layers = lm.open_layers(write_raster(tmp_path / "height.tif", values, tiled=True))
+    x, y = layers.grid.centres(np.array([1300 * 2100 + 700, 1300 * 2100 + 701]))
+    predicted = model.predict(pd.DataFrame({"x": x, "y": y}), layers)["prediction"]
+    assert predicted.isna().tolist() == [True, False]

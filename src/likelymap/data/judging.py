@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from likelymap.mapping.workers import Workers
 
 NEVER_AVERAGED = 64  # so few whole numbers may be class codes
-# On real maps, class layers have at least 0.55 and 0.7, and quantities with as few values fall
-# short in one or the other.
-LEAST_PATCHINESS = 0.4
+# On the real maps tried, unordered classes had at least 0.63 and 0.78. Quantities with as few
+# values fell short in one or the other.
+LEAST_PATCHINESS = 0.55
 LEAST_DISORDER = 0.62
 NO_DATA_LABELS = ("nodata", "no data", "fill", "missing", "background", "unclassified")
 

@@ -39,6 +39,7 @@ from likelymap.notes import Note
 from likelymap.recipes import Recipe
 from likelymap.spelling import spelled
 
+GUESSES = ("guessed-classes", "picture")  # notes that say why a layer holds classes
 ALWAYS_JUDGED_WHOLE = 1 << 22  # cells
 
 if TYPE_CHECKING:
@@ -210,8 +211,9 @@ class Layers:
             deciding = [one for one, is_aside in counted if not is_aside]
             deciding = deciding[: len(deciding) - self.companion_count]
             notes += coverage_notes(deciding, self.grid, self._outside_on, self.is_cut)
-        if self.categorical:
-            text = f"Taken as class layers: {listing(self.categorical)}."
+        unnoted = [one for one in self.layers if not any(n.code in GUESSES for n in one.notes)]
+        if classes := listing(layer.name for layer in unnoted if layer.is_categorical):
+            text = f"Taken as class layers: {classes}."
             notes.append(Note("class-layers", text))
         if moved := [layer.name for layer in self.layers if not layer.grid.matches(self.grid)]:
             text = (

@@ -9,7 +9,8 @@ import numpy as np
 CLIFF = 0.5
 # The data within a margin are mostly in a few pieces, unlike woods on a plain.
 FEW_PIECES = 3
-LEAST_SEA = 0.005  # of the cells with data
+# Shares of the cells with data. A smaller flat inland is more likely a polder or a salt pan.
+LEAST_SEA, LEAST_INLAND_SEA = 0.005, 0.05
 
 
 def is_margin(band: np.ndarray, zeros: np.ndarray, least_outer: float) -> bool:
@@ -34,7 +35,8 @@ def flat_share(band: np.ndarray) -> float:
     inner = zeros[1:-1, 1:-1] & zeros[:-2, 1:-1] & zeros[2:, 1:-1]
     inner &= zeros[1:-1, :-2] & zeros[1:-1, 2:]
     known = np.count_nonzero(~np.isnan(band))
-    is_flat = inner.sum() > max(LEAST_SEA * known, zeros.sum() / 2)
+    least = LEAST_SEA if _border(zeros).any() else LEAST_INLAND_SEA
+    is_flat = inner.sum() > max(least * known, zeros.sum() / 2)
     return float(zeros.sum() / known) if is_flat else 0.0
 
 

@@ -39,12 +39,12 @@ def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None =
             found[name] = replace(layer, notes=tuple(notes))
     if missing := [name for name in names if name not in found]:
         example = spelled("match", {missing[0]: "NEW_NAME"})
-        advice = f"Add the missing ones, rename their files, or pair them up, as in {example}."
+        advice = f"Add the missing ones, rename their files, or pair up layers or bands, as in {example}."
         if found:
             advice += f" predict can also take unchanged layers from {spelled('carry_over')}."
         raise InputError(
-            f"The model needs layers that are missing: {listing(missing, 40)}. The files and bands "
-            f"given are: {listing(given.names, 40)}. {advice}"
+            f"The model needs layers that are missing: {listing(missing, 40)}. Those given are: "
+            f"{listing(given.names, 40)}. {advice}"
         )
     matched = [
         as_in_training(found[given_name(one, summary)], one, summary) for one in summary["layers"]

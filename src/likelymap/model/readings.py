@@ -9,6 +9,7 @@ from likelymap.data.layer import Layer, Meaning
 from likelymap.data.names import plain
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
+from likelymap.spelling import by_interface
 from likelymap.summary import LayersSummary, Reading
 
 
@@ -49,7 +50,9 @@ def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
     if "nodata" in reading and told.nodata is None and layer.overruled is None:
         codes, real = tuple(reading["nodata"]), tuple(reading.get("overruled", ()))
         told = replace(told, trained_nodata=codes, trained_real=real)
-        text = f"As in training, what was said of no data in {name} was applied."
+        said = listing(f"{code:g}" for code in codes) or "none"
+        option = by_interface(f"--nodata {name}={said}", f"nodata={{'{name}': {said.title()}}}")
+        text = f"As in training, {option} was applied."
         layer = replace(layer, notes=(*layer.notes, Note("nodata-as-trained", text)))
     component = None if direction == "itself" else direction
     layer = replace(layer.renamed(name), told=told, component=component)
