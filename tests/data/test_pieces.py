@@ -95,6 +95,7 @@ def write_arc_grid(folder, cells):
     (folder / "hdr.adf").write_bytes(header)
     bounds = 500_000, 5_300_000 - 100 * height, 500_000 + 100 * width, 5_300_000
     (folder / "dblbnd.adf").write_bytes(struct.pack(">4d", *bounds))
+    (folder / "sta.adf").write_bytes(struct.pack(">4d", cells.min(), cells.max(), 0, 1))
     tile = struct.pack(">H", cells.size * 2) + cells.astype(">f4").tobytes()
     for name, body in (("w001001", tile), ("w001001x", struct.pack(">ii", 50, cells.size * 2))):
         opening = bytearray(100)

@@ -23,7 +23,7 @@ def common_grid(layers: Sequence[Layer]) -> Grid:
                 break
         else:
             groups.append([layer])
-    chosen = min(groups, key=lambda group: (-len(group), _cell_size(group[0].grid)))
+    chosen = min(groups, key=lambda group: (-_votes(group), _cell_size(group[0].grid)))
     crs = next((layer.grid.crs for layer in (*chosen, *layers) if layer.grid.crs), None)
     grid = _north_up(replace(chosen[0].grid, crs=crs))
     for group in groups:
@@ -33,6 +33,11 @@ def common_grid(layers: Sequence[Layer]) -> Grid:
                 f"have the right coordinate system, or leave one out with {spelled('use')}."
             )
     return grid
+
+
+def _votes(layers: Sequence[Layer]) -> int:
+    """A direction has one, though it may be read as two components."""
+    return sum(layer.component != "eastness" for layer in layers)
 
 
 def ground_area(grid: Grid) -> float:

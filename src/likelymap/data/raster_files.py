@@ -40,7 +40,7 @@ class NotALayer(Exception):
 
 def describe_file(name: str, is_named: bool = True) -> list[Layer]:
     """A file that the user did not name may be no raster, or a map of our own."""
-    is_expected = Path(name).suffix.lower() in {*RASTER_SUFFIXES, ".adf"}
+    is_expected = Path(name).suffix.lower() in {*RASTER_SUFFIXES, ".adf"} or Path(name).is_dir()
     may_be_other = not is_named and not is_expected
     with ExitStack() as stack:
         try:

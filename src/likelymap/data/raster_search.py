@@ -101,7 +101,7 @@ def _describe_source(source: str, passed: Passed) -> Iterator[list[Layer]]:
     if path.is_dir() and not _is_arc_grid(path):
         yield from _describe_collection(source, map(str, path.resolve().iterdir()), passed)
     elif is_zip(path):
-        members = [gdal_name(path.resolve(), name) for name in _rasters_first(zip_members(path))]
+        members = [gdal_name(path.resolve(), name) for name in _files_in(zip_members(path))]
         yield from _describe_collection(source, members, passed)
     elif path.exists():
         yield describe_file(str(path.resolve()))
@@ -128,7 +128,7 @@ def _is_arc_grid(path: Path) -> bool:
     return any((path / name).is_file() for name in (ARC_HEADER, ARC_HEADER.upper()))
 
 
-def _rasters_first(members: list[str]) -> list[str]:
+def _files_in(members: list[str]) -> list[str]:
     """A zip's files, with an ArcInfo grid's header standing for the rest of its folder."""
     return [
         name

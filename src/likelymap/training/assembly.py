@@ -143,7 +143,7 @@ def _check_enough(
         raise InputError(
             f"Too few records: those of {records.name} fall in {sites} cells of the layers, and "
             f"validating a map takes at least {FEWEST_SITES}.{dropped} Add records, "
-            "or use finer layers. Tiles of one layer must be merged first."
+            "or use finer layers."
         )
     if response.task.has_background:
         return
@@ -173,6 +173,14 @@ def _examine_layers(table: pd.DataFrame, area: StudyArea) -> list[Note]:
         )
     for name in area.layers.categorical:
         check_class_count(name, counts[name])
+    gaps = table.isna()
+    if gaps.any(axis=1).all():
+        shares = gaps.mean().sort_values(ascending=False)
+        named = listing(f"{name} ({share:.0%})" for name, share in shares.items() if share)
+        raise InputError(
+            f"No record has a value in every layer. These have gaps: {named}. Leave one out with "
+            f"{spelled('use')}; if they are tiles of one layer, give them names like dem_1 and dem_2."
+        )
     notes = []
     if gapped := area.sample.table.isna().any(axis=1).mean():
         text = (
