@@ -12,7 +12,7 @@ from scipy import ndimage
 from scipy.io import netcdf_file
 
 import likelymap as lm
-from likelymap.kernels.census import SLOTS, count_neighbours, note_ends
+from likelymap.kernels.census import SLOTS, count_neighbours, note_ends, number_values
 from tests.helpers import TRANSFORM, name_classes, write_raster
 
 
@@ -50,7 +50,9 @@ def test_the_kernels_agree_with_numpy():
     assert_array_equal(counts, [expected[:16], expected[::-1][:16]])
 
     values, pairs = np.full(99, np.nan, np.float32), np.zeros((99, 99), np.int64)
-    assert count_neighbours(band, np.zeros(SLOTS, np.int64), values, 0, pairs) == len(distinct)
+    slots = np.zeros(SLOTS, np.int64)
+    assert number_values(band.ravel().repeat(70), slots, values, 0) == len(distinct)
+    count_neighbours(band, 1, slots, values, pairs)
     first, second = (int(np.argmax(values == value)) for value in (5, 7))
     sides = [(band[1:], band[:-1]), (band[:, 1:], band[:, :-1])]
     touching = sum(
@@ -316,3 +318,17 @@ def test_real_layers_are_judged_as_their_makers_describe_them(data):
         assert layers.categorical == expected
         assert not {"guessed-nodata", "sea", "zero-margin", "direction"} & set(codes_of(layers))
     assert "16% of its cells" in lm.open_layers(data / "archaeology" / "wohld").notes[0]
+
+
+def test_flats_of_zero_without_records_stop_a_layer_whose_name_says_nothing(tmp_path):
+    heights = np.maximum(field(0, scale=10) * 100, 0)
+    path = write_raster(tmp_path / "island.tif", heights)
+    cells = np.random.default_rng(0).choice(np.flatnonzero(heights), 60, replace=False)
+    sites = pd.DataFrame(dict(zip("xy", lm.open_layers(path).grid.centres(cells), strict=True)))
+    with pytest.raises(lm.InputError, match=r"island is exactly 0.*'island': 0.*'island': None"):
+        lm.fit(sites, path, method="bioclim")
+    for code, count in ((0, np.count_nonzero(heights)), (None, heights.size)):
+        layers = lm.open_layers(path, nodata={"island": code})
+        assert lm.run(sites, layers, method="bioclim").summary["cells"] == count
+    rain = write_raster(tmp_path / "rain.tif", heights)
+    assert lm.run(sites, rain, method="bioclim").summary["cells"] == heights.size

@@ -12,10 +12,11 @@ from likelymap.data.nodata import LARGEST_VALUE, fill_codes, is_far
 from likelymap.data.sources import Source, reading_together
 from likelymap.data.windows import parts_of
 from likelymap.data.zeros import flat_share, is_margin
-from likelymap.kernels.census import SLOTS, count_neighbours, note_ends
+from likelymap.kernels.census import SLOTS, count_neighbours, note_ends, number_values
 
 ENDS = 16  # different values kept at each end
 MOST_VALUES = 256 + ENDS  # past this, they are no longer told apart
+PAIRED_CELLS = 1 << 19  # are plenty to see which values border on which
 THINNED_SIDE = 200
 FEWEST_OF_A_MEASURE = 32  # with fewer different values, 0 is as likely a class as a margin
 FEWEST_BORDERS = 30
@@ -111,6 +112,7 @@ class _Tally:
         self.slots = np.zeros(SLOTS, np.int64)
         self.values = np.full(MOST_VALUES + 1, np.nan, np.float32)
         self.met = 0
+        self.row_step = min(1 + frame.width * frame.height // PAIRED_CELLS, 32)
         self.pairs: np.ndarray | None = np.zeros((MOST_VALUES + 1,) * 2, np.int64)
         # The first and last are among these, so that no margin is too thin to be seen.
         self.rows, self.columns = (
@@ -123,9 +125,11 @@ class _Tally:
     def add(self, window: Window, band: np.ndarray) -> None:
         note_ends(band.reshape(-1), self.ends, self.counts)
         if self.pairs is not None:
-            self.met = count_neighbours(band, self.slots, self.values, self.met, self.pairs)
+            self.met = number_values(band.reshape(-1), self.slots, self.values, self.met)
             if self.met > MOST_VALUES:
                 self.pairs = None
+            else:
+                count_neighbours(band, self.row_step, self.slots, self.values, self.pairs)
         down, across = (
             slice(*np.searchsorted(places, span))
             for places, span in zip((self.rows, self.columns), window.toranges(), strict=True)

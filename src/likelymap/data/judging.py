@@ -16,6 +16,7 @@ from likelymap.data.layer_words import (
     is_named_as_direction,
     is_named_as_heights,
     is_named_as_measure,
+    says_what_it_is,
 )
 from likelymap.data.names import plain
 from likelymap.data.nodata import NOTORIOUS_CODES
@@ -34,6 +35,7 @@ NEVER_AVERAGED = 64  # so few whole numbers may be class codes
 # values fell short in one or the other.
 LEAST_PATCHINESS = 0.55
 LEAST_DISORDER = 0.62
+DOUBTFUL_FLAT = 0.15
 NO_DATA_LABELS = ("nodata", "no data", "fill", "missing", "background", "unclassified")
 
 
@@ -184,6 +186,22 @@ def _with_guessed_nodata(layer: Layer, found: Findings) -> Layer:
         layer = _noted(layer, "zero-margin", f"{text} {otherwise}")
         return replace(layer, source=without_zero_margin(source, layer.grid))
     return layer
+
+
+def refuse_doubtful_sea(layers: Sequence[Layer], at_presences: np.ndarray) -> None:
+    """Telling land from sea would pass for skill, and only the user knows what such zeros are."""
+    for layer, values in zip(layers, at_presences, strict=True):
+        found, name = layer.findings, layer.given_name
+        if found is None or layer.overruled is not None or layer.is_categorical or layer.turn:
+            continue
+        may_be_heights = 10 < found.high < 9000 and not says_what_it_is(name)
+        is_avoided = 0 not in layer.nodata and np.mean(values == 0) < found.flat_zeros / 20
+        if may_be_heights and found.flat_zeros >= DOUBTFUL_FLAT and is_avoided:
+            raise InputError(
+                f"{name} is exactly 0 in {found.flat_zeros:.0%} of its cells, in wide flats with "
+                f"hardly a record. If that is sea, or no data, {_advice(name, [0])} If those zeros "
+                f"are real, {_advice(name, [*found.far_declared, *found.codes])}"
+            )
 
 
 def _is_meant(layer: Layer, code: float) -> bool:

@@ -14,17 +14,18 @@ OF_CLASSES = Term("percent, pct, perc, share, fraction, density, count, dist, di
 HEIGHTS = Term(
     "dem, dtm, dsm, dgm, mnt, mde, elev, elevation, elevacion, alt, altitude, height, heights",
     "hohe, topo, topography, srtm, gtopo, gmted, gdem, nasadem, astgtm, astgtmv, fabdem",
+    "srtmgl, eudem, demnas, alpsmlc, aw3d, cop 30, cop 90, terrain, relief, hoogte, quota, cota",
 )
 # Heights of something else, or something else made from heights.
 NOT_GROUND = Term(
     "canopy, tree, trees, veg, vegetation, forest, building, buildings, wave, snow, crop, above",
     "relative, diff, difference, change, slope, aspect, tpi, tri, twi, curvature, roughness, sd",
-    "range, dist, distance",
+    "range, dist, distance, ruggedness, wetness",
 )
 MEASURES = Term(
     "depth, thickness, age, year, days, slope, ph, population, pop, income, price, clay, sand",
     "temp, temperature, rain, rainfall, prec, precipitation, bio, score, rank, index, mean, number",
-    "silt, ppm, mm, cm, km",
+    "silt, ppm, mm, cm, km, precip, ppt, biomass, ndvi, npp, lights, frost, yield, effort",
 )
 DIRECTIONS = Term(
     "aspect, asp, azimuth, bearing, direction, dir, winddir, wdir, exposition, orientation, heading"
@@ -43,6 +44,11 @@ def is_named_as_classes(name: str) -> bool:
 
 def is_named_as_measure(name: str) -> bool:
     return any(term.is_in(name) for term in (MEASURES, HEIGHTS, OF_CLASSES))
+
+
+def says_what_it_is(name: str) -> bool:
+    """Whether it is plain from the name that its zeros are no sea, or that they are."""
+    return is_named_as_measure(name) or NOT_GROUND.is_in(name) or Term("cover").is_in(name)
 
 
 def is_named_as_direction(name: str) -> bool:

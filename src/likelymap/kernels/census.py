@@ -49,32 +49,48 @@ def note_ends(values: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> None:
         _note(ends, counts, values[index], 1)
 
 
+@inlined
+def _slot_of(value: float, slots: np.ndarray, values: np.ndarray) -> int:
+    """Where a value's number is, or would be put."""
+    slot = np.uint64(min(abs(value), np.float32(1e12)) * np.float32(3)) & np.uint64(SLOTS - 1)
+    while slots[slot] and values[slots[slot]] != value:
+        slot = (slot + np.uint64(1)) & np.uint64(SLOTS - 1)
+    return np.int64(slot)
+
+
+@kernel
+def number_values(cells: np.ndarray, slots: np.ndarray, values: np.ndarray, met: int) -> int:
+    """Number the different values from 1, until ``values`` is full. Return how many there are."""
+    index = 0
+    while index < len(cells):
+        value = cells[index]
+        if abs(value) < LARGEST_VALUE:
+            slot = _slot_of(value, slots, values)
+            if not slots[slot]:
+                met += 1
+                if met == len(values):
+                    return met
+                slots[slot], values[met] = met, value
+        index += 1
+        # Class layers are mostly long runs of one value, or of none.
+        if index + LANES <= len(cells) and (cells[index] == value or np.isnan(value)):
+            part = load(cells, index, LANES)
+            others = equal(part, part) & ~equal(part, broadcast(value, LANES))
+            index += np.int64(lowest_bit(others)) if others else LANES
+    return met
+
+
 @kernel
 def count_neighbours(
-    band: np.ndarray, slots: np.ndarray, values: np.ndarray, met: int, pairs: np.ndarray
-) -> int:
-    """Count how often each value lies beside each other, and return how many values have been met.
-
-    They are numbered from 1 as they come, and 0 is no data. Counting stops when ``values`` is full.
-    """
-    above = np.zeros(band.shape[1], np.int64)
-    for row in range(band.shape[0]):
-        left, last = 0, np.float32(np.nan)
+    band: np.ndarray, step: int, slots: np.ndarray, values: np.ndarray, pairs: np.ndarray
+) -> None:
+    """Count how often each numbered value lies beside each other, along every ``step``-th row."""
+    for row in range(0, len(band), step):
+        left = 0
         for column in range(band.shape[1]):
-            value, number = band[row, column], left
-            if not abs(value) < LARGEST_VALUE:
-                number = 0
-            elif value != last:
-                slot = np.int64(min(abs(value) * 7.0, 1e18)) & (SLOTS - 1)
-                while slots[slot] and values[slots[slot]] != value:
-                    slot = (slot + 1) & (SLOTS - 1)
-                if not slots[slot]:
-                    met += 1
-                    if met == len(values):
-                        return met
-                    slots[slot], values[met] = met, value
-                number = slots[slot]
+            value, below = band[row, column], band[min(row + 1, len(band) - 1), column]
+            number = slots[_slot_of(value, slots, values)] if abs(value) < LARGEST_VALUE else 0
             pairs[number, left] += 1
-            pairs[above[column], number] += 1
-            above[column], left, last = number, number, value
-    return met
+            if row + 1 < len(band) and abs(below) < LARGEST_VALUE:
+                pairs[slots[_slot_of(below, slots, values)], number] += 1
+            left = number

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.cells import Places
+from likelymap.data.judging import refuse_doubtful_sea
 from likelymap.data.layers import Layers
 from likelymap.data.names import natural_order
 from likelymap.data.records import Records
@@ -58,6 +59,8 @@ def assemble(
         text = f"{sharing:,} records share a cell with another. They were kept, in one fold."
         records = records.note(Note("shared-cells", text))
     table = layers.table(np.concatenate([values[:, used], values[:, len(records) :]], axis=1))
+    if task.has_background:
+        refuse_doubtful_sea(layers.layers, values[:, used])
     x = np.append(layers.grid.wrap(records.x[used]), background.x)
     y = np.append(records.y[used], background.y)
     sites = layers.grid.cells_at(x, y)
@@ -106,6 +109,7 @@ def _drop_nodata(records: Records, layers: Layers, values: np.ndarray) -> Record
     culprits = listing(f"{name} ({count:,})" for name, count in counts.items() if count)
     blame = f"Records were lost to gaps that only some layers have: {culprits}." if culprits else ""
     if not records.used.any():
+        blame += "".join(f" {note}" for note in layers.notes if note.code in ("sea", "zero-margin"))
         raise InputError(
             f"No record of {records.name} lies on a cell that has data in every layer "
             f"({_reasons(records)}). {blame} Check the records' coordinate system "
