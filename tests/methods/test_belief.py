@@ -237,19 +237,10 @@ def test_neolithic_settlements(data, tmp_path):
     assert pd.read_csv(tmp_path / "gain.csv")["gain"][0] > 0.5
 
 
-def test_wohld_graves_avoid_the_sea(data, tmp_path):
+def test_wohld_graves_avoid_a_sea_that_is_kept_as_ground(data, tmp_path):
     wohld = data / "archaeology" / "wohld"
-    likelymap(
-        "run",
-        wohld / "sites.csv",
-        wohld,
-        "-o",
-        tmp_path,
-        "--method",
-        "belief",
-        "--outputs",
-        "usual,doubt",
-    )
+    options = ["--method", "belief", "--outputs", "usual,doubt", "--nodata", "elevation_m=none"]
+    likelymap("run", wohld / "sites.csv", wohld, "-o", tmp_path, *options)
     sea = read_raster(wohld / "elevation_m.tif") == 0
     assert read_raster(tmp_path / "doubt.tif")[sea].min() > 0.3
     assert read_raster(tmp_path / "belief.tif")[sea].max() == 0

@@ -7,13 +7,13 @@ import numpy as np
 from rasterio.windows import Window, union
 
 from likelymap.data.grid import Grid
-from likelymap.data.layer import Layer
 from likelymap.data.nodata import LARGEST_VALUE, fill_codes, is_far
 from likelymap.data.sources import Source, reading_together
-from likelymap.data.windows import parts_of
 from likelymap.data.zeros import flat_share, is_margin
 from likelymap.kernels.census import SLOTS, count_neighbours, note_ends, number_values
 
+CELLS_AT_ONCE = 1 << 24  # of all bands
+CACHED_CELLS = 1 << 18  # so many of one band stay in the processor's cache
 ENDS = 16  # different values kept at each end
 MOST_VALUES = 256 + ENDS  # past this, they are no longer told apart
 PAIRED_CELLS = 1 << 19  # are plenty to see which values border on which
@@ -69,7 +69,7 @@ class Census:
         tallies = [_Tally(codes, frame) for codes in self.declared]
         with reading_together(self.sources) as read:
             for window in windows:
-                for part in parts_of(window, self.grid, self.block, len(tallies)):
+                for part in _parts_of(window, self.grid, self.block, len(tallies)):
                     for tally, band in zip(tallies, read(part), strict=True):
                         tally.add(part, band)
         extent = self.grid.part(frame)
@@ -81,12 +81,18 @@ class Census:
         return found
 
 
-def with_census(bands: Sequence[Layer], storage: Sequence[str]) -> list[Layer]:
-    """The bands of one file, or one array, ready to be judged. ``storage`` has their types."""
-    first = bands[0]
-    sources, declared = [band.source for band in bands], [band.nodata for band in bands]
-    census = Census(sources, first.grid, declared, storage[: len(bands)], first.block)
-    return [replace(band, census=census) for band in bands]
+def _parts_of(window: Window, grid: Grid, block: tuple[int, int], band_count: int) -> list[Window]:
+    """A window of one file in pieces, which are whole blocks unless those are too large."""
+    affordable = CELLS_AT_ONCE // band_count
+    wanted = min(CACHED_CELLS, affordable)
+    width = min(grid.width, affordable, max(1, 512 // block[1]) * block[1])
+    height = min(max(1, wanted // width // block[0]) * block[0], max(1, affordable // width))
+    (top, bottom), (left, right) = window.toranges()
+    return [
+        Window(column, row, width, height).intersection(window)
+        for row in range(top // height * height, bottom, height)
+        for column in range(left // width * width, right, width)
+    ]
 
 
 def _share_a_margin(bands: list[np.ndarray], found: list[Findings]) -> bool:

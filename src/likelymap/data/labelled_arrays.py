@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likelymap.data.census import with_census
 from likelymap.data.grid import Grid, read_crs
-from likelymap.data.layer import Hints, Layer
+from likelymap.data.layer import Hints, Layer, with_census
 from likelymap.data.nodata import missing_values
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing

@@ -1,16 +1,15 @@
 """One layer: where its values come from, and what they stand for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from likelymap.data.census import Census, Findings
 from likelymap.data.grid import Grid
 from likelymap.data.sources import FileSource, Source
 from likelymap.notes import Note
-
-if TYPE_CHECKING:
-    from likelymap.data.census import Census, Findings
 
 type Component = Literal["northness", "eastness"]
 
@@ -86,3 +85,11 @@ class Layer:
     @property
     def band(self) -> int:
         return self.source.band if isinstance(self.source, FileSource) else 1
+
+
+def with_census(bands: Sequence[Layer], storage: Sequence[str]) -> list[Layer]:
+    """The bands of one file, or one array, ready to be judged. ``storage`` has their types."""
+    first = bands[0]
+    sources, declared = [band.source for band in bands], [band.nodata for band in bands]
+    census = Census(sources, first.grid, declared, storage[: len(bands)], first.block)
+    return [replace(band, census=census) for band in bands]

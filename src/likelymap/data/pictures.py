@@ -6,8 +6,7 @@ import numpy as np
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
 
-from likelymap.data.census import with_census
-from likelymap.data.layer import Layer
+from likelymap.data.layer import Layer, with_census
 from likelymap.data.sources import FileSource
 from likelymap.data.virtual_rasters import colour_codes
 from likelymap.notes import Note

@@ -10,9 +10,8 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
-from likelymap.data.census import with_census
 from likelymap.data.grid import LON_LAT, Grid, read_crs
-from likelymap.data.layer import Hints, Layer
+from likelymap.data.layer import Hints, Layer, with_census
 from likelymap.data.legends import read_legends
 from likelymap.data.limits import check_layer_count
 from likelymap.data.names import plain

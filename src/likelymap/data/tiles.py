@@ -9,9 +9,8 @@ from pathlib import PurePath
 import numpy as np
 from affine import Affine
 
-from likelymap.data.census import with_census
 from likelymap.data.grid import Grid, same_crs
-from likelymap.data.layer import Layer
+from likelymap.data.layer import Layer, with_census
 from likelymap.data.names import plain
 from likelymap.data.raster_files import file_stem
 from likelymap.data.reader import Reader

@@ -1,20 +1,16 @@
 """Windows that follow the files' blocks."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rasterio.windows import Window, intersect
 
 from likelymap.data.grid import Grid
-
-if TYPE_CHECKING:
-    from likelymap.data.layer import Layer
+from likelymap.data.layer import Layer
 
 TILE = 256
 # What one window may take in memory, before it is made narrower.
 WINDOW_BYTES = 64 << 20
-CACHED_CELLS = 1 << 18  # so many of one band stay in the processor's cache
 
 
 def covering_windows(layers: Sequence[Layer], grid: Grid) -> list[Window]:
@@ -40,20 +36,6 @@ def windows_holding(layers: Sequence[Layer], grid: Grid, cells: np.ndarray) -> l
     corners = np.unique(rows // height * height * grid.width + columns // width * width)
     places = [divmod(corner, grid.width) for corner in corners.tolist()]
     return [Window(left, top, width, height).intersection(grid.whole) for top, left in places]
-
-
-def parts_of(window: Window, grid: Grid, block: tuple[int, int], band_count: int) -> list[Window]:
-    """A window of one file in pieces, which are whole blocks unless those are too large."""
-    affordable = WINDOW_BYTES // (4 * band_count)
-    wanted = min(CACHED_CELLS, affordable)
-    width = min(grid.width, affordable, max(1, 2 * TILE // block[1]) * block[1])
-    height = min(max(1, wanted // width // block[0]) * block[0], max(1, affordable // width))
-    (top, bottom), (left, right) = window.toranges()
-    return [
-        Window(column, row, width, height).intersection(window)
-        for row in range(top // height * height, bottom, height)
-        for column in range(left // width * width, right, width)
-    ]
 
 
 def part_under(grid: Grid, other: Grid) -> Window:
