@@ -10,6 +10,7 @@ from typing import Any
 FLAGS = {"folder": "-o", "settings": "--set", "distances": "--distance", "curves": "--curve"}
 # In Python these belong to the functions that open files, unless a caller says that it has them.
 OWNERS = dict.fromkeys(("x", "y", "crs", "where", "sheet", "encoding"), "read_records")
+OWNERS |= dict.fromkeys(("keep_uncertain", "keep_fossils"), "read_records")
 OWNERS |= dict.fromkeys(("use", "categorical", "nodata", "area"), "open_layers")
 
 
@@ -47,6 +48,17 @@ def spelled(keyword: str, value: object = None) -> str:
         value = " ".join(f"{name}={one}" for name, one in value.items())
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
     return f'{flag(keyword)} "{text}"' if " " in text else f"{flag(keyword)} {text}"
+
+
+def spelled_together(first: str, second: str) -> str:
+    """Two options of one function.
+
+    >>> print(spelled_together("x", "y"))
+    read_records(x=..., y=...)
+    """
+    if spelled(first).endswith(")"):
+        return f"{OWNERS[first]}({first}=..., {second}=...)"
+    return f"{spelled(first)} and {spelled(second)}"
 
 
 def by_interface(command_line: str, python: str) -> str:

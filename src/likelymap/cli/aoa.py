@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from likelymap.cli.arguments import Everywhere, LayerFiles, Outputs, Seed, Task, pairs
 from likelymap.cli.console import dropped_lines
-from likelymap.cli.groups import Folding, Opening, Reading, Running, Texts, refuse_unused
+from likelymap.cli.groups import Folding, Opening, Running, Screening, Texts, refuse_unused
 from likelymap.options import SEED
 
 
@@ -38,7 +38,7 @@ def aoa(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A model.likelymap, or records.")],
     layers: LayerFiles,
     measuring: Measuring,
-    reading: Reading,
+    reading: Screening,
     folding: Folding,
     opening: Opening,
     running: Running,

@@ -6,7 +6,7 @@ from typer import Argument
 
 from likelymap.cli.arguments import RecordsFile, Seed
 from likelymap.cli.console import dropped_lines
-from likelymap.cli.groups import Folding, Opening, Reading, Running, Target, Texts
+from likelymap.cli.groups import Folding, Opening, Running, Screening, Target, Texts
 from likelymap.options import SEED
 
 
@@ -17,7 +17,7 @@ def folds(
     ] = None,
     *,
     target: Target,
-    reading: Reading,
+    reading: Screening,
     folding: Folding,
     opening: Opening,
     seed: Seed = SEED,

@@ -111,6 +111,17 @@ class Reading:
 
 
 @dataclass
+class Screening(Reading):
+    """How to read records that a model is to learn from."""
+
+    keep_uncertain: Annotated[
+        bool,
+        Option("--keep-uncertain", help="Also use records that are uncertain by over five cells."),
+    ] = False
+    keep_fossils: Annotated[bool, Option("--keep-fossils", help="Also use fossils.")] = False
+
+
+@dataclass
 class Masking:
     """How to open layers that a model chooses among."""
 

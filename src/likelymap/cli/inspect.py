@@ -6,7 +6,7 @@ from typer import Argument, Exit
 
 from likelymap.cli.arguments import Threads
 from likelymap.cli.console import REFUSED, say, showing_progress
-from likelymap.cli.groups import Opening, Reading, Target
+from likelymap.cli.groups import Opening, Screening, Target
 
 
 def inspect(
@@ -16,7 +16,7 @@ def inspect(
     ],
     target: Target,
     opening: Opening,
-    reading: Reading,
+    reading: Screening,
     threads: Threads = None,
 ) -> None:
     """Show how files are understood, and what a run would drop.

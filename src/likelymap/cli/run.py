@@ -20,7 +20,7 @@ from likelymap.cli.arguments import (
     settings_of,
 )
 from likelymap.cli.console import refusing, say
-from likelymap.cli.groups import Folding, Masking, Reading, Running, Target, Texts
+from likelymap.cli.groups import Folding, Masking, Reading, Running, Screening, Target, Texts
 from likelymap.errors import InputError
 from likelymap.methods.registry import METHODS
 from likelymap.options import FitOptions, LearningOptions, SamplingOptions
@@ -138,7 +138,7 @@ def run(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="A run for each species, or other value.")
     ] = None,
-    reading: Reading,
+    reading: Screening,
     masking: Masking,
     folding: Folding,
     fitting: Fitting,

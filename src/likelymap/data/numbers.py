@@ -27,6 +27,15 @@ def as_text(column: pd.Series) -> pd.Series:
     return column.where(column.notna(), "").astype(str).str.strip().str.strip('"')
 
 
+def distinct_text(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's position among the column's different texts, which in a download are few."""
+    if column.dtype == object:  # a GeoJSON's cells can be lists, which cannot be counted
+        column = as_text(column)
+    positions, distinct = pd.factorize(column, use_na_sentinel=False)
+    merged, texts = pd.factorize(as_text(pd.Series(distinct)))
+    return merged[positions], texts.tolist()
+
+
 def is_blank(column: pd.Series) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(column):
         return column.isna().to_numpy()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,28 +12,29 @@ import pandas as pd
 import pyarrow
 from pyproj import CRS
 
+from likelymap.data import vocabulary
 from likelymap.data.grid import CrsLike, read_crs
-from likelymap.data.names import find_name, plain, value_key
-from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
+from likelymap.data.grid_references import is_grid_reference, parse_grid_references
+from likelymap.data.names import find_name, plain
+from likelymap.data.numbers import (
+    as_text,
+    is_blank,
+    looks_numeric,
+    parse_coordinates,
+    parse_numbers,
+)
 from likelymap.data.records import Records
+from likelymap.data.system_columns import with_stated_systems
 from likelymap.data.tables import read_table
+from likelymap.data.values import holds_value
 from likelymap.data.vector_files import is_vector_file, read_vectors
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
-from likelymap.spelling import spelled
+from likelymap.spelling import spelled_together
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-# Pairs of column names, the most trusted first, as ``_bare`` leaves them.
-DEGREE_COLUMNS = [
-    (lon, lat)
-    for lon in ("decimallongitude", "longitude", "lon", "long", "lng", "ddlong", "ddlon")
-    for lat in ("decimallatitude", "latitude", "lat", "ddlat")
-]
-GIS_COLUMNS = [("pointx", "pointy"), ("xcoord", "ycoord"), ("coordx", "coordy")]
-UTM_COLUMNS = [("utmx", "utmy"), ("utme", "utmn")]
-MAP_COLUMNS = [("x", "y"), ("easting", "northing"), ("east", "north"), *GIS_COLUMNS, *UTM_COLUMNS]
 TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 FOOT_ROWS = 5
 NO_COORDINATES = Note("no-coordinates", "no coordinates")
@@ -58,6 +60,8 @@ def read_records(
     where: Conditions | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    keep_uncertain: bool = False,
+    keep_fossils: bool = False,
     needs_places: bool = True,
 ) -> Records:
     """Read field records.
@@ -68,16 +72,20 @@ def read_records(
         A text table, a workbook or a vector file, zipped or not; or a table in memory.
         Polygons are training areas: on the layers, each gives a record for every cell inside it.
     x, y : str, optional
-        The coordinate columns, if they do not have usual names such as lon and lat.
+        The coordinate columns, if they do not have usual names such as lon and lat. For a column
+        of British grid references, name it as both.
     crs : str, int or pyproj.CRS, optional
-        The records' coordinate system. Left out, it is the file's own; failing that, the layers'
-        or longitude and latitude, whichever puts the records on the layers.
+        The records' coordinate system. Left out, it is the file's own, or that of its columns of
+        datums and UTM zones; failing that, the layers' or longitude and latitude, whichever puts
+        the records on the layers.
     where : dict or list of pairs, optional
         Column and value pairs that a row must all match.
     sheet : str, optional
         Which sheet of a workbook, layer of a vector file, or table in a zip.
     encoding : str, optional
         For text that is not UTF-8, UTF-16 or Western Windows.
+    keep_uncertain, keep_fossils : bool, default=False
+        Train on records whose place is uncertain by more than five cells, or on fossils, too.
     needs_places : bool, default=True
         False takes a table without coordinates too, as :meth:`Model.predict` can.
 
@@ -115,9 +123,11 @@ def read_records(
         "where": [f"{column}={value}" for column, value in conditions],
         "sheet": sheet,
         "encoding": encoding,
+        "keep_uncertain": keep_uncertain,
+        "keep_fossils": keep_fossils,
     }
-    records = replace(records, crs=system or records.crs, file=path, notes=notes, recipe=recipe)
-    return _filtered(records, conditions)
+    records = replace(records, file=path, notes=notes, recipe=recipe)
+    return with_stated_systems(_filtered(records, conditions), system)
 
 
 def _located(
@@ -132,6 +142,8 @@ def _located(
     if pair := named or _guess_columns(table, crs is not None and crs.is_projected):
         return _from_columns(name, table, pair)
     if needs_places:
+        if column := _column_of_grid_references(table):
+            return _from_columns(name, table, (column, column))
         raise InputError(
             f"Which columns of {name} are the coordinates? Name them with {x_and_y()}, "
             f"from: {listing(table.columns, 40)}."
@@ -150,7 +162,7 @@ def _filtered(records: Records, conditions: list[tuple[str, Any]]) -> Records:
 
 
 def x_and_y() -> str:
-    return f"{spelled('x')} and {spelled('y')}"
+    return spelled_together("x", "y")
 
 
 def _read_rows(
@@ -177,23 +189,32 @@ def _read_rows(
     )
 
 
-def _bare(name: str) -> str:
-    """``Longitude (°E)``, ``lon_dd`` and ``X_m`` without their trimmings."""
-    name = re.sub(r"[(\[].*[)\]]", "", plain(name))
-    return re.sub(r"[^a-z0-9]", "", re.sub(r"[ _.](dd|deg|m|wgs84)$", "", name))
-
-
 def coordinate_columns(
     names: Sequence[str], x: str | None, y: str | None, is_projected: bool = False
 ) -> tuple[str, str] | None:
+    """A column of grid references is both."""
     if x is not None and y is not None:
         return (x, y) if {plain(x), plain(y)} <= set(map(plain, names)) else None
-    bare = {_bare(name): name for name in reversed(names)}
-    known = MAP_COLUMNS + DEGREE_COLUMNS if is_projected else DEGREE_COLUMNS + MAP_COLUMNS
-    for first, second in known:
-        if first in bare and second in bare:
-            return bare[first], bare[second]
-    return None
+    pair = vocabulary.coordinate_pair(names, is_projected)
+    references = vocabulary.GRID_REFERENCE.columns(names)
+    if pair is None and references:
+        pair = references[0], references[0]
+    # A title above the header may give the place of the whole site, as in "Grid ref:, SP1234".
+    following = [after for name, after in pairwise(names) if name in (pair or ())]
+    is_title = bool(following) and all(
+        looks_numeric(one) or is_grid_reference(one) for one in following
+    )
+    return None if is_title and len(following) == len(set(pair or ())) else pair
+
+
+def _column_of_grid_references(table: pd.DataFrame) -> str | None:
+    """The only one that holds them, whatever it is called. Samples too have codes like SP0012."""
+    found = []
+    for name, column in table.head(200).items():
+        cells = as_text(column[~is_blank(column)])
+        if len(cells) and not vocabulary.is_identifier(str(name)):
+            found += [str(name)] if np.mean(list(map(is_grid_reference, cells))) > 0.8 else []
+    return found[0] if len(found) == 1 else None
 
 
 def _guess_columns(table: pd.DataFrame, is_projected: bool) -> tuple[str, str] | None:
@@ -213,17 +234,22 @@ def _with_places(name: str, table: pd.DataFrame, x: np.ndarray, y: np.ndarray) -
 
 def _from_columns(name: str, table: pd.DataFrame, pair: tuple[str, str]) -> Records:
     first, second = (table[find_name(column, table.columns, "column", name)] for column in pair)
-    x, y = parse_coordinates(first, table), parse_coordinates(second, table)
+    sides = None
+    if first.name == second.name:
+        x, y, sides = parse_grid_references(first)
+    else:
+        x, y = parse_coordinates(first, table), parse_coordinates(second, table)
     reasons = np.full(len(table), "", object)
     unread = np.flatnonzero(np.isnan(x + y))
     reasons[unread] = UNREADABLE
     reasons[unread[is_blank(first.iloc[unread]) | is_blank(second.iloc[unread])]] = NO_COORDINATES
     reasons[_closing_totals(table)] = TOTAL
-    in_degrees = (_bare(pair[0]), _bare(pair[1])) in DEGREE_COLUMNS
+    in_degrees = vocabulary.are_degrees(str(first.name), str(second.name))
     attributes = pd.DataFrame(table)
     attributes.attrs = table.attrs
     columns = str(first.name), str(second.name)
-    return Records(name, attributes, x, y, None, reasons, in_degrees, coordinate_columns=columns)
+    records = Records(name, attributes, x, y, None, reasons, in_degrees)
+    return replace(records, coordinate_columns=columns, square_sides=sides)
 
 
 def _closing_totals(table: pd.DataFrame) -> np.ndarray:
@@ -262,8 +288,7 @@ def _from_shapes(name: str, table: GeoDataFrame) -> Records:
 
 def _keep_matching(records: Records, name: str, value: object) -> Records:
     column = records.column(name)
-    positions, distinct = pd.factorize(as_text(column))
-    matches = np.array([value_key(text) == value_key(value) for text in distinct])[positions]
+    matches = holds_value(column, value)
     if not matches.any() and re.fullmatch(r"-?\d+(\.\d+)?", str(value)):  # 1.5 also finds 1,50
         matches = parse_numbers(column, records.table) == float(str(value))
     if not np.any(matches & records.used):

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
+from likelymap.data.detection_limits import parse_measurements
 from likelymap.data.grid import LON_LAT
 from likelymap.data.names import find_name, plain
 from likelymap.data.nodata import codes_in_column
-from likelymap.data.numbers import as_text, is_blank, parse_numbers
+from likelymap.data.numbers import as_text, is_blank
+from likelymap.data.stated_systems import NO_ZONE, StatedSystems
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.recipes import Recipe
@@ -59,6 +61,8 @@ class Records:
     groups: np.ndarray | None = None  # for training areas, the number of each row's polygon
     polygons: np.ndarray | None = None  # until they are placed on a grid; None for a point
     coordinate_columns: tuple[str, str] | None = None
+    square_sides: np.ndarray | None = None  # in metres, if the places are grid references
+    stated: StatedSystems | None = None  # until the layers settle what the table leaves open
     recipe: Recipe = field(default_factory=dict)  # the options that read them again
 
     def __len__(self) -> int:
@@ -82,8 +86,10 @@ class Records:
         import geopandas
 
         table = self.table.assign(reason=self.reasons)
-        points = geopandas.points_from_xy(self.x, self.y)
-        return geopandas.GeoDataFrame(table, geometry=points, crs=self.crs)
+        x, y, crs = self.x, self.y, self.crs
+        if self.stated and not self.stated.may_be_other_zones and len(self.stated.hemispheres) == 1:
+            x, y, crs, _ = self.stated.locate(x, y, None)
+        return geopandas.GeoDataFrame(table, geometry=geopandas.points_from_xy(x, y), crs=crs)
 
     def plot(self, **options: object) -> Axes:
         """Draw the records that are in use.
@@ -140,7 +146,7 @@ class Records:
         numpy.ndarray
         """
         column = self.column(name)
-        numbers = parse_numbers(column, self.table)
+        numbers, _ = parse_measurements(column, self.table, self.used)
         if class_names:
             codes = {plain(label): code for code, label in class_names.items()}
             named = as_text(column).map(plain).map(codes).to_numpy(float)
@@ -152,6 +158,20 @@ class Records:
                 f"row {column.index[words][0]}. Replace it with a number, or leave the cell empty."
             )
         return np.where(np.isin(numbers, codes_in_column(numbers)), np.nan, numbers)
+
+    def limit_notes(self, names: Iterable[str]) -> list[Note]:
+        """What :meth:`predictor` makes of values below detection in some columns.
+
+        Parameters
+        ----------
+        names : list of str
+
+        Returns
+        -------
+        list of Note
+        """
+        found = (parse_measurements(self.column(name), self.table, self.used) for name in names)
+        return [note for _, notes in found for note in notes]
 
     def drop(self, rows: np.ndarray, reason: Note) -> Records:
         """Set rows aside. A row keeps the first reason it was given.
@@ -181,7 +201,27 @@ class Records:
         Records
         """
         arrays = {key: one[rows] for key, one in vars(self).items() if isinstance(one, np.ndarray)}
-        return replace(self, table=self.table.iloc[rows], **arrays)
+        stated = self.stated and self.stated.take(rows)
+        return replace(self, table=self.table.iloc[rows], stated=stated, **arrays)
+
+    def located(self, stated: StatedSystems, usual: CRS | None, hemisphere: int) -> Records:
+        """The records in one coordinate system, going by what their table states.
+
+        Parameters
+        ----------
+        stated : StatedSystems
+        usual : pyproj.CRS or None
+            The layers' system, for what the table leaves unsaid.
+        hemisphere : int
+            1 for north or -1 for south, for UTM zones that could be in either.
+
+        Returns
+        -------
+        Records
+        """
+        x, y, crs, notes = stated.locate(self.x, self.y, usual, hemisphere)
+        records = replace(self, x=x, y=y, crs=crs, stated=None)
+        return records.drop(stated.lacks_zone, NO_ZONE).note(*notes)
 
     def note(self, *notes: Note) -> Records:
         """The same records, with more notes on what was assumed.

@@ -1,30 +1,25 @@
 """What was observed at the records, and so which of the four tasks this is."""
 
-import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
-from likelymap.data.names import find_name, natural_order, plain
+from likelymap.data import vocabulary
+from likelymap.data.detection_limits import BELOW, parse_measurements
+from likelymap.data.names import Names, find_name, natural_order, plain, split_names
 from likelymap.data.nodata import codes_in_column
-from likelymap.data.numbers import as_text, is_blank, parse_numbers
+from likelymap.data.numbers import as_text, is_blank
+from likelymap.data.pooling import check_depths, check_species
+from likelymap.data.presences import ABSENT, PRESENT, UNCOUNTED, absences_by_column, as_presences
 from likelymap.data.records import Records
+from likelymap.data.whole_numbers import MOST_CLASSES, are_codes
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
-from likelymap.spelling import by_interface, spelled
+from likelymap.spelling import spelled
 
-# Spreadsheets save TRUE and FALSE in their own language.
-TRUE_WORDS = {"true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
-PRESENT = {"yes", "y", "t", "present", "presence", "p", *TRUE_WORDS}
-ABSENT = {"no", "n", "false", "f", "absent", "absence", "a", "falsch", "faux", "falso", "onwaar"}
-PAIRS = [{"y", "n"}, {"t", "f"}, {"p", "a"}]
-SPECIES_COLUMNS = ("species", "scientificname", "scientific_name", "taxon")
-STATUS_COLUMNS = ("occurrencestatus", "presence", "present", "pa", "occurrence", "pres_abs")
-CLASS_NAMES = r"class|type|code|categ|land.?(use|cover)|lulc|habitat|zone|unit|label"
-COUNT_NAMES = r"count|abund|rich|number|^n_|^num|dens|total|indiv"
-MOST_CLASSES = 100
+ABSENCE = Note("absence", "an absence")
 
 
 class Task(StrEnum):
@@ -52,21 +47,59 @@ class Response:
 
 
 def read_response(
-    records: Records, name: str | None, task: str | None = None
+    records: Records,
+    name: str | None,
+    task: str | None = None,
+    predictors: Names = None,
+    is_mapped: bool = True,
 ) -> tuple[Records, Response]:
-    """Read the response of the rows in use, and set aside those that have none."""
+    """Read the response of the rows in use, and set aside those that have none.
+
+    Where one map is to be made, rows of several species or depths are refused; else only noted.
+    """
     asked = None if task is None else Task(find_name(task, map(str, Task), "task", "likelymap"))
     if name is None:
-        if asked not in (None, Task.PRESENCE_ONLY):
-            option = spelled("response")
-            raise InputError(f"The task {asked} needs a column to predict. Name it with {option}.")
-        _refuse_mixed_presences(records)
+        records = check_species(_without_absences(records, asked), None, is_mapped)
         return records, Response(Task.PRESENCE_ONLY, None, np.ones(len(records)))
+    records, response = read_column(records, name, asked)
+    name = str(response.name)
+    is_occurrence = vocabulary.COUNT.is_called(name) or (
+        response.task.has_presences and vocabulary.is_status(name)
+    )
+    records = check_species(records, name, is_mapped and is_occurrence)
+    if not response.task.has_background:  # presences count once for each cell anyway
+        records = check_depths(records, [name, *split_names(predictors)], is_mapped)
+    return records, response
 
+
+def _without_absences(records: Records, asked: Task | None) -> Records:
+    """A download often holds absences, which must not pass as presences."""
+    if asked not in (None, Task.PRESENCE_ONLY):
+        option = spelled("response")
+        raise InputError(f"The task {asked} needs a column to predict. Name it with {option}.")
+    for name, rows in absences_by_column(records).items():
+        if asked is None:
+            use = spelled("response", name)
+            if vocabulary.COUNT.is_called(name):
+                use += f" with {spelled('task', 'presence-absence')}"
+            raise InputError(
+                f"{records.name} holds absences too, in its column {name} ({rows.sum():,} rows). "
+                f"Pass {use} to use them, or {spelled('task', 'presence-only')} to set them aside."
+            )
+        records = records.drop(rows, ABSENCE)
+    if not records.used.any():
+        raise InputError(f"Every record of {records.name} is an absence. Add presences.")
+    return records
+
+
+def read_column(records: Records, name: str, asked: Task | None = None) -> tuple[Records, Response]:
+    """What one column says, and so the task, unless one is ``asked`` for."""
     column = records.column(name)
     name = str(column.name)
     text = as_text(column)
-    numbers = parse_numbers(column.where(records.used), records.table)
+    numbers, limit_notes = parse_measurements(
+        column.where(records.used), records.table, records.used
+    )
     blank = is_blank(column)
     no_value = Note("no-response", f"no value for {name}")
     for code in codes_in_column(numbers[records.used]):
@@ -74,21 +107,28 @@ def read_response(
         records = records.drop(numbers == code, reason)
     if blank[records.used].all():
         raise InputError(f"The column {name} is empty for every usable record. Choose another.")
-    words = records.used & ~blank & np.isnan(numbers)
-    presences = _as_presences(text, numbers, records.used & ~blank)
+
+    filled = records.used & ~blank
+    is_count = vocabulary.COUNT.is_called(name) or vocabulary.names_classes(name) is False
+    uncounted = filled & (text.str.lower() == UNCOUNTED).to_numpy() & is_count
+    found = numbers
+    if asked is not None and asked.has_presences and is_count:
+        found = np.sign(numbers)
+    presences = as_presences(text.mask(uncounted, ""), np.where(uncounted, 1, found), filled)
     if asked is None and presences is not None:
         asked = Task.PRESENCE_ABSENCE
-    if asked in (Task.PRESENCE_ABSENCE, Task.PRESENCE_ONLY):
+    if asked is not None and asked.has_presences:
         if presences is None:
             raise InputError(
-                f"For the task {asked}, the column {name} must hold only 1 and 0, or yes and no."
+                f"For the task {asked}, the column {name} must hold only 1 and 0, or yes and no, "
+                "or be one of counts with a name such as count."
             )
-        records = records.drop(blank, no_value)
-        if asked == Task.PRESENCE_ONLY:
-            records = records.drop(presences == 0, Note("absence", "an absence"))
-        return records, Response(asked, name, presences)
+        return _presences(records, name, np.where(blank, np.nan, presences), asked, no_value)
 
-    number_count = np.sum(records.used & ~np.isnan(numbers))
+    if asked != Task.CLASSES:
+        records = records.drop(uncounted, Note("uncounted", "present, but not counted"))
+    words = records.used & ~blank & (np.isnan(numbers) | text.str.contains(BELOW).to_numpy())
+    number_count = np.sum(records.used & ~blank & ~words)
     is_text = words.sum() > number_count and not _are_limits(text[words])
     if (asked == Task.CLASSES and words.any()) or (asked is None and is_text):
         # Among words, NA may be a class (North America); only an empty cell is no value.
@@ -100,19 +140,41 @@ def read_response(
             advice = "If it means no value, leave those cells empty."
             records = records.note(Note("blank-class", f"{taken} {advice}"))
         return _classes(records, name, text)
-    if words.any():
+    if (unread := words & np.isnan(numbers)).any():
         raise InputError(
             f"The column {name} of {records.name} holds values that are not numbers: "
-            f"{_quoted(text[words])}. Replace each with a number, or leave the cell empty to drop "
-            f"the record. If the values are classes, pass {spelled('task', 'classes')}."
+            f"{_quoted(text[unread])}. Replace each with a number, or with a limit as in <0.5, or "
+            "leave the cell empty to drop the record. If the values are classes, pass "
+            f"{spelled('task', 'classes')}."
         )
     records = records.drop(blank, no_value)
-    if asked is None:
+    if asked is None and not any(note.code == "below-detection" for note in limit_notes):
         is_padded = bool(text[records.used].str.fullmatch(r"0\d+").any())
-        records, asked = _classes_or_quantity(records, name, numbers[records.used], is_padded)
+        is_coded, notes = are_codes(records, name, numbers[records.used], is_padded)
+        records = records.note(*notes)
+        asked = Task.CLASSES if is_coded else Task.QUANTITY
     if asked == Task.CLASSES:  # codes keep their spelling: 007 is not 7, nor 1.10 1.1
         return _classes(records, name, text.str.replace(r"[.,]0+$", "", regex=True))
-    return records, Response(Task.QUANTITY, name, numbers)
+    return records.note(*limit_notes), Response(Task.QUANTITY, name, numbers)
+
+
+def _presences(
+    records: Records, name: str, values: np.ndarray, task: Task, no_value: Note
+) -> tuple[Records, Response]:
+    """In Darwin Core the status and the count speak together, and either may be blank."""
+    statuses = vocabulary.OCCURRENCE_STATUS.columns(records.table.columns)
+    if statuses and (name in statuses or vocabulary.COUNT.is_called(name)):
+        is_present = (as_text(records.column(statuses[0])).str.lower() == "present").to_numpy()
+        values = np.where(np.isnan(values) & is_present, 1, values)
+        for other, rows in absences_by_column(records).items():
+            if count := int(np.sum(rows & (values != 0))):
+                text = f"{count:,} more records were taken as absences, going by {other}."
+                records = records.note(Note("more-absences", text))
+            values = np.where(rows, 0, values)
+    records = records.drop(np.isnan(values), no_value)
+    if task == Task.PRESENCE_ONLY:
+        records = records.drop(values == 0, ABSENCE)
+    return records, Response(task, name, values)
 
 
 def _quoted(cells: pd.Series) -> str:
@@ -137,16 +199,6 @@ def _refuse_stray_answers(records: Records, name: str, text: pd.Series) -> None:
         )
 
 
-def _as_presences(text: pd.Series, numbers: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
-    """1 or 0 for each row, if that is all that the chosen rows say."""
-    lower = text.str.lower()
-    letters = {word for word in lower[rows].unique() if len(word) == 1 and word.isalpha()}
-    if letters and letters not in PAIRS:  # A and F are more likely classes than absences
-        return None
-    values = np.where(lower.isin(PRESENT), 1.0, np.where(lower.isin(ABSENT), 0.0, numbers))
-    return values if np.isin(values[rows], (0, 1)).all() else None
-
-
 def _class_key(label: str) -> str:
     return plain(label).rstrip(".")
 
@@ -166,50 +218,3 @@ def _classes(records: Records, name: str, text: pd.Series) -> tuple[Records, Res
     positions = text.map({label: keys.index(_class_key(label)) for label in counts.index})
     classes = [spellings[key] for key in keys]
     return records, Response(Task.CLASSES, name, positions.to_numpy(float), classes)
-
-
-def _classes_or_quantity(
-    records: Records, name: str, numbers: np.ndarray, is_padded: bool
-) -> tuple[Records, Task]:
-    """Whole numbers can be codes or counts. The column's name and their spread decide."""
-    distinct = np.unique(numbers)
-    if np.any(distinct != np.rint(distinct)) or len(distinct) > 50:
-        return records, Task.QUANTITY
-    if is_padded or re.search(CLASS_NAMES, plain(name)):
-        task = Task.CLASSES
-    elif re.search(COUNT_NAMES, plain(name)):
-        task = Task.QUANTITY
-    else:
-        is_tally = distinct[0] == 0 and len(distinct) > 5
-        are_repeated = len(distinct) <= min(10, len(numbers) / 5)
-        task = Task.CLASSES if are_repeated and not is_tally else Task.QUANTITY
-    taken = "class codes" if task == Task.CLASSES else "a quantity"
-    other = spelled("task", "quantity" if task == Task.CLASSES else "classes")
-    text = f"{name} holds {len(distinct)} whole numbers, which were taken as {taken}."
-    return records.note(Note("guessed-task", f"{text} If that is wrong, pass {other}.")), task
-
-
-def _refuse_mixed_presences(records: Records) -> None:
-    """A download often holds several species, or absences, and must not pass as one's presences."""
-    columns = {plain(name): name for name in records.table.columns}
-    status_columns = [columns[key] for key in STATUS_COLUMNS if key in columns]
-    species_columns = [columns[key] for key in SPECIES_COLUMNS if key in columns]
-    for name in status_columns:
-        values = as_text(records.column(name)[records.used]).str.lower()
-        if values.isin(ABSENT | {"0", "0.0"}).any():
-            use = by_interface(f"--response {name}", spelled("response", name))
-            raise InputError(
-                f"{records.name} holds absences too, in its column {name}. Pass {use} to use "
-                f"them, and add {spelled('task', 'presence-only')} not to."
-            )
-    if species_columns:
-        name = species_columns[0]
-        values = as_text(records.column(name)[records.used])
-        species = values[values != ""].value_counts().index
-        if len(set(map(plain, species))) > 1:
-            first = species[0]
-            one = by_interface(f'--where "{name}={first}"', spelled("where", {name: first}))
-            raise InputError(
-                f"{records.name} holds several species: {listing(species)}. Choose one with "
-                f"{one}, or remove that column to map them as one."
-            )

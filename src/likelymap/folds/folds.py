@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from likelymap.data.bounds import unbroken
+from likelymap.data.dates import range_notes
 from likelymap.data.earth import ground_distances
 from likelymap.data.linking import linked
 from likelymap.data.names import find_name, plain, value_key
@@ -176,15 +177,17 @@ class _Grouping:
         is_record = self.samples.is_record
         count = options.fold_count + 1 if scheme == "forward" else options.fold_count
         times = np.zeros(len(is_record), int)
-        times[is_record] = periods(column_of(self.samples, options.time, "time")[is_record], count)
+        dates = column_of(self.samples, options.time, "time")[is_record]
+        times[is_record] = periods(dates, count)
+        notes = range_notes(dates)
         times = times[self.counted]
         if scheme == "forward":
-            return Division(scheme, forward(times))
+            return Division(scheme, forward(times), notes=notes)
         if scheme == "time":
-            return Division(scheme, Splits.of_labels(times))
+            return Division(scheme, Splits.of_labels(times), notes=notes)
         places = self.in_space("group" if options.group else "knndm", options)
         splits = apart_in_both(places.splits.of_row, times)
-        return Division(scheme, splits, cluster_count=places.cluster_count)
+        return Division(scheme, splits, notes=notes, cluster_count=places.cluster_count)
 
     def in_space(self, scheme: str, options: FoldOptions) -> Division:
         samples, sites = self.samples, self.sites

@@ -1,7 +1,7 @@
 """One pass over the layers that fetches all a fit needs: the records' values, and random cells."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -108,3 +108,9 @@ def survey_layers(
     windows = None if needs_all else windows_holding(layers.layers, grid, cells[cells >= 0])
     over_windows(layers, work, collect, workers, "Reading layers", windows)
     return at_cells, [draw.sample for draw in draws]
+
+
+def data_finder(layers: Layers, workers: Workers) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that says which of a few cells have data, inside the study area or not."""
+    whole = replace(layers, polygons=None, footprint=None)
+    return lambda cells: whole.in_study_area(survey_layers(whole, cells, [], 0, workers)[0])

@@ -14,7 +14,7 @@ from likelymap.data.earth import ground_distances
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
-from likelymap.data.response import Task, read_response
+from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.folds.folds import make_folds
 from likelymap.mapping.workers import Progress, Scheduler, Workers
@@ -134,11 +134,9 @@ def fit_model(
     columns = options.columns
     options = replace(options, threshold=check_threshold(options.threshold))
     opened = None
-    if layers is None:
-        records, response = read_response(records, columns.response, columns.task)
-    else:
+    if layers is not None:
         opened = open_layers(layers, use=columns.use, categorical=columns.categorical)
-        records, response = prepare_records(records, opened, columns.response, columns.task)
+    records, response = prepare_records(records, opened, columns, workers)
     _refuse_idle_options(options, response.task, opened)
     procedure, *rivals = _procedures(options, response.task, workers)
     if opened is None:

@@ -7,6 +7,7 @@ import pandas as pd
 from affine import Affine
 
 from likelymap.data.cells import Cells, Places
+from likelymap.data.doubtful_records import NOTHING_TO_KEEP
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
@@ -17,7 +18,7 @@ from likelymap.data.record_files import NO_COORDINATES, UNREADABLE, RecordsLike,
 from likelymap.data.records import Records
 from likelymap.data.sources import ArraySource
 from likelymap.errors import InputError, listing
-from likelymap.mapping.survey import survey_layers
+from likelymap.mapping.survey import data_finder, survey_layers
 from likelymap.mapping.workers import Workers
 from likelymap.model.maps import Maps
 from likelymap.model.matching import check_units
@@ -40,7 +41,7 @@ def predict_points(
             f"inside them, give them as {spelled('area')}."
         )
     if layers is not None:
-        records = place_records(given, layers.grid)
+        records = place_records(given, layers.grid, data_finder(layers, workers))
         if not ignore_ranges:
             check_units(maps.summary["training_area"], layers, workers)
         under = np.where(records.used, layers.grid.cells_at(records.x, records.y), -1)
@@ -52,6 +53,7 @@ def predict_points(
         elif given.crs is None:  # only the training area can tell which system they are in
             records = place_records(given, earth.grid).restore(OUTSIDE)
         layers, values = _own_columns(maps, records)
+        records = records.note(*records.limit_notes(layers.names))
     reason = "no value for some layer"
     if layers.is_cut:
         reason += ", or outside the study area"
@@ -65,7 +67,8 @@ def predict_points(
     notes = [*records.notes, *maps.unseen_classes(met)]
     table = _predictions(maps, cells).set_axis(used).reindex(range(len(records)))
     table["applicable"] = table["applicable"].eq(True)
-    return replace(given, reasons=records.reasons, notes=notes), table
+    recipe = given.recipe | NOTHING_TO_KEEP
+    return replace(given, reasons=records.reasons, notes=notes, recipe=recipe), table
 
 
 def _predictions(maps: Maps, cells: Cells) -> pd.DataFrame:

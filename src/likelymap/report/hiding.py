@@ -20,6 +20,12 @@ REWORDED = {
     # With the layers, the classes that training lacked tell which small ones hold a record.
     "unseen-classes": "Some classes were not met in training. Their cells are outside the area of "
     "applicability.",
+    "below-detection": "Values below a detection limit were taken as half of it.",
+    "stated-crs": "The coordinates were read in the system that the records state.",
+    "pooled-depths": "Some places have records of several depths, which were pooled.",
+    # A subspecies, or a rare species among others, may be known from only one place.
+    "one-species": "Several names were taken as one species.",
+    "pooled-species": "The records are of several species, which were pooled.",
 }
 
 

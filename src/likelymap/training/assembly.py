@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.cells import Places
+from likelymap.data.doubtful_records import KEPT_ON_REQUEST
 from likelymap.data.layers import Layers
 from likelymap.data.names import natural_order
 from likelymap.data.records import Records
@@ -140,6 +141,7 @@ def _check_enough(
     sites = len(np.unique(cells))
     if sites < FEWEST_SITES:
         dropped = f" Dropped: {_reasons(records)}." if records.dropped else ""
+        dropped += "".join(f" {note}" for note in records.notes if note.code == KEPT_ON_REQUEST)
         raise InputError(
             f"Too few records: those of {records.name} fall in {sites} cells of the layers, and "
             f"validating a map takes at least {FEWEST_SITES}.{dropped} Add records, "

@@ -7,7 +7,6 @@ import numpy as np
 from rasterio.windows import Window
 
 from likelymap.data.layers import Layers, LayersLike, open_layers
-from likelymap.data.placing import place_records
 from likelymap.data.records import Records
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells
@@ -18,9 +17,8 @@ from likelymap.mapping.workers import Workers
 def target_group_cells(group: Records, layers: Layers, own: np.ndarray, seed: int) -> np.ndarray:
     """The distinct cells where any species of the group was recorded (Phillips et al. 2009).
 
-    They are shuffled, so that the first of them are a sample.
+    The group is already on the layers. The cells are shuffled, so that the first of them are a sample.
     """
-    group = place_records(group, layers.grid)
     theirs = layers.grid.cells_at(group.x[group.used], group.y[group.used])
     return np.random.default_rng(seed).permutation(np.union1d(theirs, own))
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from likelymap.data.cells import Places
+from likelymap.data.doubtful_records import refuse_idle_keeping
 from likelymap.data.layers import Layers
-from likelymap.data.placing import place_records
-from likelymap.data.record_files import as_records
 from likelymap.data.records import Records
 from likelymap.data.response import Response, read_response
 from likelymap.errors import InputError
@@ -13,19 +12,23 @@ from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.survey import CellValues
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
-from likelymap.options import FitOptions
+from likelymap.options import ColumnOptions, FitOptions
 from likelymap.samples import Samples
 from likelymap.training.assembly import assemble
 from likelymap.training.background import effort_cells, target_group_cells
+from likelymap.training.placement import place_for_training, target_group
 
 
 def prepare_records(
-    records: Records, layers: Layers, response: str | None, task: str | None
+    records: Records, layers: Layers | None, columns: ColumnOptions, workers: Workers
 ) -> tuple[Records, Response]:
-    """All that can be settled without reading the layers."""
-    if response is not None:
-        records.column(response)  # a misspelt name is the likelier mistake, so it is named first
-    return read_response(place_records(records, layers.grid), response, task)
+    """All that can be settled without reading the whole of the layers."""
+    if columns.response is not None:
+        records.column(columns.response)  # a misspelt name is the likelier mistake, so comes first
+    refuse_idle_keeping(records, layers is not None)
+    records = place_for_training(records, layers, workers)
+    predictors = columns.use if layers is None else None
+    return read_response(records, columns.response, columns.task, predictors)
 
 
 def samples_from_layers(
@@ -38,10 +41,10 @@ def samples_from_layers(
     chosen = np.empty(0, int)
     random_count = 0
     if sampling.target_group is not None:
-        group = as_records(sampling.target_group)
+        group = target_group(sampling.target_group, records, layers, workers)
         chosen = target_group_cells(group, layers, cells[cells >= 0], seed)
         text = f"The background is where the target group {group.name} was recorded."
-        records = records.note(Note("background", text))
+        records = records.note(Note("background", text), *group.notes)
     elif sampling.effort is not None:
         chosen, is_unsought = effort_cells(
             sampling.effort, layers, cells, sampling.background, seed, workers

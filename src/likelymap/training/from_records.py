@@ -7,9 +7,10 @@ import pandas as pd
 
 from likelymap.data.bounds import bounding_box
 from likelymap.data.cells import Places
+from likelymap.data.doubtful_records import refuse_idle_keeping
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
-from likelymap.data.placing import OUTSIDE, place_records
+from likelymap.data.placing import OUTSIDE
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError
@@ -20,12 +21,15 @@ from likelymap.options import ColumnOptions
 from likelymap.samples import Samples, Targets
 from likelymap.spelling import spelled
 from likelymap.summary import RecordCounts
+from likelymap.training.placement import place_for_training
 
 
 def samples_from_records(
     records: Records, layers: Layers | None, columns: ColumnOptions, seed: int, workers: Workers
 ) -> tuple[Records, Samples]:
     """No background is drawn, and records that share a cell all stay."""
+    refuse_idle_keeping(records, layers is not None)
+    records = place_for_training(records, layers, workers)
     area = None
     cells = np.full(len(records), -1)
     table = pd.DataFrame(index=range(len(records)))
@@ -35,7 +39,6 @@ def samples_from_records(
             text = f"The coordinates were taken to be metres. If not, give {spelled('crs')}."
             records = records.note(Note("flat-coordinates", text))
     else:
-        records = place_records(records, layers.grid)
         cells = np.where(records.used, layers.grid.cells_at(records.x, records.y), -1)
         area, values, _ = survey_area(layers, cells, seed, workers)
         if len(area.sample) == 0:
@@ -45,7 +48,7 @@ def samples_from_records(
         records, table = _with_layers(records, layers, values)
     response = Response(Task.PRESENCE_ONLY, None, np.ones(len(records)))
     if columns.response is not None:
-        records, response = read_response(records, columns.response, columns.task)
+        records, response = read_response(records, columns.response, columns.task, is_mapped=False)
     used = records.used
     if not used.any():
         raise InputError(
@@ -83,7 +86,7 @@ def _with_layers(
         records = records.restore(OUTSIDE, where=np.isfinite(records.x + records.y))
         values = np.array([records.predictor(one.name, one.class_names) for one in layers.layers])
         text = "The layers' values at the records came from their own columns."
-        records = records.note(Note("own-values", text))
+        records = records.note(Note("own-values", text), *records.limit_notes(layers.names))
     reason = Note("no-data", "no value for some layer")
     return records.drop(np.isnan(values).any(axis=0), reason), layers.table(values)
 

@@ -14,10 +14,9 @@ from likelymap.data.earth import earth_of
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
 from likelymap.data.layers import Layers
-from likelymap.data.names import natural_order, plain, split_names
-from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
+from likelymap.data.names import natural_order, plain
+from likelymap.data.numbers import as_text, is_blank, looks_numeric
 from likelymap.data.placing import in_system_of
-from likelymap.data.record_files import as_records
 from likelymap.data.records import Records
 from likelymap.data.response import Response
 from likelymap.data.sources import ArraySource
@@ -29,9 +28,10 @@ from likelymap.options import FitOptions, SamplingOptions
 from likelymap.samples import Samples
 from likelymap.spelling import by_interface, spelled
 from likelymap.training.assembly import assemble
+from likelymap.training.placement import target_group
+from likelymap.training.predictor_columns import choose_predictors
 
 SIDE = 300
-NUMBERING = {"id", "fid", "objectid", "siteid", "site_id", "row", "index", "fold", "column1"}
 
 Legends = Mapping[str, dict[int, str]]  # for each class column; empty if it holds codes
 
@@ -47,16 +47,12 @@ def samples_from_table(
             f"already, pass {spelled('response')}, or for presences "
             f"{by_interface('--background-table', 'target_group=')} with the same columns."
         )
-    names = [str(records.column(name).name) for name in split_names(options.columns.use)]
-    classes = [str(records.column(name).name) for name in split_names(options.columns.categorical)]
     others = records
     if sampling.target_group is not None:
-        others = in_system_of(records, as_records(sampling.target_group))
-    if not names:
-        names, lacking = _predictor_columns(records, response, others, classes)
-        if lacking:
-            text = f"Left out, since {others.name} lacks them: {listing(lacking)}."
-            records = records.note(Note("columns-lacking", text))
+        others = in_system_of(records, target_group(sampling.target_group, records, None, workers))
+        records = records.note(*others.notes)
+    names, classes, notes = choose_predictors(records, others, response.name, options)
+    records = records.note(*notes, *records.limit_notes(one for one in names if one not in classes))
     legends = {name: _legend(name, records, others) for name in classes}
     at_records = _values(records, names, legends)
     reason = Note("no-data", "no value for some predictor")
@@ -116,33 +112,6 @@ def _landscape(places: Places, values: np.ndarray, names: list[str], legends: Le
         legend = legends.get(name, {})
         layers.append(Layer(name, source, grid, is_categorical=name in legends, class_names=legend))
     return Layers(layers)
-
-
-def _predictor_columns(
-    records: Records, response: Response, other: Records, classes: list[str]
-) -> tuple[list[str], list[str]]:
-    """The columns of classes and numbers, but for the response, the coordinates and row numbers.
-
-    First those that the other table has too, and then those that it lacks.
-    """
-    names = []
-    for name, column in records.table[records.used].items():
-        if name == response.name or plain(name) in NUMBERING:
-            continue
-        numbers = parse_numbers(column, records.table)
-        is_place = any(
-            np.array_equal(numbers, axis[records.used]) for axis in (records.x, records.y)
-        )
-        if name in classes or (np.isfinite(numbers).mean() > 0.5 and not is_place):
-            names.append(str(name))
-    theirs = set(map(plain, other.table.columns))
-    shared = [name for name in names if plain(name) in theirs]
-    if not shared:
-        raise InputError(
-            f"No layers were given, and {records.name} has no other columns of numbers to predict "
-            "from. Name the layers after the records."
-        )
-    return shared, sorted(set(names) - set(shared))
 
 
 def _check_units(

@@ -16,6 +16,8 @@ from likelymap.data.names import Names, natural_order, plain, value_key
 from likelymap.data.numbers import as_text
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
+from likelymap.data.values import as_species
+from likelymap.data.vocabulary import SPECIES
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import block_cache
 from likelymap.mapping.staging import SUMMARY, Destination
@@ -225,8 +227,9 @@ def _index(summary: BatchSummary, command: Command, workers: Workers) -> Results
 
 
 def _groups(records: Records, by: str) -> dict[str, np.ndarray]:
-    """Each value's rows. Spellings that differ only in case or spaces are one value."""
-    labels = as_text(records.column(by)).reset_index(drop=True)
+    """Each value's rows. Case and spaces do not count, nor do the subspecies of a species."""
+    column = records.column(by).reset_index(drop=True)
+    labels = as_species(column) if SPECIES.is_called(str(column.name)) else as_text(column)
     keys = labels.map({label: value_key(label) for label in labels.unique()})
     groups = {
         min(labels[rows].mode()): rows for key, rows in labels.groupby(keys).indices.items() if key

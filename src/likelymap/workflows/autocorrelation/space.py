@@ -14,12 +14,13 @@ from likelymap.autocorrelation.checks import checked_values
 from likelymap.autocorrelation.places import earth_under
 from likelymap.autocorrelation.shifts import shift_points
 from likelymap.data.bounds import unbroken
+from likelymap.data.doubtful_records import NOTHING_TO_KEEP
 from likelymap.data.grid import Grid
 from likelymap.data.lattice import Lattice
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import find_name
 from likelymap.data.numbers import parse_coordinates
-from likelymap.data.placing import place_records
+from likelymap.data.placing import in_stated_system, place_records
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
@@ -86,11 +87,12 @@ def describe_points(
         advice = f"Say how many with {spelled('surrogates')}."
         raise InputError(f"{spelled('shift_within')} makes surrogates. {advice}")
     check_folder(folder, overwrite, [*FILES, "surrogates.csv"])
-    records, values, notes = _with_values(as_records(records), chosen)
+    records, values, notes = _with_values(in_stated_system(as_records(records)), chosen)
     places = _locations(records, notes)
     findings = Findings({"records": record_counts(records)}, notes)
     add_space(findings, places, values, chosen)
     recipe = _recipe(chosen, records, "records") | {"shift_within": file_of(shift_within)}
+    recipe |= NOTHING_TO_KEEP
     command = Command.of("autocorrelation", [records], recipe)
     if shift_within is not None:
         mask = open_layers(shift_within)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.autocorrelation.effective_sizes import CorrelationTest
+from likelymap.data.detection_limits import parse_measurements
 from likelymap.data.names import find_name
 from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import is_blank, parse_numbers
@@ -118,7 +119,8 @@ def column_numbers(table: pd.DataFrame, names: list[str], notes: list[Note]) -> 
     columns = {}
     for name in names:
         cells = table[name]
-        numbers = parse_numbers(cells, table)
+        numbers, limit_notes = parse_measurements(cells, table, np.ones(len(cells), bool))
+        notes += limit_notes
         unread = cells[np.isnan(numbers) & ~is_blank(cells)]
         if len(unread):
             raise InputError(

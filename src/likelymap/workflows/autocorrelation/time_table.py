@@ -9,17 +9,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from likelymap.autocorrelation.series import LAGS
-from likelymap.data.dates import parse_dates
+from likelymap.data.dates import parse_dates, range_notes
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
 from likelymap.data.record_files import Conditions, coordinate_columns
 from likelymap.data.tables import read_table
+from likelymap.data.vocabulary import TIME
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.spelling import by_interface, spelled
 from likelymap.workflows.autocorrelation.study import StudyOptions, choose_columns, column_numbers
 
-TIME_NAMES = ("datetime", "timestamp", "date", "time", "year", "yr", "month", "day", "step", "t")
 # Months as decimal years to two places are this far, in steps, from being even.
 STEP_TOLERANCE = 0.15
 EPOCH = pd.Timestamp(0).as_unit("s")
@@ -79,13 +79,13 @@ def open_table(
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"There is no file {source}. Check its path.")
-    known = {plain(name) for name in (options.column, options.time) if name} or set(TIME_NAMES)
-    table, notes = read_table(
-        path,
-        lambda row: not known.isdisjoint(map(plain, row)) or has_coordinates(row),
-        sheet=options.sheet,
-        encoding=options.encoding,
-    )
+    known = {plain(name) for name in (options.column, options.time) if name}
+
+    def is_header(row: Sequence[str]) -> bool:
+        is_named = not known.isdisjoint(map(plain, row)) if known else bool(TIME.columns(row))
+        return is_named or has_coordinates(row)
+
+    table, notes = read_table(path, is_header, sheet=options.sheet, encoding=options.encoding)
     if table.shape[1] == 1 and looks_numeric(table.columns[0]) and len(table):
         table.loc[table.index[0] - 1] = table.columns[0]
         table = table.sort_index().set_axis(["column1"], axis=1)
@@ -110,8 +110,9 @@ def read_series(
             raise InputError(f"No row has {name}={wanted}. Choose from: {listing(cells.unique())}.")
     if table.empty:
         raise InputError(f"There are no values in {place}. Check that it is the right one.")
-    offered = {plain(name) for name in table} - {plain(options.column), plain(options.versus)}
-    time = options.time or next((name for name in TIME_NAMES if name in offered), None)
+    studied = {plain(options.column), plain(options.versus)}
+    offered = TIME.columns(name for name in table.columns if plain(name) not in studied)
+    time = options.time or next(iter(offered), None)
     if time is None:
         # Counting by line keeps an empty line as a gap.
         rows = np.arange(1, len(table) + 1) if where else table.index.to_numpy()
@@ -120,6 +121,7 @@ def read_series(
         notes.append(Note("rows-as-steps", text))
     else:
         times = _read_times(table, find_name(time, table.columns, "column", place))
+        notes += range_notes(table[times.name])
     names = choose_columns(table, place, options, [times.name, *matched])
     inside = _within(times, options.start, options.end)
     values = column_numbers(table[inside], names, notes).set_axis(times.steps[inside]).sort_index()

@@ -11,14 +11,14 @@ import numpy as np
 from pyproj import CRS
 from rasterio.windows import Window
 
+from likelymap.data.doubtful_records import NOTHING_TO_KEEP, refuse_idle_keeping
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import Names
-from likelymap.data.placing import check_coordinates, place_records
 from likelymap.data.record_files import Conditions, read_records
 from likelymap.data.records import Records
-from likelymap.data.response import Task, read_response
+from likelymap.data.response import Task, read_column, read_response
 from likelymap.data.vector_files import AreaLike, read_area
 from likelymap.errors import InputError
 from likelymap.mapping.engine import over_windows
@@ -31,6 +31,7 @@ from likelymap.options import FitOptions
 from likelymap.spelling import OWNERS, spelled, spelling_as
 from likelymap.training.assembly import MOST_LAYER_CLASSES
 from likelymap.training.from_layers import samples_from_layers
+from likelymap.training.placement import place_for_training
 from likelymap.workflows.inspect.text import Facts, Inspection
 
 # Each column's task is judged from at most this many of the rows in use, evenly spaced.
@@ -52,6 +53,8 @@ class InspectOptions:
     crs: CrsLike | None = None
     sheet: str | None = None
     encoding: str | None = None
+    keep_uncertain: bool = False
+    keep_fossils: bool = False
 
     def among(self, *names: str) -> Facts:
         return {name: getattr(self, name) for name in names}
@@ -102,7 +105,7 @@ def inspect(
     if rasters := given[Kind.LAYERS]:
         layers = open_layers(rasters, area=area, **chosen.among("use", "categorical", "nodata"))
         _add_layers(found, layers, workers)
-    reading = chosen.among("x", "y", "crs", "where", "sheet", "encoding")
+    reading = chosen.among("x", "y", "crs", "where", "sheet", "encoding", *NOTHING_TO_KEEP)
     for source in tables + shapes:
         records = source if isinstance(source, Records) else read_records(source, **reading)
         _add_records(found, records, layers, chosen, workers)
@@ -188,7 +191,7 @@ def _add_records(
         "name": records.name,
         "shapes": "points" if records.groups is None else "polygons",
         "coordinates": records.coordinate_columns,
-        "crs": _name_of(records.crs),
+        "crs": _name_of(records.crs) or (records.stated and f"as in {records.stated.source}"),
         "bounds": list(map(float, [x.min(), y.min(), x.max(), y.max()])) if len(x) else [],
         "task": None,
     }
@@ -196,9 +199,8 @@ def _add_records(
     before_response = records
     # Each step goes as far as it can, so that a problem still leaves the rest to be seen.
     with _as_problem(found):
-        check_coordinates(records)
-        if layers is not None:
-            before_response = records = place_records(records, layers.grid)
+        refuse_idle_keeping(records, has_layers=True)  # they may be given later
+        before_response = records = place_for_training(records, layers, workers)
         records, target = read_response(records, options.response, options.task)
         described["task"] = str(target.task)
         if layers is not None:
@@ -223,7 +225,7 @@ def _describe_columns(records: Records) -> dict[str, Facts]:
     columns: dict[str, Facts] = {}
     for name in records.table.columns.difference(records.coordinate_columns or [], sort=False):
         try:
-            kept, response = read_response(sample, name)
+            kept, response = read_column(sample, name)
         except InputError as error:
             columns[name] = {"task": None, "refusal": str(error)}
             continue

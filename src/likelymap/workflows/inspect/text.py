@@ -103,6 +103,8 @@ def _layer_facts(layer: Facts) -> Iterator[str]:
 def _record_lines(records: Facts) -> list[str]:
     pair = records["coordinates"]
     places = f"x from {pair[0]}, y from {pair[1]}" if pair else f"the file's {records['shapes']}"
+    if pair and pair[0] == pair[1]:
+        places = f"grid references in {pair[0]}"
     lines = [f"Records: {records['name']}", f"  Coordinates: {places}; {_system(records)}"]
     if records["bounds"]:
         lines.append(f"  Extent: {_extent(records['bounds'])}")
