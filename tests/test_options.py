@@ -106,5 +106,5 @@ def test_nothing_and_false_both_switch_a_step_off(site, tmp_path):
 
 def test_a_message_names_the_function_that_takes_the_option(site):
     table = pd.read_csv(site.records).rename(columns={"x": "a", "y": "b"})
-    with pytest.raises(lm.InputError, match=r"read_records\(x=\)"):
+    with pytest.raises(lm.InputError, match=r"read_records\(x=..., y=...\)"):
         lm.fit(table, site.layers, "zinc")

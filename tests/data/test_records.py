@@ -168,7 +168,7 @@ def test_rows_are_set_aside_by_reason(save):
     [
         (CLEAN.replace("lon,lat", "lat,lon"), "look swapped"),
         (CLEAN.replace(".", ""), "decimal point"),
-        (CLEAN.replace("lon,lat", "a,b"), r"read_records\(x=\)"),
+        (CLEAN.replace("lon,lat", "a,b"), r"read_records\(x=..., y=...\)"),
         (CLEAN + "Big, wet bog,-3,45\n", "Row 6"),
         ("site,lon,lat\n", "no records"),
         ("", "is empty"),

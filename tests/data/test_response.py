@@ -60,7 +60,7 @@ def test_quantities(read, values):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (["1.5", "<0.5", "2.5"], "'<0.5' in row 3"),
+        (["1.5", ">50", "2.5"], "'>50' in row 3"),
         (["n.d.", "n.d.", "2.5"], "'n.d.' in row 2"),
         (["1,500", "2,250"], "decimal comma or a thousands comma"),
         (["yes", "no"] * 5 + ["maybe"], "'maybe' in row 12"),

@@ -5,11 +5,11 @@ import pandas as pd
 
 from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import as_text, parse_numbers
-from likelymap.data.vocabulary import SIGNED_WORDS, is_concentration
+from likelymap.data.vocabulary import CONCENTRATION_WORDS, SIGNED_WORDS, is_concentration
 from likelymap.errors import listing
 from likelymap.notes import Note
 
-BELOW = r"^(?:<=?|≤|＜)\s*"
+BELOW = r"^(?:<=?|≤)\s*"
 # A survey has a limit for each laboratory or batch. Real negatives take many values.
 FEW_LIMITS, MOST_LIMITS = 3, 30
 
@@ -28,7 +28,7 @@ def parse_measurements(
     numbers = np.where(is_below & ~(numbers > 0), np.nan, numbers)
     is_value = rows & ~np.isnan(numbers)
     is_negative = is_value & (numbers < 0)
-    notes = []
+    notes: list[Note] = []
     if is_negative.any():
         is_value &= ~np.isin(numbers, codes_in_column(numbers[rows]))
         is_negative &= is_value
@@ -57,6 +57,8 @@ def _judge_negatives(name: str, values: np.ndarray) -> tuple[bool, list[Note]]:
     if is_concentration(name):
         if are_few and are_round and has_gap:
             return True, []
+        if not (are_few or CONCENTRATION_WORDS.is_in(name)):  # U and V are also the wind's
+            return False, []
     else:
         is_repeated = len(limits) <= FEW_LIMITS <= len(negatives) / len(limits)
         if not (is_repeated and share_under == 0 and len(np.unique(others)) > 10):

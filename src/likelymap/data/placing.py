@@ -55,7 +55,7 @@ def place_records(records: Records, grid: Grid, has_data: DataFinder | None = No
 
 
 def in_stated_system(records: Records, grid: Grid | None = None) -> Records:
-    """Settle what the records' columns of zones and datums leave open, by the grid if there is one."""
+    """Settle what the columns of zones and datums leave open, by the grid if there is one."""
     stated = records.stated
     if stated is None:
         return records
@@ -77,9 +77,9 @@ def in_stated_system(records: Records, grid: Grid | None = None) -> Records:
             return other
         if max(counts) < 0.8 * count:
             raise InputError(
-                f"Does the column {stated.zone_column} of {records.name} hold UTM zones? If it does, "
-                f"{max(counts):,} records lie on the layers, and if not, {count:,}. Call it utm_zone "
-                "if it does, and give it another name if not."
+                f"Does the column {stated.zone_column} of {records.name} hold UTM zones? If so, "
+                f"{max(counts):,} records lie on the layers, and if not, {count:,}. Call it "
+                "utm_zone if it does, and give it another name if not."
             )
     if len(readings) > 1 and min(counts) > max(counts) / 2:
         zone = min(stated.zones)

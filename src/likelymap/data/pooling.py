@@ -1,5 +1,6 @@
 """Records that must not pass as one set: several species, or several depths of one core."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 
 from likelymap.data import vocabulary
 from likelymap.data.names import plain, value_key
-from likelymap.data.numbers import as_text, distinct_text, is_blank, parse_numbers
+from likelymap.data.numbers import BLANKS, as_text, distinct_text, is_blank, parse_numbers
 from likelymap.data.records import Records
-from likelymap.data.values import as_species
+from likelymap.data.species import species_names
+from likelymap.data.values import text_counts
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.spelling import by_interface, spelled
@@ -21,17 +23,16 @@ SHARE_IN_CORES = 0.05
 def check_species(records: Records, response: str | None, must_be_one: bool) -> Records:
     """Presences and counts are of one species. Heights, say, may well be of several."""
     names = vocabulary.SPECIES.columns(records.table.columns)
-    name = next((one for one in names if not is_blank(records.column(one)[records.used]).all()), "")
-    if not name or response in names:
+    named = ((name, counts) for name in names if (counts := _filled_counts(records, name)))
+    name, counts = next(named, ("", {}))
+    if len(set(map(plain, counts))) < 2 or response in names:
         return records
-    cells = records.column(name)[records.used]
-    cells = cells[~is_blank(cells)]
-    species = as_species(cells).value_counts().index
+    totals: Counter[str] = Counter()
+    for spelling, one in species_names(counts, name).items():
+        totals[one] += counts[spelling]
+    species = [one for one, _ in totals.most_common()]
     if len(species) == 1:
-        spellings = distinct_text(cells)[1]
-        if len(set(map(plain, spellings))) == 1:
-            return records
-        text = f"These were taken as one species: {listing(sorted(spellings), 6)}."
+        text = f"These were taken as one species: {listing(sorted(counts), 6)}."
         return records.note(Note("one-species", text))
     fix = f"Choose one with {_where(name, species[0])}"
     if not must_be_one:
@@ -42,6 +43,11 @@ def check_species(records: Records, response: str | None, must_be_one: bool) -> 
         f"{records.name} holds several species: {listing(species)}. {fix}, or map each with "
         f"{each}. To map them as one, remove {listing(names)} from the file."
     )
+
+
+def _filled_counts(records: Records, name: str) -> dict[str, int]:
+    counts = text_counts(*distinct_text(records.column(name)[records.used]))
+    return {text: count for text, count in counts.items() if text.lower() not in BLANKS}
 
 
 def check_depths(records: Records, modelled: Collection[str], must_be_one: bool) -> Records:

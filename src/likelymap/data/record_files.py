@@ -208,12 +208,19 @@ def coordinate_columns(
 
 
 def _column_of_grid_references(table: pd.DataFrame) -> str | None:
-    """The only one that holds them, whatever it is called. Samples too have codes like SP0012."""
+    """The only one that holds them, whatever it is called."""
     found = []
     for name, column in table.head(200).items():
-        cells = as_text(column[~is_blank(column)])
-        if len(cells) and not vocabulary.is_identifier(str(name)):
-            found += [str(name)] if np.mean(list(map(is_grid_reference, cells))) > 0.8 else []
+        eastings, _, sides = parse_grid_references(column[~is_blank(column)])
+        is_fine = sides <= 2000
+        # Codes such as NZ01 and SP0012 count up, and so would all lie along one edge of a square.
+        if (
+            len(sides)
+            and is_fine.mean() > 0.8
+            and len(set(eastings[is_fine])) > min(3, len(sides) / 3)
+        ):
+            found.append(str(name))
+    found = [name for name in found if not vocabulary.is_identifier(name)]
     return found[0] if len(found) == 1 else None
 
 

@@ -147,7 +147,7 @@ def _datum_column(
 ) -> tuple[np.ndarray, list[CRS | None]]:
     """With no datums at all if it holds dates, as a column called Datum does in German."""
     positions, distinct = distinct_text(records.column(name))
-    in_use = np.flatnonzero(np.bincount(positions[records.used], minlength=len(distinct)))
+    in_use = np.flatnonzero(np.bincount(positions[records.used], minlength=len(distinct))).tolist()
     stated = {place: distinct[place] for place in in_use if not is_unstated(distinct[place])}
     if len(stated) > MOST_DATUMS:
         return positions, []

@@ -71,10 +71,10 @@ def zone_of(crs: CRS | None) -> tuple[int, int] | None:
         crs = crs.source_crs
     if crs is None or not crs.is_projected or crs.coordinate_operation is None:
         return None
-    values = {one.name: one.value for one in crs.coordinate_operation.params}
+    values = {one.name: float(one.value) for one in crs.coordinate_operation.params}
     zone, rest = divmod(values.get("Longitude of natural origin", 0) + 183, 6)
     form = values.get("Scale factor at natural origin"), values.get("False easting"), rest
-    hemisphere = {0: NORTH, 10_000_000: SOUTH}.get(values.get("False northing", -1))
+    hemisphere = {0.0: NORTH, 10_000_000.0: SOUTH}.get(values.get("False northing", -1))
     return (int(zone), hemisphere) if form == (0.9996, 500_000, 0) and hemisphere else None
 
 

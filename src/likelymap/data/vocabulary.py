@@ -192,7 +192,7 @@ CLASS_SUBJECTS = Term(_SUBJECTS)  # soil holds codes, but soil_zinc does not
 NUMBER_WORDS = Term("n, no, nr, num, number")
 QUANTITY_WORDS = Term(
     "count, counts, abundance, abund, richness, rich, density, dens, total, individuals, indiv",
-    "quantity, diversity, depth, thickness, height, length, weight, mass, biomass, yield, age",
+    "quantity, diversity, depth, thickness, height, length, weight, mass, biomass, yield",
     "temperature, temp, moisture, rainfall, ph, percent, pct, ppm, ppb, cm, mm, kg, days, years",
 )
 CONCENTRATION_WORDS = Term(
@@ -204,13 +204,17 @@ CONCENTRATION_WORDS = Term(
 ELEMENTS = Term(
     "ag, al, as, au, ba, be, bi, br, ca, cd, ce, cl, co, cr, cs, cu, fe, ga, ge, hf, hg, la, li",
     "mg, mn, mo, na, nb, nd, ni, pb, pd, pt, rb, re, sb, sc, se, si, sn, sr, ta, te, th, ti, tl",
-    "zn, zr",
+    "zn, zr, b, k, p, s, u, v, w",
 )
-ONE_LETTER_ELEMENTS = Term("b, k, p, s, u, v, w, pct, percent")
+# Without these, the cl of cl_mt_td_1 would be chlorine.
+BESIDE_ELEMENT = Term(
+    "o, pct, percent, wt, g, t, total, tot, available, avail, soil, sed, icp, ms, oes, aes, aas",
+    "xrf, inaa, fa, ar, value",
+)
 SIGNED_WORDS = Term(
     "anomaly, anom, change, delta, δ, diff, difference, residual, resid, trend, flux, balance",
     "log, ln, clr, alr, ilr, score, z, scaled, centred, centered, std, isotope, permil, epsilon",
-    "temperature, temp, elevation, height",
+    "temperature, temp, elevation, elev, altitude, alt, height",
 )
 
 
@@ -286,9 +290,9 @@ def is_identifier(name: str) -> bool:
 
 def is_concentration(name: str) -> bool:
     """As are Cu_ppm, zinc, SiO2 and K_pct, but not log_zinc."""
-    parts = words(name)
-    is_element = bool(parts) and (
-        ELEMENTS.is_called(parts[0]) or not ONE_LETTER_ELEMENTS.others_in(name)
+    first, *rest = words(name) or [""]
+    is_element = ELEMENTS.is_called(first) and all(
+        word.isdigit() or BESIDE_ELEMENT.is_called(word) for word in rest
     )
     return (is_element or CONCENTRATION_WORDS.is_in(name)) and not SIGNED_WORDS.is_in(name)
 

@@ -21,7 +21,7 @@ def are_codes(
     if np.any(distinct != np.rint(distinct)):
         return False, []
     hint = True if is_padded else names_classes(name)
-    if len(distinct) > (MOST_CLASSES if hint else USUAL_CODES) and not hint:
+    if len(distinct) > USUAL_CODES and not (hint and 2 * len(distinct) <= len(numbers)):
         return False, []
     as_classes, as_quantity = spelled("task", "classes"), spelled("task", "quantity")
     is_tally = distinct[0] == 0 and len(distinct) > 5
@@ -41,17 +41,18 @@ def _look_like_codes(records: Records, numbers: np.ndarray) -> bool:
     distinct, ranks, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     if len(numbers) < 5 * len(distinct) or len(distinct) < 3 or distinct[0] < 0:
         return False
+    # A quantity's histogram has a hump or a tail. This is about 2 for counts in no order.
+    raggedness = (
+        np.sum(np.diff(counts) ** 2) / (len(counts) * counts.var()) if np.ptp(counts) else 2
+    )
+    are_patchy, are_ordered = _among_neighbours(records, ranks, counts)
+    if are_ordered or raggedness < 0.5:
+        return False
     steps = np.diff(distinct)
-    are_repeated = np.mean(counts == 1) < 0.2
+    is_numbering = distinct[0] == 1 and steps.max() == 1 and raggedness > 1.2
     # A legend such as 11, 21, 22, 41 leaves gaps. So does rounding, but mostly to fives.
     has_gaps = np.mean(steps) > 3 * steps.min() and np.mean(distinct % 5 == 0) < 0.5
-    are_patchy, are_ordered = _among_neighbours(records, ranks, counts)
-    # A quantity's histogram has a hump or a tail, while codes from 1 are as common as they come.
-    is_ragged = (
-        np.ptp(counts) == 0 or np.sum(np.diff(counts) ** 2) > 1.2 * len(counts) * counts.var()
-    )
-    is_numbering = distinct[0] == 1 and steps.max() == 1 and is_ragged
-    return bool(not are_ordered and (are_patchy or is_numbering or (has_gaps and are_repeated)))
+    return bool(are_patchy or is_numbering or (has_gaps and np.mean(counts == 1) < 0.2))
 
 
 def _among_neighbours(records: Records, ranks: np.ndarray, counts: np.ndarray) -> tuple[bool, bool]:

@@ -17,7 +17,7 @@ from likelymap.mapping.workers import Workers
 def target_group_cells(group: Records, layers: Layers, own: np.ndarray, seed: int) -> np.ndarray:
     """The distinct cells where any species of the group was recorded (Phillips et al. 2009).
 
-    The group is already on the layers. The cells are shuffled, so that the first of them are a sample.
+    The group is already on the layers. The cells are shuffled, so the first of them are a sample.
     """
     theirs = layers.grid.cells_at(group.x[group.used], group.y[group.used])
     return np.random.default_rng(seed).permutation(np.union1d(theirs, own))

@@ -37,7 +37,7 @@ def choose_predictors(
             f"{spelled('categorical')} names {unused}, and {spelled('use')} does not. Add it "
             "there, or leave it out."
         )
-    notes = []
+    notes: list[Note] = []
     if not names:
         folding = [one for one in (options.folding.folds, options.folding.group) if one is not None]
         names, notes = _usual_predictors(
@@ -71,7 +71,7 @@ def _usual_predictors(
         ],
     }
     said = "; ".join(f"{listing(names, 40)} {why}" for why, names in left_out.items() if names)
-    advice = f"To use one, name it among the others in {spelled('use')}."
+    advice = f"To use one, name it in {spelled('use')}, or as classes in {spelled('categorical')}."
     notes = (
         [Note("not-predictors", f"Left out of the predictors: {said}. {advice}")] if said else []
     )
