@@ -116,7 +116,8 @@ def test_cookfarms_horizons(data):
     records, response = read_response(
         lm.read_records(farm / "horizons.csv", where={"top": "0"}), "ph"
     )
-    assert sorted(response.values[records.used]) == sorted(pd.read_csv(farm / "table.csv")["ph"])
+    tops = pd.read_csv(farm / "horizons.csv").query("top == 0")
+    assert response.values[records.used].tolist() == tops["ph"].dropna().tolist()
 
 
 @pytest.fixture(scope="module")

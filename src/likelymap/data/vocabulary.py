@@ -81,7 +81,7 @@ MAP_AXES = [
     (Term("point x, x coord, coord x"), Term("point y, y coord, coord y")),
     (Term("utm x, utm e"), Term("utm y, utm n")),
 ]
-SHORT_X, SHORT_Y = Term("x, e, east"), Term("y, n, north")
+SHORT_AXES = [(Term("x"), Term("y")), (Term("e, east"), Term("n, north"))]
 # Without one of these, name.x and name.y are more likely left from joining two tables.
 MAP_WORDS = Term(
     "utm, mga, amg, bng, osgb, os, nztm, gps, grid, map, coord, coords, coordinate, coordinates",
@@ -230,9 +230,9 @@ def coordinate_pair(names: Sequence[str], is_projected: bool = False) -> tuple[s
 
 
 def map_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
-    return _pairs(names, EASTING, NORTHING) + _pairs(
-        [name for name in names if MAP_WORDS.is_in(name) or len(words(name)) == 1], SHORT_X, SHORT_Y
-    )
+    on_map = list(filter(MAP_WORDS.is_in, names))
+    short = [pair for across, up in SHORT_AXES for pair in _pairs(on_map, across, up)]
+    return _pairs(names, EASTING, NORTHING) + short
 
 
 def _pairs(names: Sequence[str], across: Term, up: Term) -> list[tuple[str, str]]:
