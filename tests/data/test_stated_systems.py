@@ -225,3 +225,11 @@ def test_a_swap_on_layers_of_the_world(tmp_path):
             use(table, layer)
     assert "look swapped" in lm.inspect(table, layer).problems[0]
     assert len(model.predict(table[:2], layer)) == 2
+
+
+def test_a_projection_says_nothing_of_the_degrees_beside_it():
+    table = pd.DataFrame(
+        {"lon": [-1.0], "lat": [52.0], "x": [468_748], "y": [233_978], "epsg": 27700}
+    )
+    assert_at(placed(table, WORLD), ([-1], [52]), 1e-9)
+    assert_at(placed(table, WORLD, x="x", y="y"), convert(27700, 4326, table.x, table.y), 1e-9)

@@ -8,6 +8,7 @@ import pandas as pd
 from likelymap.data import vocabulary
 from likelymap.data.numbers import distinct_text, parse_numbers
 from likelymap.data.presences import TRUE_WORDS
+from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.errors import InputError
 from likelymap.notes import Note
@@ -40,10 +41,15 @@ def without_doubtful(records: Records, cell_size: float | None) -> Records:
     return records
 
 
-def refuse_idle_keeping(records: Records, has_layers: bool) -> None:
-    """An option to keep records that nothing would set aside is more likely a misunderstanding."""
-    names = list(records.table.columns)
-    has_uncertainty = records.square_sides is not None or any(
+def refuse_idle_keeping(
+    records: Records, has_layers: bool, group: RecordsLike | None = None
+) -> None:
+    """An option to keep what nothing would set aside, here or in the target group, is a mistake."""
+    if not any(map(records.recipe.get, NOTHING_TO_KEEP)):
+        return
+    tables = [records] if group is None else [records, as_records(group)]
+    names = [name for one in tables for name in one.table.columns]
+    has_uncertainty = any(one.square_sides is not None for one in tables) or any(
         vocabulary.is_uncertainty(name) or vocabulary.OBSCURED.is_called(name) for name in names
     )
     cause = None

@@ -220,7 +220,6 @@ def _column_of_grid_references(table: pd.DataFrame) -> str | None:
             and len(set(eastings[is_fine])) > min(3, len(sides) / 3)
         ):
             found.append(str(name))
-    found = [name for name in found if not vocabulary.is_identifier(name)]
     return found[0] if len(found) == 1 else None
 
 

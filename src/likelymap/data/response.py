@@ -123,6 +123,8 @@ def read_column(records: Records, name: str, asked: Task | None = None) -> tuple
                 f"For the task {asked}, the column {name} must hold only 1 and 0, or yes and no, "
                 "or be one of counts with a name such as count."
             )
+        if np.any(uncounted | (filled & (numbers != presences) & (numbers > 0))):
+            records = records.note(Note("counts", f"In {name}, all but 0 was taken as present."))
         return _presences(records, name, np.where(blank, np.nan, presences), asked, no_value)
 
     if asked != Task.CLASSES:

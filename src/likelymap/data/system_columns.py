@@ -48,7 +48,7 @@ def _stated_systems(records: Records, given: CRS | None) -> StatedSystems | None
     used = records.used
     in_degrees = (np.abs(records.x) <= 360) & (np.abs(records.y) <= 360)
     zone_column, zones, may_be_other_zones = _zones(records, used & ~in_degrees, given)
-    are_metres = in_degrees[used].mean() < 0.5 and zones is None
+    are_metres = bool(in_degrees[used].mean() < 0.5)
     source, datum_of_row, datums = _datums(records, are_metres, given)
     if zones is None and not any(datums):
         return None
@@ -125,15 +125,17 @@ def _datums(records: Records, are_metres: bool, given: CRS | None) -> Datums:
     if is_download and vocabulary.FROM_GBIF.columns(names) and not is_verbatim:
         # GBIF has converted them, though a column may still name the collector's datum.
         return "the rules of GBIF", 0, [LON_LAT]
-    in_name = read_datum(x_name) if any(map(str.isdigit, x_name)) else None
-    pair = vocabulary.coordinate_pair(names)
-    is_of_other_columns = are_metres and pair is not None and vocabulary.are_degrees(*pair)
-    for name in [] if is_of_other_columns else vocabulary.DATUM.columns(names):
-        positions, datums = _datum_column(records, name, given)
-        if any(datums):
-            return f"the column {name}", positions, [datum or in_name for datum in datums]
-    if in_name is not None:
+    if any(map(str.isdigit, x_name)) and (in_name := read_datum(x_name)):
         return f"the name {x_name}", 0, [in_name]
+    # Where a table has both degrees and metres, a projection says nothing of the degrees.
+    has_both = vocabulary.coordinate_pair(names, is_projected=True) != records.coordinate_columns
+    has_both = has_both or bool(vocabulary.GRID_REFERENCE.columns(names))
+    for name in vocabulary.DATUM.columns(names):
+        positions, datums = _datum_column(records, name, given)
+        if has_both and records.named_as_degrees:
+            datums = [None if datum and datum.is_projected else datum for datum in datums]
+        if any(datums):
+            return f"the column {name}", positions, datums
     if is_download and given is None:
         if vocabulary.DARWIN_CORE_LONGITUDE.is_called(x_name):
             return "the custom of Darwin Core", 0, [LON_LAT]

@@ -98,7 +98,7 @@ UTM_ZONE = Term(
     "fuso, fuseau, utm",
 )
 ANY_ZONE = Term("zone, zona, zone number")  # which may as well be one of vegetation
-ZONE_LETTER = Term("hemisphere, utm hemisphere, zone letter, utm band, latitude band, band")
+ZONE_LETTER = Term("hemisphere, utm hemisphere, zone letter, utm band, latitude band")
 DATUM = Term(
     "geodetic datum, geodetic da, horizontal datum, map datum, gps datum, utm datum, epsg",
     "epsg code, srid, crs, srs, coordinate system, coordinate reference system, datum",

@@ -136,7 +136,7 @@ def fit_model(
     opened = None
     if layers is not None:
         opened = open_layers(layers, use=columns.use, categorical=columns.categorical)
-    records, response = prepare_records(records, opened, columns, workers)
+    records, response = prepare_records(records, opened, options, workers)
     _refuse_idle_options(options, response.task, opened)
     procedure, *rivals = _procedures(options, response.task, workers)
     if opened is None:

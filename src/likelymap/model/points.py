@@ -53,7 +53,8 @@ def predict_points(
         elif given.crs is None:  # only the training area can tell which system they are in
             records = place_records(given, earth.grid).restore(OUTSIDE)
         layers, values = _own_columns(maps, records)
-        records = records.note(*records.limit_notes(layers.names))
+        quantities = [name for name in layers.names if name not in layers.categorical]
+        records = records.note(*records.limit_notes(quantities))
     reason = "no value for some layer"
     if layers.is_cut:
         reason += ", or outside the study area"

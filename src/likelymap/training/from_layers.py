@@ -12,7 +12,7 @@ from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.survey import CellValues
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
-from likelymap.options import ColumnOptions, FitOptions
+from likelymap.options import FitOptions
 from likelymap.samples import Samples
 from likelymap.training.assembly import assemble
 from likelymap.training.background import effort_cells, target_group_cells
@@ -20,12 +20,13 @@ from likelymap.training.placement import place_for_training, target_group
 
 
 def prepare_records(
-    records: Records, layers: Layers | None, columns: ColumnOptions, workers: Workers
+    records: Records, layers: Layers | None, options: FitOptions, workers: Workers
 ) -> tuple[Records, Response]:
     """All that can be settled without reading the whole of the layers."""
+    columns, group = options.columns, options.sampling.target_group
     if columns.response is not None:
         records.column(columns.response)  # a misspelt name is the likelier mistake, so comes first
-    refuse_idle_keeping(records, layers is not None)
+    refuse_idle_keeping(records, layers is not None, group)
     records = place_for_training(records, layers, workers)
     predictors = columns.use if layers is None else None
     return read_response(records, columns.response, columns.task, predictors)

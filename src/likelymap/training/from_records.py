@@ -85,8 +85,9 @@ def _with_layers(
     if set(map(plain, layers.names)) <= set(map(plain, records.table.columns)):
         records = records.restore(OUTSIDE, where=np.isfinite(records.x + records.y))
         values = np.array([records.predictor(one.name, one.class_names) for one in layers.layers])
+        quantities = [name for name in layers.names if name not in layers.categorical]
         text = "The layers' values at the records came from their own columns."
-        records = records.note(Note("own-values", text), *records.limit_notes(layers.names))
+        records = records.note(Note("own-values", text), *records.limit_notes(quantities))
     reason = Note("no-data", "no value for some layer")
     return records.drop(np.isnan(values).any(axis=0), reason), layers.table(values)
 
