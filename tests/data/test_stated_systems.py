@@ -88,7 +88,7 @@ def test_zones_of_vegetation_move_nothing(zones):
 
 def test_a_row_without_its_zone_is_set_aside():
     table = in_zones([11, 13, 13], [49] * 3, [32632, 32633, 32633], ["32N", "33N", ""])
-    assert [reason.code for reason in placed(table, WORLD).dropped] == ["no-zone"]
+    assert [reason.code for reason in placed(table, WORLD).dropped] == ["no-system"]
     assert_at(placed(table[1:], WORLD), ([13, 13], [49, 49]), 1e-7)
 
 
@@ -233,3 +233,20 @@ def test_a_projection_says_nothing_of_the_degrees_beside_it():
     )
     assert_at(placed(table, WORLD), ([-1], [52]), 1e-9)
     assert_at(placed(table, WORLD, x="x", y="y"), convert(27700, 4326, table.x, table.y), 1e-9)
+
+
+def test_a_stray_row_does_not_change_the_others():
+    grid, expected = grid_around([-1.0, -1.1], [52.0, 52.1], 3035)
+    lon, lat = convert(4326, 4277, [-1.0, -1.1], [52.0, 52.1])
+    degrees = pd.DataFrame({"lon": [*lon, -1], "lat": [*lat, 5212], "datum": "OSGB36"})
+    x, y = convert(4326, 27700, [-1.0, -1.1], [52.0, 52.1])
+    metres = pd.DataFrame({"x": [*x, x[0]], "y": [*y, y[0]], "epsg": [27700, 27700, None]})
+    for table in (degrees, metres):
+        records = placed(table, grid)
+        assert records.used.tolist() == [True, True, False]
+        assert_at(records.take(np.arange(2)), expected)
+
+
+def test_a_column_of_zones_that_cannot_be_read_stops():
+    with pytest.raises(InputError, match="holds 'western'"):
+        lm.read_records(in_zones([13], [49], [32633], ["western"]))

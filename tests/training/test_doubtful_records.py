@@ -80,4 +80,4 @@ def test_an_option_with_nothing_to_keep_is_refused(site, tmp_path, option):
 def test_the_target_group_is_screened_alike(site, download):
     group = pd.read_csv(site.records).assign(accuracy=[9000] * 50 + [5] * 150)
     model = lm.fit(download, site.layers, method="bioclim", target_group=group)
-    assert any("50 uncertain" in note for note in model.summary["notes"])
+    assert any("500 m: 50" in note for note in model.summary["notes"])

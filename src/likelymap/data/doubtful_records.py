@@ -66,7 +66,7 @@ def _set_aside(records: Records, rows: dict[Note, np.ndarray], option: str) -> R
     counts = []
     for reason, chosen in rows.items():
         if count := int(np.sum(chosen & records.used)):
-            counts.append(f"{count:,} {reason}")
+            counts.append(f"{reason}: {count:,}")
             records = records.drop(chosen, reason)
     if not counts:
         return records
@@ -81,7 +81,7 @@ def _set_aside(records: Records, rows: dict[Note, np.ndarray], option: str) -> R
 def _fossils(records: Records) -> np.ndarray:
     rows = np.zeros(len(records), bool)
     for name in vocabulary.BASIS_OF_RECORD.columns(records.table.columns):
-        positions, distinct = distinct_text(records.column(name))
+        positions, distinct = distinct_text(records.first_column(name))
         rows |= np.array([text.lower().startswith("fossil") for text in distinct])[positions]
     return rows
 
@@ -94,7 +94,7 @@ def _are_true_places(records: Records) -> bool:
 def _obscured(records: Records) -> np.ndarray:
     rows = np.zeros(len(records), bool)
     for name in vocabulary.OBSCURED.columns(records.table.columns):
-        positions, distinct = distinct_text(records.column(name))
+        positions, distinct = distinct_text(records.first_column(name))
         rows |= np.array([text.lower() in HIDDEN for text in distinct])[positions]
     return rows & (not _are_true_places(records))
 
@@ -106,7 +106,7 @@ def _uncertainty(records: Records) -> np.ndarray:
         metres = records.square_sides / np.sqrt(2)  # from the centre to a corner
     for name in filter(vocabulary.is_uncertainty, records.table.columns):
         if not (_are_true_places(records) and vocabulary.PUBLIC.is_in(name)):
-            metres = np.fmax(metres, _metres(records.column(name), records.table))
+            metres = np.fmax(metres, _metres(records.first_column(name), records.table))
     return metres
 
 

@@ -28,8 +28,9 @@ def check_species(records: Records, response: str | None, must_be_one: bool) -> 
     if len(set(map(plain, counts))) < 2 or response in names:
         return records
     totals: Counter[str] = Counter()
-    for spelling, one in species_names(counts, name).items():
-        totals[one] += counts[spelling]
+    species_of = species_names(counts, name)
+    for spelling, count in counts.items():
+        totals[species_of[spelling]] += count
     species = [one for one, _ in totals.most_common()]
     if len(species) == 1:
         text = f"These were taken as one species: {listing(sorted(counts), 6)}."
@@ -46,7 +47,7 @@ def check_species(records: Records, response: str | None, must_be_one: bool) -> 
 
 
 def _filled_counts(records: Records, name: str) -> dict[str, int]:
-    counts = text_counts(*distinct_text(records.column(name)[records.used]))
+    counts = text_counts(*distinct_text(records.first_column(name)[records.used]))
     return {text: count for text, count in counts.items() if text.lower() not in BLANKS}
 
 
@@ -57,12 +58,12 @@ def check_depths(records: Records, modelled: Collection[str], must_be_one: bool)
         return records
     # A top is the same in more cores than a bottom is.
     name = min(names, key=lambda one: not vocabulary.TOP.is_in(one))
-    cells = records.column(name)
+    cells = records.first_column(name)
     rows = records.used & ~is_blank(cells)
     depths = as_text(cells[rows]).astype("category").map(value_key).astype(str).to_numpy()
     visits = pd.DataFrame({"x": records.x[rows], "y": records.y[rows]})
     for time in vocabulary.DATE.columns(records.table.columns)[:1]:  # water is deeper on some days
-        visits["time"] = distinct_text(records.column(time)[rows])[0]
+        visits["time"] = distinct_text(records.first_column(time)[rows])[0]
     cores = visits.groupby(list(visits)).ngroup().to_numpy()
     table = pd.DataFrame({"core": cores, "depth": depths})
     in_cores = table.groupby("core")["depth"].transform("nunique") > 1
@@ -87,7 +88,7 @@ def _holds_depths(records: Records, name: str) -> bool:
     if not vocabulary.is_top(name):
         return False
     # Unlike other tops, such as a first year or an upper bound, a core's starts at the surface.
-    tops = parse_numbers(records.column(name), records.table, doubted="")
+    tops = parse_numbers(records.first_column(name), records.table, doubted="")
     return bool(np.mean(tops == 0) > 0.02)
 
 

@@ -45,7 +45,7 @@ def absences_by_column(records: Records) -> dict[str, np.ndarray]:
     found = {}
     for term in (vocabulary.STATUS, vocabulary.COUNT, vocabulary.ANY_STATUS):
         for name in term.columns(names):
-            positions, distinct = distinct_text(records.column(name))
+            positions, distinct = distinct_text(records.first_column(name))
             cells = pd.Series(distinct, dtype=str).str.lower()
             is_absent = cells.isin(ABSENT if term is vocabulary.STATUS else NOT_THERE)
             if term is not vocabulary.ANY_STATUS:

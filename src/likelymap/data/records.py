@@ -19,7 +19,7 @@ from likelymap.data.grid import LON_LAT
 from likelymap.data.names import find_name, plain
 from likelymap.data.nodata import codes_in_column
 from likelymap.data.numbers import as_text, is_blank
-from likelymap.data.stated_systems import NO_ZONE, StatedSystems
+from likelymap.data.stated_systems import NO_SYSTEM, StatedSystems
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.recipes import Recipe
@@ -88,7 +88,7 @@ class Records:
         table = self.table.assign(reason=self.reasons)
         x, y, crs = self.x, self.y, self.crs
         if self.stated and not self.stated.may_be_other_zones and len(self.stated.hemispheres) == 1:
-            x, y, crs, _ = self.stated.locate(x, y, None)
+            x, y, crs, *_ = self.stated.locate(x, y, None)
         return geopandas.GeoDataFrame(table, geometry=geopandas.points_from_xy(x, y), crs=crs)
 
     def plot(self, **options: object) -> Axes:
@@ -132,6 +132,19 @@ class Records:
         pandas.Series
         """
         return self.table[find_name(name, self.table.columns, "column", self.name)]
+
+    def first_column(self, name: str) -> pd.Series:
+        """The first column of exactly this name. One that nobody asked for may well be there twice.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        pandas.Series
+        """
+        return self.table.iloc[:, list(self.table.columns).index(name)]
 
     def predictor(self, name: str, class_names: Mapping[int, str]) -> np.ndarray:
         """A column that stands for a layer, with NaN for no data. It may name classes in words.
@@ -219,9 +232,9 @@ class Records:
         -------
         Records
         """
-        x, y, crs, notes = stated.locate(self.x, self.y, usual, hemisphere)
+        x, y, crs, notes, unplaced = stated.locate(self.x, self.y, usual, hemisphere)
         records = replace(self, x=x, y=y, crs=crs, stated=None)
-        return records.drop(stated.lacks_zone, NO_ZONE).note(*notes)
+        return records.drop(unplaced, NO_SYSTEM).note(*notes)
 
     def note(self, *notes: Note) -> Records:
         """The same records, with more notes on what was assumed.

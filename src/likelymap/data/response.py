@@ -166,7 +166,9 @@ def _presences(
     """In Darwin Core the status and the count speak together, and either may be blank."""
     statuses = vocabulary.OCCURRENCE_STATUS.columns(records.table.columns)
     if statuses and (name in statuses or vocabulary.COUNT.is_called(name)):
-        is_present = (as_text(records.column(statuses[0])).str.lower() == "present").to_numpy()
+        is_present = (
+            as_text(records.first_column(statuses[0])).str.lower() == "present"
+        ).to_numpy()
         values = np.where(np.isnan(values) & is_present, 1, values)
         for other, rows in absences_by_column(records).items():
             if count := int(np.sum(rows & (values != 0))):

@@ -9,7 +9,8 @@ from likelymap.data.vocabulary import SCIENTIFIC_NAME
 RANKS = {"subsp", "ssp", "subspecies", "var", "variety", "f", "fo", "forma", "subvar", "cv", "agg"}
 RANKS |= {"s", "sensu", "auct"}  # as in s.l. and sensu stricto
 UNNAMED = {"sp", "spp", "species", "x"}
-LATIN_ENDING = r"[a-z]{2,}(a|ae|e|i|o|x|um|on|er|or|ns|ps|[aeiouy]s)"
+LATIN = r"[a-z]{2,}(a|i|o|x|ae|ense|[ai]le|are|stre|um|on|er|or|ns|ps|[aeiouy]s)"
+SURELY_LATIN = r"[a-z]{2,}(us|um|is|ae|ii|ata|osa|ica)"  # unlike the words of a common name
 # In shorter words, one letter is too often all that tells two species apart.
 SHORTEST_MISSPELT = 6
 
@@ -55,14 +56,22 @@ def species_part(name: str, column: str) -> str:
     lower = [part.lower().rstrip(".,") for part in parts]
     if UNNAMED & set(lower[1:]) or "\N{MULTIPLICATION SIGN}" in head:
         return name
-    if len(parts) > 2 and not SCIENTIFIC_NAME.is_called(column):
-        is_latin = re.fullmatch(LATIN_ENDING, lower[1]) is not None
-        has_authority = parts[1].islower() and (parts[2][0].isupper() or "." in head)
-        is_subspecies = is_latin and re.fullmatch(LATIN_ENDING, lower[2]) is not None
-        is_dated = re.search(r"\b(1[789]|20)\d\d\)?$", text) is not None and is_latin
-        if not (lower[2] in RANKS or (has_authority and is_latin) or is_subspecies or is_dated):
-            return head.strip() if bracket else name
-    return " ".join(parts[:2])
+    if len(parts) == 2 or SCIENTIFIC_NAME.is_called(column) or _starts_in_latin(parts):
+        return " ".join(parts[:2])
+    return head.strip() if bracket else name
+
+
+def _starts_in_latin(parts: list[str]) -> bool:
+    """Lynx lynx carpathicus does, and the great spotted cuckoo is no kind of great spotted."""
+    epithet, following = (part.lower().rstrip(".,") for part in parts[1:3])
+    if parts[1].istitle():
+        return False
+    if following in RANKS or re.fullmatch(SURELY_LATIN, epithet):
+        return True
+    is_dated = re.fullmatch(r"\d{4}", parts[-1]) is not None
+    is_authority = parts[1].islower() and (parts[2][0].isupper() or "." in "".join(parts[2:]))
+    is_subspecies = re.fullmatch(LATIN, following) is not None
+    return is_dated or bool(re.fullmatch(LATIN, epithet) and (is_authority or is_subspecies))
 
 
 def _key(binomial: str) -> str:

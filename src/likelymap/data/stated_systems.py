@@ -15,7 +15,7 @@ from likelymap.spelling import spelled
 
 # Modern datums, such as WGS 84, NAD83 and ETRS89, differ by less than this many metres.
 SAME_PLACE = 5.0
-NO_ZONE = Note("no-zone", "no UTM zone that can be read")
+NO_SYSTEM = Note("no-system", "no UTM zone or coordinate system that can be read")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Located(NamedTuple):
     y: np.ndarray
     crs: CRS | None
     notes: list[Note]
+    unplaced: np.ndarray  # rows that lack what the others state
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +67,6 @@ class StatedSystems:
         return {one.zone for one in self.statements} - {0}
 
     @property
-    def lacks_zone(self) -> np.ndarray:
-        lacking = [
-            self.zone_column is not None and not one.zone and not one.is_complete
-            for one in self.statements
-        ]
-        return np.array([*lacking, False])[self.of_row]
-
-    @property
     def hemispheres(self) -> list[int]:
         """Those to try, for rows that could be in either."""
         is_open = any(one.zone and one.hemisphere == EITHER for one in self.statements)
@@ -83,30 +76,36 @@ class StatedSystems:
         self, x: np.ndarray, y: np.ndarray, usual: CRS | None, hemisphere: int = NORTH
     ) -> Located:
         """In the rows' one system, or in longitude and latitude if they have several."""
-        rows_in: dict[CRS | None, np.ndarray] = {}
+        systems: dict[CRS, np.ndarray] = {}
+        unplaced = np.zeros(len(x), bool)
         unstated = 0
-        has_zone = ~self.lacks_zone
         for position, statement in enumerate(self.statements):
-            rows = (self.of_row == position) & has_zone
-            if rows.any():
+            rows = self.of_row == position
+            crs = None
+            if rows.any() and (statement.zone or statement.is_complete or not self.zone_column):
                 crs = self._system(statement, x[rows], y[rows], usual, hemisphere)
-                rows_in[crs] = rows_in.get(crs, False) | rows
+            if crs is None:
+                unplaced |= rows
+            else:
+                systems[crs] = systems.get(crs, False) | rows
                 unstated += rows.sum() if statement.in_degrees and not statement.datum else 0
-        systems = {crs: rows for crs, rows in rows_in.items() if crs is not None}
-        if not systems or len(systems) < len(rows_in):
-            return Located(x, y, None, [])
+        if not systems or (
+            self.zone_column is None and not any(one.datum for one in self.statements)
+        ):
+            return Located(x, y, None, [], np.zeros(len(x), bool))
         names = [f"{crs.name} ({rows.sum():,} records)" for crs, rows in systems.items()]
         text = f"Going by {self.source}, the coordinates were read as {listing(names)}."
         if unstated:
             text += f" {unstated:,} of them state no datum."
         notes = [Note("stated-crs", text)]
         if len(systems) == 1:
-            return Located(x, y, next(iter(systems)), notes)
+            return Located(x, y, next(iter(systems)), notes, unplaced)
         lon, lat = np.full((2, len(x)), np.nan)
         for crs, rows in systems.items():
             lon[rows], lat[rows] = _lon_lat(x[rows], y[rows], crs)
         at_zero = (x == 0) & (y == 0)  # which must still be known for what it is
-        return Located(np.where(at_zero, 0, lon), np.where(at_zero, 0, lat), LON_LAT, notes)
+        lon[at_zero] = lat[at_zero] = 0
+        return Located(lon, lat, LON_LAT, notes, unplaced)
 
     def check_against(self, x: np.ndarray, y: np.ndarray, given: CRS) -> None:
         """Refuse a ``crs=`` that puts the records elsewhere than the table does."""
@@ -141,8 +140,10 @@ class StatedSystems:
             datum = datum or (usual_datum if usual_zone else None) or LON_LAT
             is_usual = zone == usual_zone and same_crs(datum, usual_datum)
             return usual if is_usual else utm_system(datum, *zone)
-        if datum is None or usual is None or usual_datum is None or not usual.is_projected:
+        if usual is None or usual_datum is None or not usual.is_projected:
             return None
+        if datum is None:
+            return usual
         # A national grid has one datum, and a GPS receiver says WGS 84 whichever grid it shows.
         lon, lat = _lon_lat(x[:1], y[:1], usual)
         if min(shift_between(lon, lat, datum, one) for one in (usual_datum, LON_LAT)) < SAME_PLACE:

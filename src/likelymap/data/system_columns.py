@@ -20,6 +20,7 @@ from likelymap.spelling import spelled
 # Zones are stretched a little to take in a whole survey.
 EASTINGS = (50_000, 950_000)
 MOST_DATUMS = 200
+NO_ZONES = (None, None, False)
 
 # Where they come from, in words; each row's position among them; and the datums.
 type Datums = tuple[str, np.ndarray | int, list[CRS | None]]
@@ -47,11 +48,13 @@ def with_stated_systems(records: Records, given: CRS | None) -> Records:
 def _stated_systems(records: Records, given: CRS | None) -> StatedSystems | None:
     used = records.used
     in_degrees = (np.abs(records.x) <= 360) & (np.abs(records.y) <= 360)
-    zone_column, zones, may_be_other_zones = _zones(records, used & ~in_degrees, given)
     are_metres = bool(in_degrees[used].mean() < 0.5)
+    zone_column, zones, may_be_other_zones = _zones(records, given) if are_metres else NO_ZONES
     source, datum_of_row, datums = _datums(records, are_metres, given)
     if zones is None and not any(datums):
         return None
+    if not any(datum.is_projected for datum in datums if datum):
+        in_degrees[:] = not are_metres  # a row unlike the others has lost its decimal point
     parts = {"in_degrees": in_degrees, "datum": datum_of_row}
     if zones is not None:
         parts |= {"zone": zones.numbers, "hemisphere": zones.hemispheres}
@@ -70,26 +73,30 @@ def _stated_systems(records: Records, given: CRS | None) -> StatedSystems | None
     return StatedSystems(records.name, source, statements, of_row, zone_column, may_be_other_zones)
 
 
-def _zones(
-    records: Records, rows: np.ndarray, given: CRS | None
-) -> tuple[str | None, Zones | None, bool]:
+def _zones(records: Records, given: CRS | None) -> tuple[str | None, Zones | None, bool]:
     """The column of UTM zones, what it holds, and whether they may be zones of something else."""
-    table = records.table
-    names = list(table.columns)
-    if not rows.any() or not EASTINGS[0] < np.median(records.x[rows]) < EASTINGS[1]:
-        return None, None, False
-    own = records.coordinate_columns
+    names = list(records.table.columns)
+    rows = records.used
     utm_pairs = [pair for pair in vocabulary.map_pairs(names) if "utm" in vocabulary.words(pair[0])]
-    if _are_grid_references(records) or (utm_pairs and own not in utm_pairs):
-        return None, None, False
-    letters = next((records.column(name) for name in vocabulary.ZONE_LETTER.columns(names)), None)
+    is_of_others = bool(utm_pairs) and records.coordinate_columns not in utm_pairs
+    are_eastings = EASTINGS[0] < np.median(records.x[rows]) < EASTINGS[1]
+    if _are_grid_references(records) or is_of_others or not are_eastings:
+        return NO_ZONES
+    letters = next(map(records.first_column, vocabulary.ZONE_LETTER.columns(names)), None)
     for name in vocabulary.UTM_ZONE.columns(names) + vocabulary.ANY_ZONE.columns(names):
-        column = records.column(name)
+        column = records.first_column(name)
         zones = read_zones(column, letters, np.where(rows, records.y, np.nan))
         positions, distinct = distinct_text(column)
         is_blank = np.array(list(map(is_unstated, distinct)))[positions]
         numbers = zones.numbers[rows & ~is_blank]
-        if len(numbers) == 0 or np.mean(numbers > 0) < 0.5:
+        if len(numbers) == 0:
+            continue
+        if np.mean(numbers > 0) < 0.5:
+            if given is None and {"utm", "zone"} <= set(vocabulary.words(name)):
+                raise InputError(
+                    f"The column {name} of {records.name} holds '{column[rows & ~is_blank].iloc[0]}'"
+                    f". Write zones as in 33N, or give the coordinate system with {spelled('crs')}."
+                )
             continue
         met = np.unique(numbers[numbers > 0])
         is_doubtful = vocabulary.ANY_ZONE.is_called(name) and not (zones.has_letters or utm_pairs)
@@ -99,7 +106,7 @@ def _zones(
             zones.numbers[is_blank] = met[0]
             zones.hemispheres[is_blank] = zones.hemispheres[rows & ~is_blank][0]
         return name, zones, is_doubtful
-    return None, None, False
+    return NO_ZONES
 
 
 def _could_be_utm(zones: np.ndarray, given: CRS | None) -> bool:
@@ -148,7 +155,7 @@ def _datum_column(
     records: Records, name: str, given: CRS | None
 ) -> tuple[np.ndarray, list[CRS | None]]:
     """With no datums at all if it holds dates, as a column called Datum does in German."""
-    positions, distinct = distinct_text(records.column(name))
+    positions, distinct = distinct_text(records.first_column(name))
     in_use = np.flatnonzero(np.bincount(positions[records.used], minlength=len(distinct))).tolist()
     stated = {place: distinct[place] for place in in_use if not is_unstated(distinct[place])}
     if len(stated) > MOST_DATUMS:

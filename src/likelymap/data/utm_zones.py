@@ -16,7 +16,9 @@ NORTH, EITHER, SOUTH = 1, 0, -1
 BAND_S = (3_500_000, 4_470_000)
 # The zones end at 80 degrees south and at 84 north.
 LEAST_IN_SOUTH, MOST_IN_NORTH = 1_100_000, 9_350_000
-_ZONE = re.compile(r"(?:UTM|MGA|AMG)?[ _]*(?:ZONE|Z)?[ _]*(-?)(\d\d?)(?:[.,]0)?[ _-]*([A-Z]*)")
+_ZONE = re.compile(
+    r"(?:UTM|MGA|AMG)?[ _]*(?:ZONE|Z)?[ _]*(-?)(\d\d?)(?:[.,]0)?[ _-]*([A-Z]*)(?:\s*\(.*\))?"
+)
 _LETTERS = {"", "NORTH", "SOUTH", "NORTHERN", "SOUTHERN", *"CDEFGHJKLMNPQRSTUVWX"}
 
 

@@ -11,6 +11,7 @@ from likelymap.data.doubtful_records import refuse_idle_keeping
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
 from likelymap.data.placing import OUTSIDE
+from likelymap.data.pooling import check_species
 from likelymap.data.records import Records
 from likelymap.data.response import Response, Task, read_response
 from likelymap.errors import InputError
@@ -49,6 +50,8 @@ def samples_from_records(
     response = Response(Task.PRESENCE_ONLY, None, np.ones(len(records)))
     if columns.response is not None:
         records, response = read_response(records, columns.response, columns.task, is_mapped=False)
+    else:
+        records = check_species(records, None, must_be_one=False)
     used = records.used
     if not used.any():
         raise InputError(
