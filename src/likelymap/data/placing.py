@@ -81,7 +81,7 @@ def in_stated_system(records: Records, grid: Grid | None = None) -> Records:
                 f"{max(counts):,} records lie on the layers, and if not, {count:,}. Call it "
                 "utm_zone if it does, and give it another name if not."
             )
-    if len(readings) > 1 and min(counts) > max(counts) / 2:
+    if (len(readings) > 1 and min(counts) > max(counts) / 2) or (is_doubtful and grid is None):
         zone = min(stated.zones)
         raise InputError(
             f"The UTM zones in the column {stated.zone_column} of {records.name} "

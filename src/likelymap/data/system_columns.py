@@ -93,9 +93,10 @@ def _zones(records: Records, given: CRS | None) -> tuple[str | None, Zones | Non
             continue
         if np.mean(numbers > 0) < 0.5:
             if given is None and {"utm", "zone"} <= set(vocabulary.words(name)):
+                first = column[rows & ~is_blank].iloc[0]
                 raise InputError(
-                    f"The column {name} of {records.name} holds '{column[rows & ~is_blank].iloc[0]}'"
-                    f". Write zones as in 33N, or give the coordinate system with {spelled('crs')}."
+                    f"The column {name} of {records.name} holds '{first}'. Write zones as in 33N, "
+                    f"or give the coordinate system with {spelled('crs')}."
                 )
             continue
         met = np.unique(numbers[numbers > 0])
