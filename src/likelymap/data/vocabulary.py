@@ -81,7 +81,7 @@ MAP_AXES = [
     (Term("point x, x coord, coord x"), Term("point y, y coord, coord y")),
     (Term("utm x, utm e"), Term("utm y, utm n")),
 ]
-SHORT_X, SHORT_Y = Term("x, e, east"), Term("y, n, north")
+SHORT_AXES = [(Term("x"), Term("y")), (Term("e, east"), Term("n, north"))]
 # Without one of these, name.x and name.y are more likely left from joining two tables.
 MAP_WORDS = Term(
     "utm, mga, amg, bng, osgb, os, nztm, gps, grid, map, coord, coords, coordinate, coordinates",
@@ -98,7 +98,7 @@ UTM_ZONE = Term(
     "fuso, fuseau, utm",
 )
 ANY_ZONE = Term("zone, zona, zone number")  # which may as well be one of vegetation
-ZONE_LETTER = Term("hemisphere, utm hemisphere, zone letter, utm band, latitude band, band")
+ZONE_LETTER = Term("hemisphere, utm hemisphere, zone letter, utm band, latitude band")
 DATUM = Term(
     "geodetic datum, geodetic da, horizontal datum, map datum, gps datum, utm datum, epsg",
     "epsg code, srid, crs, srs, coordinate system, coordinate reference system, datum",
@@ -149,10 +149,9 @@ COUNT = Term(
     "individuals, number of individuals, no of individuals, n individuals, num individuals",
     "number seen, number observed, total count",
 )
-TIME = Term(
-    "datetime, timestamp, date, event date, observation date, observed on, sample date, time",
-    "year, yr, month, day, step, t",
-)
+_DATES = "datetime, timestamp, date, event date, observation date, observed on, sample date"
+DATE = Term(_DATES, "year")
+TIME = Term(_DATES, "time, year, yr, month, day, step, t")
 DEPTH = Term("depth, horizon, hzdept, hzdepb, hzname, tiefe, profundidad, profondeur")
 TOP = Term("top, upper, from")
 BESIDE_DEPTH = Term(
@@ -193,7 +192,7 @@ CLASS_SUBJECTS = Term(_SUBJECTS)  # soil holds codes, but soil_zinc does not
 NUMBER_WORDS = Term("n, no, nr, num, number")
 QUANTITY_WORDS = Term(
     "count, counts, abundance, abund, richness, rich, density, dens, total, individuals, indiv",
-    "quantity, diversity, depth, thickness, height, length, weight, mass, biomass, yield, age",
+    "quantity, diversity, depth, thickness, height, length, weight, mass, biomass, yield",
     "temperature, temp, moisture, rainfall, ph, percent, pct, ppm, ppb, cm, mm, kg, days, years",
 )
 CONCENTRATION_WORDS = Term(
@@ -205,13 +204,17 @@ CONCENTRATION_WORDS = Term(
 ELEMENTS = Term(
     "ag, al, as, au, ba, be, bi, br, ca, cd, ce, cl, co, cr, cs, cu, fe, ga, ge, hf, hg, la, li",
     "mg, mn, mo, na, nb, nd, ni, pb, pd, pt, rb, re, sb, sc, se, si, sn, sr, ta, te, th, ti, tl",
-    "zn, zr",
+    "zn, zr, b, k, p, s, u, v, w",
 )
-ONE_LETTER_ELEMENTS = Term("b, k, p, s, u, v, w, pct, percent")
+# Without these, the cl of cl_mt_td_1 would be chlorine.
+BESIDE_ELEMENT = Term(
+    "o, pct, percent, wt, g, t, total, tot, available, avail, soil, sed, icp, ms, oes, aes, aas",
+    "xrf, inaa, fa, ar, value",
+)
 SIGNED_WORDS = Term(
     "anomaly, anom, change, delta, δ, diff, difference, residual, resid, trend, flux, balance",
     "log, ln, clr, alr, ilr, score, z, scaled, centred, centered, std, isotope, permil, epsilon",
-    "temperature, temp, elevation, height",
+    "temperature, temp, elevation, elev, altitude, alt, height",
 )
 
 
@@ -227,9 +230,9 @@ def coordinate_pair(names: Sequence[str], is_projected: bool = False) -> tuple[s
 
 
 def map_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
-    return _pairs(names, EASTING, NORTHING) + _pairs(
-        [name for name in names if MAP_WORDS.is_in(name) or len(words(name)) == 1], SHORT_X, SHORT_Y
-    )
+    on_map = list(filter(MAP_WORDS.is_in, names))
+    short = [pair for across, up in SHORT_AXES for pair in _pairs(on_map, across, up)]
+    return _pairs(names, EASTING, NORTHING) + short
 
 
 def _pairs(names: Sequence[str], across: Term, up: Term) -> list[tuple[str, str]]:
@@ -268,6 +271,10 @@ def is_uncertainty(name: str) -> bool:
     return is_doubt or UNCERTAINTY.is_called(name)
 
 
+def is_status(name: str) -> bool:
+    return STATUS.is_called(name) or ANY_STATUS.is_called(name)
+
+
 def is_depth(name: str) -> bool:
     """Of a sample, unlike snow_depth."""
     return DEPTH.is_called(" ".join(BESIDE_DEPTH.others_in(name)))
@@ -283,9 +290,9 @@ def is_identifier(name: str) -> bool:
 
 def is_concentration(name: str) -> bool:
     """As are Cu_ppm, zinc, SiO2 and K_pct, but not log_zinc."""
-    parts = words(name)
-    is_element = bool(parts) and (
-        ELEMENTS.is_called(parts[0]) or not ONE_LETTER_ELEMENTS.others_in(name)
+    first, *rest = words(name) or [""]
+    is_element = ELEMENTS.is_called(first) and all(
+        word.isdigit() or BESIDE_ELEMENT.is_called(word) for word in rest
     )
     return (is_element or CONCENTRATION_WORDS.is_in(name)) and not SIGNED_WORDS.is_in(name)
 
