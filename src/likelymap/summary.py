@@ -53,6 +53,7 @@ class Reading(TypedDict, total=False):
     nodata: list[float]
     overruled: list[float]
     direction: Literal["itself", "northness", "eastness"]  # what is read of one
+    is_in_radians: bool
     has_sea: bool
 
 

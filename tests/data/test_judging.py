@@ -10,6 +10,7 @@ from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from scipy.io import netcdf_file
+from sklearn.linear_model import LinearRegression
 
 import likelymap as lm
 from likelymap.kernels.census import SLOTS, count_neighbours, note_ends, number_values
@@ -222,7 +223,7 @@ def test_class_layers_are_known_by_palette_name_table_or_pattern(tmp_path):
     assert lm.open_layers(layers, continuous="a,b,c,d").categorical == ["LandCover2020"]
     with pytest.raises(lm.InputError, match="cannot be both"):
         lm.open_layers(tmp_path, continuous="a", categorical="A")
-    with pytest.raises(lm.InputError, match="names b, which .* leaves out"):
+    with pytest.raises(lm.InputError, match=r"names b, which .* leaves out"):
         lm.open_layers(tmp_path, use="a", categorical="b")
 
 
@@ -293,8 +294,6 @@ def test_a_model_sees_a_direction_as_a_circle(tmp_path, is_finer):
     cells = np.random.default_rng(0).choice(aspect.size, 100, replace=False)
     x, y = lm.open_layers(tmp_path).grid.centres(cells)
     records = pd.DataFrame({"x": x, "y": y, "moss": truth.flat[cells]})
-    from sklearn.linear_model import LinearRegression
-
     model = lm.fit(records, tmp_path, "moss", method=LinearRegression(), threads=1)
     assert model.summary["layers"][:2] == ["aspect_northness", "aspect_eastness"]
     assert_allclose(model.map(tmp_path, outputs="prediction")["prediction"], truth, atol=1e-3)
@@ -332,3 +331,12 @@ def test_flats_of_zero_without_records_stop_a_layer_whose_name_says_nothing(tmp_
         assert lm.run(sites, layers, method="bioclim").summary["cells"] == count
     rain = write_raster(tmp_path / "rain.tif", heights)
     assert lm.run(sites, rain, method="bioclim").summary["cells"] == heights.size
+
+
+def test_a_column_of_directions_is_a_circle_too():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(0, 360, (80, 4)), columns=["x", "y", "aspect", "rain"])
+    table["moss"] = np.cos(np.radians(table["aspect"] - 30))
+    model = lm.fit(table, response="moss", method=LinearRegression(), threads=1)
+    assert model.summary["layers"] == ["aspect_northness", "aspect_eastness", "rain"]
+    assert_allclose(model.predict(table)["prediction"], table["moss"], atol=1e-4)

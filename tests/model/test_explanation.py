@@ -12,7 +12,8 @@ AT = 500_050 + 100 * 40, 5_299_950 - 100 * 30
 
 
 def test_a_linear_models_contributions_are_its_terms(site):
-    model = lm.fit(site.records, site.layers, "zinc", method=LinearRegression())
+    layers = lm.open_layers(site.layers, continuous="rock")
+    model = lm.fit(site.records, layers, "zinc", method=LinearRegression())
     why = model.explain(site.layers, *AT)
     here = np.array([site.values[name][30, 40] for name in model.summary["layers"]])
     expected = model.estimator.coef_ * (here - model.applicability.cells_.mean(axis=1))

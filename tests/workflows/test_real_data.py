@@ -17,7 +17,7 @@ def test_sloth(data, tmp_path):
     )
     assert summary["validation"]["verdict"] == "skill"
     assert summary["validation"]["scores"]["auc"] > 0.75
-    assert any("--categorical biome" in note for note in summary["notes"])
+    assert summary["categorical"] == ["biome"]
     prediction, cells = (
         read_raster(tmp_path / "prediction.tif"),
         pd.read_csv(sloth / "presence_cells.csv"),

@@ -37,7 +37,9 @@ def inputs(site, tmp_path, monkeypatch):
 
 
 def narrowed(use):
-    return lm.open_layers("layers", use=use, categorical="rock", nodata={"noise": None})
+    return lm.open_layers(
+        lm.open_layers("layers", categorical="rock", nodata={"noise": None}), use=use
+    )
 
 
 # For each call on files: its function, which takes a folder, and the files that it reads.

@@ -7,10 +7,13 @@ from math import tau
 import numpy as np
 
 from likelymap.data.layer import Component, Layer
+from likelymap.data.layer_words import is_named_as_direction
 from likelymap.data.names import plain
 
 COMPONENTS: tuple[Component, ...] = ("northness", "eastness")
 FLAT = -1  # ArcGIS's aspect of level ground
+# Whole numbers that all stay below this are codes, as for flow, and no bearings.
+LEAST_BEARING = 256
 
 
 def turn_of(low: float, high: float) -> float | None:
@@ -49,3 +52,19 @@ def with_components(layers: Sequence[Layer]) -> list[Layer]:
             if plain(name) not in names:  # the user has made it already
                 found.append(replace(layer.renamed(name), component=component))
     return found
+
+
+def column_turn(name: str, values: np.ndarray) -> float | None:
+    """What a full turn is, if a table's column holds directions."""
+    known = values[~np.isnan(values)]
+    is_coded = not np.any(known % 1) and np.all(known < LEAST_BEARING)
+    if is_coded or not is_named_as_direction(name):
+        return None
+    return turn_of(known.min(), known.max())
+
+
+def from_column(layer: Layer, values: np.ndarray) -> np.ndarray:
+    """A layer's values, from a table's column of what it is read from."""
+    if layer.turn and layer.component:
+        return component_of(values, layer.turn, layer.component).astype(np.float32)
+    return values

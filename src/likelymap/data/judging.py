@@ -8,7 +8,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from likelymap.data.census import Census, Findings
-from likelymap.data.directions import FLAT, turn_of
+from likelymap.data.directions import FLAT, LEAST_BEARING, turn_of
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer, Meaning, Told
 from likelymap.data.layer_words import (
@@ -120,7 +120,7 @@ def _with_meaning(layer: Layer, meaning: Meaning | None) -> Layer:
         return layer
     turn = None
     if meaning == Meaning.DIRECTION:
-        turn = layer.turn or (found and turn_of(*_range(layer, found))) or 360.0
+        turn = (found and turn_of(*_range(layer, found))) or layer.told.turn or layer.turn
     is_classes = meaning == Meaning.CLASSES
     class_names = layer.class_names if is_classes else {}
     return replace(layer, is_categorical=is_classes, class_names=class_names, turn=turn)
@@ -132,8 +132,7 @@ def _range(layer: Layer, found: Findings) -> tuple[float, float]:
 
 def _is_direction(layer: Layer, found: Findings) -> bool:
     low, high = _range(layer, found)
-    # A few whole numbers are codes, as for flow, unless they are sectors' bearings, 45 to 315.
-    is_coded = layer.has_few_values and layer.scale == 1 and high < 256
+    is_coded = layer.has_few_values and layer.scale == 1 and high < LEAST_BEARING
     if turn_of(low, high) is None or is_coded:
         return False
     return is_named_as_direction(layer.name) or (found.has_seams and layer.scale == 1)

@@ -29,6 +29,7 @@ class Told:
     trained_nodata: tuple[float, ...] = ()
     trained_real: tuple[float, ...] = ()  # look like codes, and were overruled in training
     had_sea: bool = False
+    turn: float | None = None  # of a direction, if its range does not show
 
 
 @dataclass(frozen=True)

@@ -140,14 +140,15 @@ def fit_model(
     records, response = prepare_records(records, opened, options, workers)
     _refuse_idle_options(options, response.task, opened)
     procedure, *rivals = _procedures(options, response.task, workers)
+    # Rivals must all learn from the same rows and columns.
+    estimators = [one.estimator for one in (procedure, *rivals)]
+    keeps_directions = all(getattr(one, "takes_directions", False) for one in estimators)
     if opened is None:
-        records, samples = samples_from_table(records, response, options, workers)
+        records, samples = samples_from_table(records, response, options, workers, keeps_directions)
     else:
-        # Rivals must all learn from the same rows.
-        estimators = [one.estimator for one in (procedure, *rivals)]
         strictest = min(estimators, key=lambda one: getattr(one, "allows_gaps", False))
         cut = opened.judged(workers).for_method(strictest)
-        if not all(getattr(one, "takes_directions", False) for one in estimators):
+        if not keeps_directions:
             cut = cut.with_layers(with_components(cut.layers))
         cut = with_footprint(cut, records, options.sampling.buffer, workers)
         records, samples = samples_from_layers(records, response, cut, options, workers)

@@ -39,7 +39,7 @@ def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None =
             found[name] = replace(layer, notes=tuple(notes))
     if missing := [name for name in names if name not in found]:
         example = spelled("match", {missing[0]: "NEW_NAME"})
-        advice = f"Add the missing ones, rename their files, or pair up layers or bands, as in {example}."
+        advice = f"Add them, rename their files, or pair up layers or bands, as in {example}."
         if found:
             advice += f" predict can also take unchanged layers from {spelled('carry_over')}."
         raise InputError(

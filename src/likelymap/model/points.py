@@ -7,6 +7,7 @@ import pandas as pd
 from affine import Affine
 
 from likelymap.data.cells import Cells, Places
+from likelymap.data.directions import from_column
 from likelymap.data.doubtful_records import NOTHING_TO_KEEP
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
@@ -21,6 +22,7 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.survey import data_finder, survey_layers
 from likelymap.mapping.workers import Workers
 from likelymap.model.maps import Maps
+from likelymap.model.readings import direction_in, given_name
 from likelymap.model.units import check_units
 from likelymap.notes import Note
 from likelymap.spelling import spelled
@@ -91,7 +93,8 @@ def _own_columns(maps: Maps, records: Records) -> tuple[Layers, np.ndarray]:
     """The records' columns as layers of one row, and their values."""
     summary = maps.summary
     columns = set(map(plain, records.table.columns))
-    if missing := [name for name in summary["layers"] if plain(name) not in columns]:
+    needed = dict.fromkeys(given_name(name, summary) for name in summary["layers"])
+    if missing := [name for name in needed if plain(name) not in columns]:
         raise InputError(
             f"No layers were given, and {records.name} has no column for {listing(missing, 40)}. "
             "Add the columns, or give the layers too."
@@ -100,16 +103,17 @@ def _own_columns(maps: Maps, records: Records) -> tuple[Layers, np.ndarray]:
     rows, layers = [], []
     for name in summary["layers"]:
         row = _column(records, name, summary).astype(np.float32)
-        is_categorical = name in summary["categorical"]
-        layers.append(Layer(name, ArraySource(row[None]), grid, is_categorical=is_categorical))
-        rows.append(row)
+        turn, component = direction_in(summary["reading"].get(name, {}))
+        layer = Layer(name, ArraySource(row[None]), grid, turn=turn, component=component)
+        layers.append(replace(layer, is_categorical=name in summary["categorical"]))
+        rows.append(from_column(layer, row))
     return Layers(layers, grid).for_method(maps.predictor.estimator), np.array(rows)
 
 
 def _column(records: Records, name: str, summary: Summary) -> np.ndarray:
     """As in training. A class with a new name gets a new code, and so is not applicable."""
     reading = summary["reading"].get(name, {})
-    column = records.column(name)
+    column = records.column(given_name(name, summary))
     legend = dict(reading.get("classes", ()))
     if legend:
         known = set(map(plain, legend.values()))
@@ -117,7 +121,7 @@ def _column(records: Records, name: str, summary: Summary) -> np.ndarray:
         if not reading.get("were_words"):  # numbers are then the layer's own codes
             labels = [label for label in labels if not looks_numeric(label)]
         legend |= dict(enumerate(labels, max(legend) + 1))
-    values = records.predictor(name, legend)
+    values = records.predictor(str(column.name), legend)
     # What was usual in training is real, though among few rows it may look like a code for no data.
     low, high = np.array(summary["training_area"]["ranges"].get(name, [None, None]), float)
     numbers = parse_numbers(column, records.table)

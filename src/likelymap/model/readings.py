@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, tau
 
-from likelymap.data.layer import Layer, Meaning
+from likelymap.data.layer import Component, Layer, Meaning
 from likelymap.data.names import plain
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
@@ -26,6 +26,7 @@ def _describe(layer: Layer) -> Reading:
         reading["were_words"] = not layer.files  # in a table, so that their codes mean nothing
     if layer.turn:
         reading["direction"] = layer.component or "itself"
+        reading["is_in_radians"] = layer.turn == tau
     if layer.has_sea:
         reading["has_sea"] = True
     if layer.overruled is not None:
@@ -39,14 +40,24 @@ def given_name(name: str, summary: LayersSummary) -> str:
     return name.removesuffix(f"_{summary['reading'].get(name, {}).get('direction')}")
 
 
+def direction_in(reading: Reading) -> tuple[float | None, Component | None]:
+    """The full turn of a direction, and which component of it is read."""
+    direction = reading.get("direction")
+    if direction is None:
+        return None, None
+    return tau if reading.get(
+        "is_in_radians"
+    ) else 360, None if direction == "itself" else direction
+
+
 def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
     """The layer that stands for one of a model's, under that name and read in the same way."""
     reading = summary["reading"].get(name, {})
-    direction = reading.get("direction")
-    meaning = Meaning.DIRECTION if direction else Meaning.QUANTITY
+    meaning = Meaning.DIRECTION if "direction" in reading else Meaning.QUANTITY
     if name in summary["categorical"]:
         meaning = Meaning.CLASSES
-    told = replace(layer.told, meaning=meaning, had_sea=reading.get("has_sea", False))
+    turn, component = direction_in(reading)
+    told = replace(layer.told, meaning=meaning, had_sea=reading.get("has_sea", False), turn=turn)
     if "nodata" in reading and told.nodata is None and layer.overruled is None:
         codes, real = tuple(reading["nodata"]), tuple(reading.get("overruled", ()))
         told = replace(told, trained_nodata=codes, trained_real=real)
@@ -54,7 +65,6 @@ def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
         option = by_interface(f"--nodata {name}={said}", f"nodata={{'{name}': {said.title()}}}")
         text = f"As in training, {option} was applied."
         layer = replace(layer, notes=(*layer.notes, Note("nodata-as-trained", text)))
-    component = None if direction == "itself" else direction
     layer = replace(layer.renamed(name), told=told, component=component)
     trained = dict(reading.get("classes", ()))
     were_words = reading.get("were_words", False)

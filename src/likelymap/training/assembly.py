@@ -185,7 +185,7 @@ def _examine_layers(table: pd.DataFrame, area: StudyArea) -> list[Note]:
         named = listing(f"{name} ({share:.0%})" for name, share in shares.items() if share)
         raise InputError(
             f"No record has a value in every layer. These have gaps: {named}. Leave one out with "
-            f"{spelled('use')}; if they are tiles of one layer, give them names like dem_1 and dem_2."
+            f"{spelled('use')}. Tiles of one layer need names like dem_1 and dem_2."
         )
     notes = []
     if gapped := area.sample.table.isna().any(axis=1).mean():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from likelymap.data.bounds import bounding_box
 from likelymap.data.cells import Places
+from likelymap.data.directions import from_column
 from likelymap.data.doubtful_records import refuse_idle_keeping
 from likelymap.data.layers import Layers
 from likelymap.data.names import plain
@@ -85,10 +86,19 @@ def _with_layers(
     records: Records, layers: Layers, values: np.ndarray
 ) -> tuple[Records, pd.DataFrame]:
     """A table that has all the layers as columns is what its owner's model was trained on."""
-    if set(map(plain, layers.names)) <= set(map(plain, records.table.columns)):
+    if {plain(layer.given_name) for layer in layers.layers} <= set(
+        map(plain, records.table.columns)
+    ):
         records = records.restore(OUTSIDE, where=np.isfinite(records.x + records.y))
-        values = np.array([records.predictor(one.name, one.class_names) for one in layers.layers])
-        quantities = [name for name in layers.names if name not in layers.categorical]
+        values = np.array(
+            [
+                from_column(one, records.predictor(one.given_name, one.class_names))
+                for one in layers.layers
+            ]
+        )
+        quantities = dict.fromkeys(
+            one.given_name for one in layers.layers if not one.is_categorical
+        )
         text = "The layers' values at the records came from their own columns."
         records = records.note(Note("own-values", text), *records.limit_notes(quantities))
     reason = Note("no-data", "no value for some layer")

@@ -1,6 +1,7 @@
 """Samples from a table that holds its own layer values, such as Maxent's samples-with-data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy.spatial import KDTree
 
 from likelymap.data.bounds import unbroken
 from likelymap.data.cells import Cells, Places
+from likelymap.data.directions import column_turn, from_column, with_components
 from likelymap.data.earth import earth_of
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
@@ -37,7 +39,11 @@ Legends = Mapping[str, dict[int, str]]  # for each class column; empty if it hol
 
 
 def samples_from_table(
-    records: Records, response: Response, options: FitOptions, workers: Workers
+    records: Records,
+    response: Response,
+    options: FitOptions,
+    workers: Workers,
+    keeps_directions: bool,
 ) -> tuple[Records, Samples]:
     """The records come back with their notes, and with a reason for each that is not used."""
     sampling = options.sampling
@@ -78,6 +84,14 @@ def samples_from_table(
     y = np.append(records.y[used], others.y[kept])
     places = Places(x, y, earth_of(_grid_around(x, y, records.known_crs)))
     layers = _landscape(places, np.hstack([at_records[:, used], at_background]), names, legends)
+    if not keeps_directions:
+        layers = layers.with_layers(with_components(layers.layers))
+        at_records, at_background = (
+            _as_layers(layers, names, one) for one in (at_records, at_background)
+        )
+    if directions := listing({layer.given_name: None for layer in layers.layers if layer.turn}):
+        text = f"Taken as directions, which go round a circle: {directions}. If not, rename them."
+        records = records.note(Note("direction", text))
     area, _, _ = survey_area(layers, np.empty(0, int), options.seed, workers)
     background = Places(layers.grid.wrap(others.x[kept]), others.y[kept], layers.earth)
     scope = "the box round the records"
@@ -110,8 +124,14 @@ def _landscape(places: Places, values: np.ndarray, names: list[str], legends: Le
     for name, row in zip(names, values, strict=True):
         source = ArraySource(row[nearest])
         legend = legends.get(name, {})
-        layers.append(Layer(name, source, grid, is_categorical=name in legends, class_names=legend))
+        layer = Layer(name, source, grid, is_categorical=name in legends, class_names=legend)
+        layers.append(layer if name in legends else replace(layer, turn=column_turn(name, row)))
     return Layers(layers)
+
+
+def _as_layers(layers: Layers, names: list[str], columns: np.ndarray) -> np.ndarray:
+    rows = [from_column(one, columns[names.index(one.given_name)]) for one in layers.layers]
+    return np.array(rows)
 
 
 def _check_units(
