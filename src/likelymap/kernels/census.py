@@ -52,10 +52,10 @@ def note_ends(values: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> None:
 @inlined
 def _slot_of(value: float, slots: np.ndarray, values: np.ndarray) -> int:
     """Where a value's number is, or would be put."""
-    slot = np.uint64(min(abs(value), np.float32(1e12)) * np.float32(3)) & np.uint64(SLOTS - 1)
+    slot = int(min(abs(value), 1e12) * 3) & (SLOTS - 1)
     while slots[slot] and values[slots[slot]] != value:
-        slot = (slot + np.uint64(1)) & np.uint64(SLOTS - 1)
-    return np.int64(slot)
+        slot = (slot + 1) & (SLOTS - 1)
+    return slot
 
 
 @kernel
@@ -76,7 +76,7 @@ def number_values(cells: np.ndarray, slots: np.ndarray, values: np.ndarray, met:
         if index + LANES <= len(cells) and (cells[index] == value or np.isnan(value)):
             part = load(cells, index, LANES)
             others = equal(part, part) & ~equal(part, broadcast(value, LANES))
-            index += np.int64(lowest_bit(others)) if others else LANES
+            index += int(np.int64(lowest_bit(others))) if others else LANES
     return met
 
 
