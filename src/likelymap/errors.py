@@ -14,6 +14,16 @@ class InputError(ValueError):
     """
 
 
+class RowError(InputError):
+    """A fault in one row of a table, which a reader may reword."""
+
+    def __init__(self, file: object, row: int, problem: str) -> None:
+        super().__init__(file, row, problem)
+
+    def __str__(self) -> str:
+        return "Row {1} of {0} {2}.".format(*self.args)
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Items as a short run of text: ``a, b, c and 7 more``."""
     words = [str(item) for item in items]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import likelymap as lm
-from likelymap.data import tables, text_tables
+from likelymap.data import text, text_tables
 from likelymap.data.archives import gdal_name
 from likelymap.data.response import read_response
 from likelymap.errors import InputError
@@ -30,8 +30,8 @@ def pack(path, members):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(text_tables, "BATCH_CELLS", 1)  # and so 200 rows
-    monkeypatch.setattr(text_tables, "LONGEST_LINE", 1000)
-    monkeypatch.setattr(tables, "FEW_VALUES", 300)
+    monkeypatch.setattr(text, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(text_tables, "LONG_TABLE", 300)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 """Opening files, also those inside zips, which are read in place."""
 
+import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
-from likelymap.data.limits import LARGEST_ZIP, check_bytes
+from likelymap.data.limits import LARGEST_WORKBOOK, LARGEST_ZIP, check_bytes
 from likelymap.errors import InputError
 from likelymap.spelling import spelled
 
@@ -47,6 +49,27 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
     else:
         with _opened(path) as archive, archive.open(member) as unpacked:
             yield unpacked
+
+
+@contextmanager
+def open_unpacked(path: Path, member: str | None) -> Iterator[IO[bytes]]:
+    """Like ``open_bytes``, but gzip is undone too. Its size is known only by reading it."""
+    with open_bytes(path, member) as file:
+        is_gzip = file.read(2) == b"\x1f\x8b"  # not by name: browsers unpack without renaming
+        file.seek(0)
+        try:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else file
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            if not is_gzip:
+                raise
+            raise unreadable(path, error, "Copy or download it again.") from None
+
+
+def read_whole(path: Path, member: str | None) -> io.BytesIO:
+    """For a library that jumps about in a file, which is slow inside a zip."""
+    check_bytes(path, size_of(path, member), LARGEST_WORKBOOK, "Save the records alone as CSV.")
+    with open_bytes(path, member) as file:
+        return io.BytesIO(file.read())
 
 
 def size_of(path: Path, member: str | None = None) -> int:

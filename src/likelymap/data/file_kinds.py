@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from likelymap.data.archives import gdal_name, is_zip, suffix_of, zip_members
+from likelymap.data.formats import TABLE_SUFFIXES, format_of, tables_among
 from likelymap.data.raster_files import RASTER_SUFFIXES, describe_rasters
 from likelymap.data.records import Records
-from likelymap.data.tables import TABLE_SUFFIXES, tables_among
 from likelymap.data.text_grids import is_text_grid
 from likelymap.data.vector_files import POLYGONS, is_vector_file, read_vectors
 from likelymap.errors import InputError
@@ -40,7 +40,7 @@ def kind_of(source: object) -> Kind:
             return Kind.LAYERS
         is_table = bool(tables)
     else:
-        is_table = path.suffix.lower() in TABLE_SUFFIXES and not is_text_grid(str(path))
+        is_table = format_of(path.name) in TABLE_SUFFIXES and not is_text_grid(str(path))
     if is_vector_file(path):
         return _kind_of_vector_file(path)
     return Kind.RECORDS if is_table else Kind.LAYERS

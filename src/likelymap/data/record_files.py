@@ -11,12 +11,13 @@ import pandas as pd
 import pyarrow
 from pyproj import CRS
 
+from likelymap.data.formats import refuse_unused
 from likelymap.data.grid import CrsLike, read_crs
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
 from likelymap.data.records import Records
 from likelymap.data.tables import read_table
-from likelymap.data.vector_files import is_vector_file, read_vectors
+from likelymap.data.vector_files import is_vector_file
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.spelling import spelled
@@ -158,17 +159,15 @@ def _read_rows(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """The table, with its rows numbered as the user sees them."""
     if isinstance(source, pd.DataFrame):
+        refuse_unused(None, sheet, encoding)
         return source.rename(columns=str).set_axis(range(1, len(source) + 1)), []
     if not isinstance(source, str | Path):
         raise InputError("Give the records as a file, a DataFrame or a GeoDataFrame.")
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"The records file {source} does not exist. Check its path.")
-    if is_vector_file(path):
-        table = read_vectors(path, sheet, encoding)
-        table.index += 1
-        return table, []
-    if path.is_dir() or path.suffix.lower() in (".tif", ".tiff", ".asc", ".grd", ".nc"):
+    is_folder = path.is_dir() and not is_vector_file(path)
+    if is_folder or path.suffix.lower() in (".tif", ".tiff", ".asc", ".grd", ".nc"):
         raise InputError(
             f"{source} is not a table of records. Name the records first, then the layers."
         )

@@ -1,5 +1,6 @@
 """Shapefiles, GeoPackages and their kin."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
@@ -7,80 +8,99 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.archives import gdal_name, is_zip, suffix_of, unreadable, zip_members
+from likelymap.data.formats import (
+    ENCODED_VECTORS,
+    PARQUET_SUFFIXES,
+    choose_member,
+    tables_among,
+    vectors_among,
+)
+from likelymap.data.formats import VECTOR_SUFFIXES as VECTOR_SUFFIXES
 from likelymap.data.grid import Grid, same_crs
-from likelymap.data.limits import check_table
-from likelymap.data.names import find_name
-from likelymap.data.tables import tables_among
-from likelymap.errors import InputError, listing
+from likelymap.data.parquet import is_geoparquet, read_parquet
+from likelymap.data.vector_layers import (
+    choose_layer,
+    read_folders,
+    read_layer,
+    without_empty_columns,
+)
+from likelymap.errors import InputError
+from likelymap.notes import Note
 from likelymap.spelling import spelled
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame, GeoSeries
 
 POLYGONS = ["Polygon", "MultiPolygon"]
-TEXT_SUFFIXES = {".geojson", ".json", ".kml", ".gml", ".gpx"}
-VECTOR_SUFFIXES = {".shp", ".gpkg", ".kmz", ".fgb", ".gdb", ".sqlite", *TEXT_SUFFIXES}
 
 AreaLike = Union[str, Path, "GeoDataFrame", "GeoSeries"]
 
 
-def read_vectors(
-    path: Path, sheet: str | None = None, encoding: str | None = None, *, is_area: bool = False
-) -> GeoDataFrame:
-    """A GeoDataFrame of the file's only layer, or of the one named."""
-    import pyogrio
+def read_vectors(path: Path, *, is_area: bool = False) -> GeoDataFrame:
+    """A file's shapes, where there is no option to choose among them."""
+    member, _ = choose_member(path, None, [], "Unzip it and name the file you want.")
+    table = read_features(path, member, [], is_area=is_area)
+    if not getattr(table, "active_geometry_name", None):
+        raise InputError(f"{path.name} is a table without shapes. Give a file of polygons.")
+    return table
+
+
+def read_features(
+    path: Path,
+    member: str | None,
+    notes: list[Note],
+    sheet: str | None = None,
+    encoding: str | None = None,
+    *,
+    is_area: bool = False,
+) -> pd.DataFrame:
+    """A file whose columns have types. It is a GeoDataFrame if there are shapes."""
     from pyogrio.errors import DataLayerError, DataSourceError
     from shapely.errors import GEOSException
 
-    if "!" in str(path) and not is_zip(path):  # pyogrio takes it for the end of an archive's name
-        raise InputError(f"{path} cannot be opened with '!' in its path. Rename it, or zip it.")
+    suffix = suffix_of(member or path.name)
+    fix = "Copy or export it again."
     try:
-        source = _inside_zip(path) if is_zip(path) else str(path)
-        kinds = {name: geometry for name, geometry in pyogrio.list_layers(source) if geometry}
-        names = [name for name in kinds if is_area and "Polygon" in kinds[name]] or list(kinds)
-        if sheet is not None:
-            names = [find_name(sheet, names, "layer", path.name)]
-        if len(names) != 1:
-            fix = "Export one" if is_area else f"Choose one with {spelled('sheet')}, or export it"
-            raise InputError(
-                f"{path.name} holds {len(names)} layers with shapes: {listing(names)}. "
-                f"{fix} to a file of its own."
-            )
-        info = pyogrio.read_info(source, layer=names[0], encoding=encoding)
-        check_table(path, info["features"], len(info["fields"]))
-        table = pyogrio.read_dataframe(source, layer=names[0], encoding=encoding)
-        # One empty cell turns whole numbers and truths into floats.
-        for name, kind in zip(info["fields"], info["dtypes"], strict=True):
-            if kind.startswith(("int", "bool")) and table[name].dtype.kind == "f":
-                table[name] = table[name].astype("boolean" if kind == "bool" else "Int64")
-        return table
+        if suffix in PARQUET_SUFFIXES:
+            return read_parquet(path, member)
+        source = _gdal_source(path, member)
+        if suffix in (".kml", ".kmz"):
+            return read_folders(source, path, sheet, is_area, notes)
+        if suffix == ".dbf":
+            table = read_layer(source, 0, path, encoding)
+            if getattr(table, "active_geometry_name", None):
+                text = f"{path.name} is part of a shapefile, whose shapes were read with it."
+                notes.append(Note("dbf-shapes", text))
+            return table
+        layer = choose_layer(source, path, sheet, is_area, notes)
+        table = read_layer(source, layer, path, encoding)
+        return without_empty_columns(table) if suffix == ".gpx" else table
     except (UnicodeError, LookupError) as error:
-        raise unreadable(path, error) from None
+        raise unreadable(path, error, fix if suffix in ENCODED_VECTORS else "") from None
     except (DataSourceError, DataLayerError, GEOSException) as error:
-        raise unreadable(path, error, "Copy or export it again.") from None
+        raise unreadable(path, error, fix) from None
 
 
 def is_vector_file(path: Path) -> bool:
-    return bool(_vectors_in(path)) if is_zip(path) else path.suffix.lower() in VECTOR_SUFFIXES
+    """Whether a file, or one in a zip, has shapes."""
+    names = zip_members(path) if is_zip(path) else [path.name]
+    if vectors_among(names):
+        return True
+    if path.suffix.lower() == ".dbf":
+        return path.with_suffix(".shp").exists() or path.with_suffix(".SHP").exists()
+    parquets = [name for name in tables_among(names) if suffix_of(name) in PARQUET_SUFFIXES]
+    with suppress(InputError):  # reading it will say what is wrong
+        return any(is_geoparquet(path, name if is_zip(path) else None) for name in parquets)
+    return False
 
 
-def _vectors_in(path: Path) -> list[str]:
-    names = zip_members(path)
-    # Beside a table, a .json file describes it.
-    suffixes = VECTOR_SUFFIXES - {".json"} if tables_among(names) else VECTOR_SUFFIXES
-    return [name for name in names if suffix_of(name) in suffixes]
-
-
-def _inside_zip(path: Path) -> str:
-    names = zip_members(path)
-    members = _vectors_in(path)
-    if len(members) != 1:
-        raise InputError(
-            f"{path.name} should hold one vector file, but holds: {listing(members or names)}. "
-            "Unzip it and name the file you want."
-        )
-    (member,) = members
-    if suffix_of(member) == ".shp" and f"{member[:-1]}x".lower() not in map(str.lower, names):
+def _gdal_source(path: Path, member: str | None) -> str:
+    if member is None:
+        if "!" in str(path):  # pyogrio takes it for the end of an archive's name
+            raise InputError(f"{path} cannot be opened with '!' in its path. Rename it, or zip it.")
+        return str(path)
+    index = f"{member[:-1]}x".lower()
+    if suffix_of(member) == ".shp" and index not in map(str.lower, zip_members(path)):
         raise InputError(
             f"{path.name} lacks the .shx file of {member}. Zip all of the shapefile's files."
         )

@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks."""
 
-import io
 import re
 import zipfile
 from pathlib import Path
@@ -8,15 +7,14 @@ from typing import IO
 
 import pandas as pd
 
-from likelymap.data.archives import DAMAGE, open_bytes, size_of, unreadable
+from likelymap.data.archives import DAMAGE, read_whole, unreadable
+from likelymap.data.headers import OPENING_LINES, IsHeader, filled_rows, find_header, with_names
 from likelymap.data.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_bytes
 from likelymap.data.names import find_name
-from likelymap.data.text_tables import OPENING_LINES, IsHeader
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.spelling import spelled
 
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 FIX = "Save the records alone as CSV."
 # A cell that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]{0,150}>')
@@ -26,31 +24,40 @@ def read_workbook(
     path: Path, member: str | None, is_header: IsHeader, sheet: str | None, notes: list[Note]
 ) -> pd.DataFrame:
     """The sheet that is named, or else the one with a header, as text."""
-    from python_calamine import CalamineError
+    sheets = _read_sheets(read_whole(path, member), path)
+    if sheet is None:
+        tops = {name: rows[:OPENING_LINES] for name, rows in sheets.items()}
+        known = [name for name, rows in tops.items() if any(map(is_header, rows))] or list(sheets)
+        if len(known) != 1:
+            fix = f"Choose with {spelled('sheet')}."
+            raise InputError(f"{path.name} has several sheets: {listing(known)}. {fix}")
+        sheet = known[0]
+        if len(sheets) > 1:
+            text = f"The records were taken from the sheet '{sheet}' of {path.name}."
+            notes.append(Note("sheet", text))
+    rows = sheets[find_name(sheet, sheets, "sheet", path.name)]
+    names, above = find_header(rows[:OPENING_LINES], is_header, path, notes)
+    return with_names(filled_rows(pd.DataFrame(rows, dtype=str), above), names)
 
-    check_bytes(path, size_of(path, member), LARGEST_WORKBOOK, FIX)
-    with open_bytes(path, member) as file:
-        book = io.BytesIO(file.read())
+
+def _read_sheets(book: IO[bytes], path: Path) -> dict[str, list[list[str]]]:
+    from python_calamine import CalamineError, SheetTypeEnum, load_workbook
+
     try:
         _check_size(book, path)
         book.seek(0)
-        sheets = pd.read_excel(
-            book, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
+        with load_workbook(book) as opened:
+            sheets = {
+                one.name: opened.get_sheet_by_name(one.name, load_merged_cells=False)
+                for one in opened.sheets_metadata
+                if one.typ == SheetTypeEnum.WorkSheet
+            }
     except (CalamineError, *DAMAGE) as error:
         raise unreadable(path, error, "Save it again.") from None
-    sheets = {name: cells.map(_cell_text).astype(str) for name, cells in sheets.items()}
-    if sheet is not None:
-        return sheets[find_name(sheet, sheets, "sheet", path.name)]
-    tops = {name: cells.head(OPENING_LINES).to_numpy().tolist() for name, cells in sheets.items()}
-    names = [name for name, rows in tops.items() if any(map(is_header, rows))] or list(sheets)
-    if len(names) > 1:
-        fix = f"Choose with {spelled('sheet')}."
-        raise InputError(f"{path.name} has several sheets: {listing(names)}. {fix}")
-    if len(sheets) > 1:
-        text = f"The records were taken from the sheet '{names[0]}' of {path.name}."
-        notes.append(Note("sheet", text))
-    return sheets[names[0]]
+    return {
+        name: [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+        for name, sheet in sheets.items()
+    }
 
 
 def _check_size(book: IO[bytes], path: Path) -> None:
@@ -84,6 +91,8 @@ def _check_reach(sheet: IO[bytes], path: Path) -> None:
 
 def _cell_text(cell: object) -> str:
     """The number 1.234 gains a zero, so that its point is never taken for a thousands mark."""
+    if isinstance(cell, float) and cell.is_integer():  # a workbook has only floats
+        cell = int(cell)
     text = str(cell).removesuffix(" 00:00:00")  # a date comes with a time
     has_three_decimals = isinstance(cell, float) and text[-4:-3] == "." and "e" not in text
     return f"{text}0" if has_three_decimals else text

@@ -2,7 +2,6 @@
 
 import io
 import math
-import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from likelymap.data.tables import read_text
+from likelymap.data.text import decode, is_binary
 from likelymap.errors import InputError
 
 GAPS = {"na", "nan"}
@@ -63,13 +62,9 @@ class Input:
 
     def lines(self) -> Iterator[Line]:
         """The lines that are neither blank nor comments."""
-        with tempfile.TemporaryDirectory() as folder:  # read_text takes a file, and a pipe has none
-            copy = Path(folder, "text")
-            copy.write_bytes(self.content)
-            try:
-                text = read_text(copy)
-            except InputError:
-                raise InputError(f"{self.name} is not text. Save it as UTF-8.") from None
+        text = decode(self.content)
+        if is_binary(text):
+            raise InputError(f"{self.name} is not text. Save it as UTF-8.")
         for number, raw in enumerate(io.StringIO(text, newline=None), 1):
             # DOS editors end a file with Ctrl-Z.
             line = raw.strip().strip("\x1a")
