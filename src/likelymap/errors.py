@@ -18,10 +18,11 @@ class RowError(InputError):
     """A fault in one row of a table, which a reader may reword."""
 
     def __init__(self, file: object, row: int, problem: str) -> None:
-        super().__init__(file, row, problem)
+        super().__init__(file, row, problem)  # so that it can be pickled
+        self.file, self.row, self.problem = file, row, problem
 
     def __str__(self) -> str:
-        return "Row {1} of {0} {2}.".format(*self.args)
+        return f"Row {self.row} of {self.file} {self.problem}."
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

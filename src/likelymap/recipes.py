@@ -9,6 +9,7 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
+from likelymap.decoding import decode
 from likelymap.errors import InputError
 from likelymap.spelling import flag
 
@@ -24,11 +25,10 @@ def read_recipe(path: Path) -> Recipe:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check its path.")
     try:
-        recipe = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        recipe = tomllib.loads(decode(path.read_bytes(), path))
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{path} cannot be read ({error}). Save it as UTF-8, with text in quotes, and / in "
-            "paths."
+            f"{path} cannot be read ({error}). Put text in quotes, and use / in paths."
         ) from None
     recipe = {key.strip().lower().replace("-", "_"): value for key, value in recipe.items()}
     for key in recipe.keys() & set(PLACES):

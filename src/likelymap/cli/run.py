@@ -182,9 +182,12 @@ def run(
 
 def _target_group(path: Path, records: Path, reading: Reading) -> Records:
     """Read as the records are, unless it has its own shapes or lacks their coordinate columns."""
+    from likelymap.data.formats import options_for
     from likelymap.data.vector_files import is_vector_file
 
     alike = replace(reading, where=None, sheet=reading.sheet if path == records else None)
+    if "encoding" not in options_for(path):
+        alike = replace(alike, encoding=None)
     if alike.sheet is not None or not (path.exists() and is_vector_file(path)):
         try:
             return alike.read(path)

@@ -73,7 +73,8 @@ def options_for(source: object) -> set[str]:
         return _options_for_name(path.name)
     members = zip_members(path)
     likely = vectors_among(members) or tables_among(members)
-    return {"sheet"}.union(*map(_options_for_name, likely))
+    options = set().union(*map(_options_for_name, likely))
+    return options | {"sheet"} if len(likely) > 1 else options
 
 
 def _options_for_name(name: str) -> set[str]:
@@ -85,7 +86,7 @@ def _options_for_name(name: str) -> set[str]:
     return {"sheet", "encoding"} if suffix in VECTOR_SUFFIXES else {"encoding"}
 
 
-def refuse_unused(name: str | None, sheet: str | None, encoding: str | None) -> None:
+def refuse_needless(name: str | None, sheet: str | None, encoding: str | None) -> None:
     """``name`` is a file's, or None for a table in memory."""
     taken = _options_for_name(name) if name else set()
     for option, value, cause in (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likelymap.data.numbers import looks_numeric
+from likelymap.data.numbers import as_text, looks_numeric
 from likelymap.errors import InputError
 from likelymap.notes import Note
 
@@ -43,11 +43,13 @@ def find_header(
 
 def filled_rows(cells: pd.DataFrame, above: int) -> pd.DataFrame:
     """The rows of values, numbered from 1 as the user sees them."""
-    rows = cells[(cells.index >= above) & (cells != "").any(axis=1)]
+    rows = cells.loc[above:]
+    if (rows[0] == "").any():  # else none is blank, and a download is spared the search
+        rows = rows[(rows != "").any(axis=1)]
     return rows.set_axis(rows.index + 1)
 
 
 def with_names(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """A column without a name gets a number, unless it is empty too."""
-    kept = [place for place, name in enumerate(names) if name or (cells[place] != "").any()]
+    kept = [place for place, name in enumerate(names) if name or as_text(cells[place]).any()]
     return cells[kept].set_axis([names[place] or f"column{place + 1}" for place in kept], axis=1)

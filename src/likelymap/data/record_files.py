@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow
 from pyproj import CRS
 
-from likelymap.data.formats import refuse_unused
+from likelymap.data.formats import refuse_needless
 from likelymap.data.grid import CrsLike, read_crs
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, parse_coordinates, parse_numbers
@@ -159,7 +159,7 @@ def _read_rows(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """The table, with its rows numbered as the user sees them."""
     if isinstance(source, pd.DataFrame):
-        refuse_unused(None, sheet, encoding)
+        refuse_needless(None, sheet, encoding)
         return source.rename(columns=str).set_axis(range(1, len(source) + 1)), []
     if not isinstance(source, str | Path):
         raise InputError("Give the records as a file, a DataFrame or a GeoDataFrame.")

@@ -13,7 +13,7 @@ from likelymap.data.formats import (
     WORKBOOK_SUFFIXES,
     choose_member,
     format_of,
-    refuse_unused,
+    refuse_needless,
 )
 from likelymap.data.headers import IsHeader
 from likelymap.data.text_tables import read_text_table
@@ -32,7 +32,7 @@ def read_table(
     """
     notes: list[Note] = []
     member, sheet = choose_member(path, sheet, notes)
-    refuse_unused(member or path.name, sheet, encoding)
+    refuse_needless(member or path.name, sheet, encoding)
     suffix = format_of(member or path.name)
     try:
         if suffix in {".dbf", *VECTOR_SUFFIXES, *PARQUET_SUFFIXES}:

@@ -2,6 +2,7 @@
 
 import csv
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -13,15 +14,19 @@ import pyarrow
 from likelymap.data.headers import OPENING_LINES, IsHeader, filled_rows, find_header, with_names
 from likelymap.data.limits import check_table
 from likelymap.data.numbers import SEPARATOR, looks_numeric
-from likelymap.data.text import BYTE_ORDER_MARK, is_binary, open_text
+from likelymap.data.text_streams import is_binary, open_text
+from likelymap.decoding import BYTE_ORDER_MARK
 from likelymap.errors import InputError, RowError
 from likelymap.notes import Note
 
 SAMPLE_CHARACTERS = 20_000
-BATCH_CELLS = 1_000_000
+BATCH_ROWS = 10_000
+BATCH_CELLS = 4_000_000
 # In a table of more lines than this, a column that repeats itself holds each value only once.
 LONG_TABLE = 30_000
 TEXT = pyarrow.large_string()
+BATCH_CODES = pyarrow.dictionary(pyarrow.int16(), TEXT)
+TABLE_CODES = pyarrow.dictionary(pyarrow.int32(), TEXT)
 
 
 def read_text_table(
@@ -95,7 +100,7 @@ def _batches(stream: IO[str], width: int, dialect: dict[str, Any]) -> Iterator[p
         dtype=pd.ArrowDtype(TEXT),  # much the fastest, as no cell becomes a Python string
         na_filter=False,
         skip_blank_lines=False,
-        chunksize=max(2 * OPENING_LINES, BATCH_CELLS // width),
+        chunksize=max(2 * OPENING_LINES, min(BATCH_ROWS, BATCH_CELLS // width)),
         low_memory=False,
     ) as batches:
         yield from batches
@@ -129,12 +134,15 @@ def _refuse_swallowed_rows(cells: pd.DataFrame, path: Path, separator: str, widt
 def _joined(batches: Iterator[pd.DataFrame], is_long: bool) -> pd.DataFrame:
     """One table. A download says the same few things a million times, so that is kept once."""
     first = next(batches)
-    repeats = is_long & (first.nunique() < len(first) / 4)
-    coded = pyarrow.dictionary(pyarrow.int32(), TEXT)
-    schema = pyarrow.schema([(str(place), coded if repeats[place] else TEXT) for place in first])
-    lines, pieces = [], []
+    repeating = first.columns[first.nunique() < len(first) / 4] if is_long else []
+    lines, pieces = [], defaultdict(list)
     for cells in chain([first], batches):
         lines.append(cells.index)
-        pieces.append(pyarrow.table(cells.reset_index(drop=True)).cast(schema))
-    table = pyarrow.concat_tables(pieces).to_pandas(ignore_metadata=True, use_threads=False)
-    return table.set_axis(first.columns, axis=1).set_axis(lines[0].append(lines[1:]))
+        for place, column in cells.items():
+            kind = BATCH_CODES if place in repeating else TEXT
+            pieces[place].append(pyarrow.array(column).cast(kind))
+    columns = {}
+    for place in first:  # each column's pieces are freed as soon as it is whole
+        whole = pyarrow.chunked_array(pieces.pop(place))
+        columns[place] = whole.cast(TABLE_CODES if place in repeating else TEXT).to_pandas()
+    return pd.DataFrame(columns, copy=False).set_axis(lines[0].append(lines[1:]))

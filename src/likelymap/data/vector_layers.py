@@ -1,12 +1,13 @@
 """Which layers of a vector file hold the records, and their tables as GDAL reads them."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from likelymap.data.limits import check_table
 from likelymap.data.names import find_name, plain
-from likelymap.data.text import decode
+from likelymap.decoding import decode
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
 from likelymap.spelling import spelled
@@ -14,7 +15,13 @@ from likelymap.spelling import spelled
 # GDAL gives the corners of a GPX file's lines as layers of their own.
 GPX_CORNERS = {"route_points", "track_points"}
 # GDAL's columns for how Google Earth draws a shape.
-KML_DRAWING = ["altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"]
+KML_DRAWING = ["altitudeMode", "tessellate", "extrude", "drawOrder", "kml_visibility", "kml_icon"]
+KML_SETTINGS = {
+    "LIBKML_READ_GROUND_OVERLAY": "NO",  # or a scanned map would come as a polygon
+    # Under their usual names, these would overwrite the user's own fields.
+    "LIBKML_VISIBILITY_FIELD": "kml_visibility",
+    "LIBKML_ICON_FIELD": "kml_icon",
+}
 KML_SHAPES = {"points": 0, "polygons": 2}  # and their dimensions
 
 
@@ -30,14 +37,15 @@ def read_layer(source: str, layer: str | int, path: Path, encoding: str | None) 
             table[name] = table[name].astype("boolean" if kind == "bool" else "Int64")
     # A .dbf that names no encoding is taken for this one, which keeps its bytes.
     if encoding is None and info["encoding"] == "ISO-8859-1":
+        decoded = partial(_decoded, path=path)
         for name in table.select_dtypes("str"):
-            table[name] = table[name].map(_decoded, na_action="ignore")
-        table = table.rename(columns=_decoded)
+            table[name] = table[name].map(decoded, na_action="ignore")
+        table = table.rename(columns=decoded)
     return table
 
 
-def _decoded(text: str) -> str:
-    return text if text.isascii() else decode(text.encode("ISO-8859-1"))
+def _decoded(text: str, path: Path) -> str:
+    return text if text.isascii() else decode(text.encode("ISO-8859-1"), path)
 
 
 def choose_layer(
@@ -77,18 +85,9 @@ def read_folders(
     source: str, path: Path, sheet: str | None, is_area: bool, notes: list[Note]
 ) -> pd.DataFrame:
     """The placemarks of a KML file, with a column that names each one's folder."""
-    import pyogrio
     import shapely
 
-    folders = {
-        name: read_layer(source, place, path, None)
-        for place, (name, _) in enumerate(pyogrio.list_layers(source))
-    }
-    # A picture laid over the ground comes as a polygon with an icon.
-    folders = {name: marks[marks["icon"].isna()] for name, marks in folders.items()}
-    folders = {name: marks for name, marks in folders.items() if len(marks)}
-    if not folders:
-        raise InputError(f"{path.name} holds no placemarks. Check that it is the right file.")
+    folders = _filled_folders(source, path)
     table = pd.concat(folders)
     names = table.index.get_level_values(0)
     dimensions = shapely.get_dimensions(table.geometry.to_numpy())
@@ -105,13 +104,28 @@ def read_folders(
     if lines := int((~is_kept & (dimensions == 1)).sum()):
         text = f"Lines cannot be records, so {lines:,} in {path.name} were left out."
         notes.append(Note("lines-left-out", text))
-    table = without_empty_columns(table.drop(columns=KML_DRAWING)[is_kept])
+    table = without_empty_columns(table.drop(columns=KML_DRAWING, errors="ignore")[is_kept])
     column = "kml_folder" if "folder" in map(plain, table) else "folder"
     table[column] = names[is_kept]
     if len(read := table[column].unique()) > 1:
         text = f"{len(read)} folders of {path.name} were read: {listing(read)}."
         notes.append(Note("kml-folders", f"{text} The column '{column}' tells them apart."))
     return table.reset_index(drop=True)
+
+
+def _filled_folders(source: str, path: Path) -> dict[str, pd.DataFrame]:
+    import pyogrio
+
+    earlier = {name: pyogrio.get_gdal_config_option(name) for name in KML_SETTINGS}
+    pyogrio.set_gdal_config_options(KML_SETTINGS)
+    try:
+        names = pyogrio.list_layers(source)[:, 0]
+        layers = {name: read_layer(source, place, path, None) for place, name in enumerate(names)}
+    finally:
+        pyogrio.set_gdal_config_options(earlier)
+    if folders := {name: marks for name, marks in layers.items() if len(marks)}:
+        return folders
+    raise InputError(f"{path.name} holds no placemarks. Check that it is the right file.")
 
 
 def without_empty_columns(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from likelymap.data.formats import TABLE_SUFFIXES, format_of
 from likelymap.errors import InputError
 from likelymap.exchange.dinamica_tables import numbered_lines, numbered_table, refusal
 from likelymap.exchange.dinamica_tables import read_dinamica_table as read_dinamica_table
@@ -58,7 +59,7 @@ def read_weights(path: str | Path) -> pd.DataFrame:
     >>> read_weights("weights.dcf").iloc[0].to_dict()
     {'from': 1, 'to': 2, 'variable': 'map/slope', 'low': 0.0, 'high': 5.0, 'weight': 0.7}
     """
-    is_table = Path(path).suffix.lower() == ".csv"
+    is_table = format_of(str(path)) in {".zip", *TABLE_SUFFIXES} - {".txt", ".dat"}
     table = _in_order(numbered_table(path), WEIGHTS) if is_table else _read_blocks(path)
     if table.shape[1] == REPORT_WIDTH:
         table = table.iloc[:, [0, 1, 2, 3, 4, 7]]

@@ -1,12 +1,16 @@
 """The layout that all of Dinamica EGO's CSV tables share, whatever their columns mean."""
 
-import csv
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from likelymap.errors import InputError
+from likelymap.data.numbers import SEPARATOR, as_text, parse_numbers
+from likelymap.data.tables import read_table
+from likelymap.decoding import decode
+from likelymap.errors import InputError, RowError
 from likelymap.report.exports import write_table
 
 
@@ -52,42 +56,46 @@ def write_dinamica_table(table: pd.DataFrame, path: str | Path) -> None:
 
 def numbered_table(path: str | Path) -> pd.DataFrame:
     """A table whose index is each row's line in the file, for messages."""
-    rows: dict[int, list[str]] = {}
-    for line, text in numbered_lines(path):
-        try:
-            fields = [field.strip() for field in next(csv.reader([text], skipinitialspace=True))]
-        except csv.Error as error:
-            raise refusal(path, line, f"it is not CSV ({error}). Export it again") from None
-        while fields and not fields[-1]:  # Dinamica ends every line with a separator
-            fields.pop()
-        if fields:
-            rows[line] = fields
-    if not rows:
-        raise InputError(f"{path} is empty. Export the table from Dinamica again.")
-    first = min(rows)
-    names = rows.pop(first)
-    if len(set(names)) < max(2, len(names)) or _is_number(names[0]):
-        problem = "start with distinct column names between commas, as in From*, To*, Rate"
-        raise refusal(path, first, problem)
-    for line, fields in rows.items():
-        if len(fields) != len(names):
-            problem = f"there are {len(fields)} values for {len(names)} columns"
-            advice = "Fill every column, with commas between values and a point for decimals"
-            raise refusal(path, line, f"{problem}. {advice}")
-    table = pd.DataFrame(list(rows.values()), list(rows), names, dtype=object)
-    return table.apply(_typed) if rows else table
+    if not Path(path).is_file():
+        raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
+    try:
+        table, notes = read_table(Path(path), _names_a_key)
+    except RowError as error:
+        raise refusal(path, error.row, f"it {error.problem}") from None
+    has_no_header = any(note.code == "no-header" for note in notes)
+    if has_no_header or table.shape[1] < 2 or table.columns.has_duplicates:
+        raise refusal(path, 1, "start with distinct column names, as in From*, To*, Rate")
+    cells = pd.DataFrame({name: as_text(column) for name, column in table.items()})
+    short = cells.index[cells.iloc[:, -1] == ""]
+    if len(short):
+        raise refusal(path, short[0], f"there is no {cells.columns[-1]}. Fill every column")
+    if table.attrs.get(SEPARATOR) not in (None, ","):
+        cells.attrs = table.attrs
+        cells = cells.assign(**{name: _with_points(name, cells, path) for name in cells})
+    return cells.astype(object).apply(_typed) if len(cells) else cells
+
+
+def _names_a_key(row: Sequence[str]) -> bool:
+    """So that a title may stand above the header."""
+    return len(row) > 1 and (row[0].endswith("*") or row[0].lower() in ("from", "to", "key"))
+
+
+def _with_points(name: str, cells: pd.DataFrame, path: str | Path) -> pd.Series:
+    """A spreadsheet that saves semicolons also writes decimal commas."""
+    try:
+        numbers = parse_numbers(cells[name], cells)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return cells[name].where(np.isnan(numbers) | cells[name].str.isdecimal(), numbers.astype(str))
 
 
 def numbered_lines(path: str | Path) -> list[tuple[int, str]]:
     """The lines that are not blank."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        lines = decode(Path(path).read_bytes(), path).split("\n")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise refusal(path, line, "it is not UTF-8 text. Save the file as UTF-8") from None
-    return [(line, part.strip()) for line, part in enumerate(text.split("\n"), 1) if part.strip()]
+    return [(line, text.strip()) for line, text in enumerate(lines, 1) if text.strip()]
 
 
 def refusal(path: str | Path, line: int, problem: str) -> InputError:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from likelymap.data.text import decode, is_binary
+from likelymap.data.text_streams import is_binary
+from likelymap.decoding import decode
 from likelymap.errors import InputError
 
 GAPS = {"na", "nan"}
@@ -62,10 +63,10 @@ class Input:
 
     def lines(self) -> Iterator[Line]:
         """The lines that are neither blank nor comments."""
-        text = decode(self.content)
+        text = decode(self.content, self.name)
         if is_binary(text):
             raise InputError(f"{self.name} is not text. Save it as UTF-8.")
-        for number, raw in enumerate(io.StringIO(text, newline=None), 1):
+        for number, raw in enumerate(io.StringIO(text), 1):
             # DOS editors end a file with Ctrl-Z.
             line = raw.strip().strip("\x1a")
             if line and not line.startswith("#"):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from likelymap.autocorrelation.series import LAGS
 from likelymap.data.dates import parse_dates
-from likelymap.data.formats import refuse_unused
+from likelymap.data.formats import refuse_needless
 from likelymap.data.names import find_name, plain, value_key
 from likelymap.data.numbers import as_text, is_blank, looks_numeric, parse_numbers
 from likelymap.data.record_files import Conditions, coordinate_columns
@@ -72,7 +72,7 @@ def open_table(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """A file or a DataFrame as a table, and notes. Any columns named help to find the header."""
     if not isinstance(source, str | Path):
-        refuse_unused(None, options.sheet, options.encoding)
+        refuse_needless(None, options.sheet, options.encoding)
         table = pd.DataFrame(source)
         if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
             table = table.rename_axis("datetime")

@@ -12,6 +12,7 @@ from pyproj import CRS
 from rasterio.windows import Window
 
 from likelymap.data.file_kinds import Kind, kind_of
+from likelymap.data.formats import options_for
 from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import Names
@@ -103,8 +104,11 @@ def inspect(
         layers = open_layers(rasters, area=area, **chosen.among("use", "categorical", "nodata"))
         _add_layers(found, layers, workers)
     reading = chosen.among("x", "y", "crs", "where", "sheet", "encoding")
+    # An option for one of several files is kept from the others. If it suits none, it is refused.
+    suitable = set().union(*map(options_for, tables + shapes))
     for source in tables + shapes:
-        records = source if isinstance(source, Records) else read_records(source, **reading)
+        own = reading | dict.fromkeys(suitable - options_for(source))
+        records = source if isinstance(source, Records) else read_records(source, **own)
         _add_records(found, records, layers, chosen, workers)
     for path in given[Kind.MODEL]:
         _add_model(found, Path(path).expanduser(), layers, workers)

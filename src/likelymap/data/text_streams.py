@@ -1,4 +1,4 @@
-"""Users' bytes as text. ftfy alone decides what the encoding is."""
+"""Text that may be too large to hold, checked against the limits before it is parsed."""
 
 import io
 import re
@@ -6,17 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import ftfy
-
 from likelymap.data.archives import unreadable
 from likelymap.data.limits import LARGEST_ZIP, LONGEST_LINE, check_bytes, check_table
+from likelymap.decoding import guess_encoding
 from likelymap.errors import InputError
-
-BYTE_ORDER_MARK = "\N{BYTE ORDER MARK}"
-
-
-def decode(content: bytes) -> str:
-    return ftfy.guess_bytes(content)[0].removeprefix(BYTE_ORDER_MARK)
 
 
 def is_binary(text: str) -> bool:
@@ -25,7 +18,7 @@ def is_binary(text: str) -> bool:
 
 
 def open_text(file: IO[bytes], path: Path, encoding: str | None) -> tuple[IO[str], int]:
-    """A table too large to decode at once, and its number of lines. Limits are checked first."""
+    """The text, and its number of lines."""
     line_count = 0
     sample = b""
     for block in _blocks(file):
@@ -42,7 +35,7 @@ def open_text(file: IO[bytes], path: Path, encoding: str | None) -> tuple[IO[str
             sample = block
     file.seek(0)
     try:
-        return io.TextIOWrapper(file, encoding or ftfy.guess_bytes(sample)[1]), line_count
+        return io.TextIOWrapper(file, encoding or guess_encoding(sample)), line_count
     except LookupError as error:
         raise unreadable(path, error) from None
 
