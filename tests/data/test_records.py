@@ -88,9 +88,13 @@ def test_a_named_encoding_is_obeyed(save):
         lm.read_records(path, encoding="polish")
 
 
-def test_a_shapefiles_table_alone_is_refused(tmp_path):
+def test_a_shapefiles_table_brings_its_shapes(tmp_path):
     POINTS.to_file(tmp_path / "sites.shp")
-    with pytest.raises(InputError, match=r"sites\.dbf"):
+    records = placed(tmp_path / "sites.dbf")
+    assert_at(records)
+    assert records.notes[0].code == "dbf-shapes"
+    (tmp_path / "sites.shp").unlink()
+    with pytest.raises(InputError, match=r"Which columns of sites\.dbf"):
         lm.read_records(tmp_path / "sites.dbf")
 
 

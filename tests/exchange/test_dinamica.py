@@ -156,3 +156,32 @@ def test_a_mutated_file_is_read_whole_or_refused_by_name(tmp_path, name, text):
         outcomes.add("read")
         assert len(table) and table.notna().all(axis=None), content
     assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From*;To*;Rate\n1;2;0,125\n15;10;2,5E-05\n",
+        "From*; To*; Rate; \n1; 2; 0.125; \n15; 10; 0.000025; \n",
+        "sep=;\nKey;Value\n1,002;0,125\n15,01;0,000025\n",
+        '"From*","To*","Rate"," "\n"1"," 2"," 0.125"," "\n"15"," 10"," 2.5e-005"," "\n',
+    ],
+)
+def test_a_matrix_saved_by_a_spreadsheet(tmp_path, text):
+    (tmp_path / "matrix.csv").write_text(text)
+    expected = rates((1, 2, 0.125), (15, 10, 0.000025))
+    assert_frame_equal(dinamica.read_matrix(tmp_path / "matrix.csv"), expected)
+
+
+@pytest.mark.parametrize("name", ["weights.csv", "weights.csv.gz", "weights.csv.zip"])
+def test_weights_with_semicolons_keep_commas_in_names(tmp_path, name):
+    row = [1, 2, "río, km", -1.5, 1250.5, -0.75]
+    table = pd.DataFrame([row], columns=list(dinamica.WEIGHTS.values()))
+    table.to_csv(tmp_path / name, sep=";", decimal=",", index=False, encoding="cp1252")
+    assert dinamica.read_weights(tmp_path / name).to_numpy().tolist() == [row]
+
+
+def test_a_comma_that_could_mark_thousands_is_refused(tmp_path):
+    (tmp_path / "patches.csv").write_text("From*;To*;Mean;Variance;Isometry\n1;2;1,500;3;1\n")
+    with pytest.raises(InputError, match=r"patches\.csv.*decimal comma or a thousands comma"):
+        dinamica.read_patches(tmp_path / "patches.csv")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, cast
 
-from likelymap.data.limits import LARGEST_WORKBOOK, LARGEST_ZIP, check_bytes
+from likelymap.data.limits import LARGEST_LOADED, LARGEST_ZIP, check_bytes
 from likelymap.errors import InputError
 from likelymap.spelling import spelled
 
@@ -67,7 +67,7 @@ def open_unpacked(path: Path, member: str | None) -> Iterator[IO[bytes]]:
 
 def read_whole(path: Path, member: str | None) -> io.BytesIO:
     """For a library that jumps about in a file, which is slow inside a zip."""
-    check_bytes(path, size_of(path, member), LARGEST_WORKBOOK, "Save the records alone as CSV.")
+    check_bytes(path, size_of(path, member), LARGEST_LOADED, "Save the records alone as CSV.")
     with open_bytes(path, member) as file:
         return io.BytesIO(file.read())
 

@@ -10,7 +10,7 @@ MOST_SHEET_CELLS = 100_000_000
 MOST_LAYERS = 2_000
 LONGEST_LINE = 4 << 20
 LARGEST_ZIP = 64 << 30
-LARGEST_WORKBOOK = 4 << 30
+LARGEST_LOADED = 4 << 30  # a workbook, a KMZ or zipped Parquet, which are loaded whole
 LARGEST_TEXT_GRID = 8 << 30
 
 

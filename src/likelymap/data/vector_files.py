@@ -17,10 +17,10 @@ from likelymap.data.formats import (
 )
 from likelymap.data.formats import VECTOR_SUFFIXES as VECTOR_SUFFIXES
 from likelymap.data.grid import Grid, same_crs
+from likelymap.data.kml import documents_in, read_placemarks
 from likelymap.data.parquet import is_geoparquet, read_parquet
 from likelymap.data.vector_layers import (
     choose_layer,
-    read_folders,
     read_layer,
     without_empty_columns,
 )
@@ -65,7 +65,8 @@ def read_features(
             return read_parquet(path, member)
         source = _gdal_source(path, member)
         if suffix in (".kml", ".kmz"):
-            return read_folders(source, path, sheet, is_area, notes)
+            sources = documents_in(source, path, member) if suffix == ".kmz" else [source]
+            return read_placemarks(sources, path, sheet, is_area, notes)
         if suffix == ".dbf":
             table = read_layer(source, 0, path, encoding)
             if getattr(table, "active_geometry_name", None):

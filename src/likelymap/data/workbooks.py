@@ -9,7 +9,7 @@ import pandas as pd
 
 from likelymap.data.archives import DAMAGE, read_whole, unreadable
 from likelymap.data.headers import OPENING_LINES, IsHeader, filled_rows, find_header, with_names
-from likelymap.data.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_bytes
+from likelymap.data.limits import LARGEST_LOADED, MOST_SHEET_CELLS, check_bytes
 from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 from likelymap.notes import Note
@@ -64,7 +64,7 @@ def _check_size(book: IO[bytes], path: Path) -> None:
     if not zipfile.is_zipfile(book):  # the old .xls, which is neither packed nor large
         return
     with zipfile.ZipFile(book) as archive:
-        check_bytes(path, sum(part.file_size for part in archive.infolist()), LARGEST_WORKBOOK, FIX)
+        check_bytes(path, sum(part.file_size for part in archive.infolist()), LARGEST_LOADED, FIX)
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 with archive.open(name) as sheet:
