@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import likelymap as lm
-from likelymap.data import text_streams
+from likelymap.data import text_tables
 from likelymap.exchange import dinamica
 from likelymap.exchange.gms.lines import Input
 from likelymap.recipes import read_recipe
@@ -26,7 +26,7 @@ def test_typographic_signs_stay_what_they_are(tmp_path, seed):
     [("utf-8", "≥한🌲"), ("cp1252", "Peña €"), ("utf-16-le", "≥🌲"), ("utf-16-be", "≥🌲")],
 )
 def test_a_late_letter_anywhere_across_the_end_of_a_block(tmp_path, monkeypatch, encoding, word):
-    monkeypatch.setattr(text_streams, "LONGEST_LINE", 64)
+    monkeypatch.setattr(text_tables, "LONGEST_LINE", 64)
     mark = "\N{BYTE ORDER MARK}" if "16" in encoding else ""
     for length in range(18, 28):
         early = "" if mark else "1,2,ash\n" * 12

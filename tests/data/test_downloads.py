@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import likelymap as lm
-from likelymap.data import text_streams, text_tables
+from likelymap.data import text_tables
 from likelymap.data.archives import gdal_name
 from likelymap.data.response import read_response
 from likelymap.errors import InputError
@@ -29,9 +29,8 @@ def pack(path, members):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(text_tables, "BATCH_CELLS", 1)  # and so 200 rows
-    monkeypatch.setattr(text_streams, "LONGEST_LINE", 1000)
-    monkeypatch.setattr(text_tables, "LONG_TABLE", 300)
+    monkeypatch.setattr(text_tables, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(text_tables, "BATCH_ROWS", 200)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import shapely
 
 import likelymap as lm
-from likelymap.data import limits, text_streams
+from likelymap.data import limits, text_tables
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.vector_files import read_area
 from tests.helpers import likelymap, read_summary, refusal
@@ -192,7 +192,7 @@ def test_a_binary_file_is_refused_without_blaming_the_encoding(tmp_path, suffix)
 def test_limits_hold_for_what_is_unpacked(tmp_path, monkeypatch):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,y\n" + b"1,2\n" * 1000))
     TABLE.to_parquet(tmp_path / "a.parquet")
-    monkeypatch.setattr(text_streams, "LARGEST_ZIP", 1000)
+    monkeypatch.setattr(text_tables, "LARGEST_ZIP", 1000)
     with pytest.raises(lm.InputError, match="GB, which is the limit"):
         lm.read_records(tmp_path / "a.csv.gz")
     monkeypatch.setattr(limits, "MOST_ROWS", 2)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -52,16 +53,17 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_unpacked(path: Path, member: str | None) -> Iterator[IO[bytes]]:
-    """Like ``open_bytes``, but gzip is undone too. Its size is known only by reading it."""
+def open_unpacked(path: Path, member: str | None) -> Iterator[tuple[IO[bytes], float]]:
+    """Like ``open_bytes``, with gzip undone too; and the size, which for gzip could be anything."""
     with open_bytes(path, member) as file:
         is_gzip = file.read(2) == b"\x1f\x8b"  # not by name: browsers unpack without renaming
         file.seek(0)
+        if not is_gzip:
+            yield file, size_of(path, member)
+            return
         try:
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else file
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)), math.inf
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            if not is_gzip:
-                raise
             raise unreadable(path, error, "Copy or download it again.") from None
 
 

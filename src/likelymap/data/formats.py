@@ -16,6 +16,8 @@ TABLE_SUFFIXES = {".dbf", *TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES}
 # These say what their encoding is, or have only one.
 ENCODED_VECTORS = {".gpkg", ".fgb", ".gdb", ".sqlite", ".kml", ".kmz", ".gml", ".gpx"}
 VECTOR_SUFFIXES = {".shp", ".geojson", ".json", *ENCODED_VECTORS}
+# These name their columns and give each a type, so no header is looked for.
+TYPED_SUFFIXES = {".dbf", *PARQUET_SUFFIXES, *VECTOR_SUFFIXES}
 # The records in a Darwin Core archive, or in a download from eBird.
 _OCCURRENCES = re.compile(r"occurrence\.txt|ebd_(?!.*sampling).*\.txt(\.gz)?", re.IGNORECASE)
 

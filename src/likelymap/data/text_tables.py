@@ -1,7 +1,9 @@
-"""Text tables, with every cell kept as text."""
+"""Text split into cells, which stay text."""
 
 import csv
+import io
 import statistics
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -11,46 +13,74 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow
 
-from likelymap.data.headers import OPENING_LINES, IsHeader, filled_rows, find_header, with_names
-from likelymap.data.limits import check_table
+from likelymap.data.limits import (
+    LARGEST_ZIP,
+    LONGEST_LINE,
+    MOST_ROWS,
+    check_bytes,
+    check_table,
+)
 from likelymap.data.numbers import SEPARATOR, looks_numeric
-from likelymap.data.text_streams import is_binary, open_text
-from likelymap.decoding import BYTE_ORDER_MARK
-from likelymap.errors import InputError, RowError
-from likelymap.notes import Note
+from likelymap.decoding import BYTE_ORDER_MARK, guess_encoding, is_binary
+from likelymap.errors import InputError
 
+# The header and the separator are looked for in this many lines.
+OPENING_LINES = 100
 SAMPLE_CHARACTERS = 20_000
-BATCH_ROWS = 10_000
-BATCH_CELLS = 4_000_000
-# In a table of more lines than this, a column that repeats itself holds each value only once.
-LONG_TABLE = 30_000
+BATCH_ROWS = 30_000
+BATCH_CELLS = 10_000_000
 TEXT = pyarrow.large_string()
 BATCH_CODES = pyarrow.dictionary(pyarrow.int16(), TEXT)
 TABLE_CODES = pyarrow.dictionary(pyarrow.int32(), TEXT)
 
 
-def read_text_table(
-    file: IO[bytes], path: Path, is_header: IsHeader, encoding: str | None, notes: list[Note]
-) -> pd.DataFrame:
-    stream, line_count = open_text(file, path, encoding)
+def read_cells(
+    file: IO[bytes], size: float, path: Path, encoding: str | None
+) -> tuple[pd.DataFrame, list[list[str]]]:
+    """Every row, padded to one width; and the opening rows as they were written."""
+    line_count, sample = _measure(file, size, path)
+    file.seek(0)
+    stream = io.TextIOWrapper(file, encoding or guess_encoding(sample))
     lines = [line.strip(f" \n{BYTE_ORDER_MARK}") + "\n" for line in islice(stream, OPENING_LINES)]
     if is_binary("".join(lines)):
         raise InputError(f"{path} is not a kind of table that can be read. Export it as CSV.")
     dialect = _dialect(lines, stream)
     opening = list(csv.reader(lines, **dialect))
-    names, above = find_header(opening, is_header, path, notes)
-    if dialect["delimiter"] != "," and _has_row_names(lines[above - 1], names, opening[above:]):
-        names = ["", *names]
-    widest = max(map(len, opening))
-    check_table(path, line_count - 1, widest)
+    if dialect["delimiter"] != "," and _has_row_names(opening, lines):
+        opening[0].insert(0, "")
+    width = max(map(len, opening), default=0)
+    check_table(path, line_count - 1, width)
     stream.seek(0)
-    batches = (
-        _checked(filled_rows(cells, above), len(names), dialect, path)
-        for cells in _batches(stream, widest, dialect)
-    )
-    table = with_names(_joined(batches, line_count > LONG_TABLE), names)
-    table.attrs[SEPARATOR] = dialect["delimiter"]
-    return table
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        cells = _joined(_batches(stream, dialect, width), path)
+    if dialect["quoting"] != csv.QUOTE_NONE:
+        _refuse_swallowed_rows(cells, path, dialect["delimiter"], width)
+    cells.attrs[SEPARATOR] = dialect["delimiter"]
+    return cells, opening
+
+
+def _measure(file: IO[bytes], size: float, path: Path) -> tuple[int, bytes]:
+    """How many lines there are at least, and the first block that can tell encodings apart."""
+    count, sample = 0, bytearray()
+    while block := file.read(LONGEST_LINE):
+        ends = block.count(b"\n") or block.count(b"\r")
+        if not ends and len(block) == LONGEST_LINE:
+            raise InputError(
+                f"{path} has a line of over {LONGEST_LINE >> 20} MB, which is the limit. "
+                "Check that it is a table."
+            )
+        count += ends
+        check_table(path, count - 1, 1)
+        check_bytes(path, file.tell(), LARGEST_ZIP, "Keep only the rows that you need.")
+        if sample.isascii():
+            sample = bytearray(block)
+            # After two ASCII bytes it ends between characters, in both UTF-8 and UTF-16.
+            for _ in range(10_000):
+                if not sample[-2:].isascii():
+                    sample += file.read(2)
+        if not sample.isascii() and 0 < count * size / file.tell() < MOST_ROWS / 4:
+            break  # far from the limit, so not worth unpacking twice
+    return count, bytes(sample)
 
 
 def _dialect(opening: list[str], rest: IO[str]) -> dict[str, Any]:
@@ -81,40 +111,44 @@ def _quotes_cells(opening: list[str], rest: IO[str]) -> bool:
     return any('"' in line and line.count("\t") != usual for line in chain(opening, rest))
 
 
-def _has_row_names(heading: str, names: list[str], rows: list[list[str]]) -> bool:
+def _has_row_names(rows: list[list[str]], lines: list[str]) -> bool:
     """R's write.table gives their column no heading, not even an empty one."""
-    body = [row for row in rows if row and row[-1]]
-    is_counted = [row[0] for row in body] == [str(number + 1) for number in range(len(body))]
-    return {len(row) for row in body} == {len(names) + 1} and (is_counted or heading[:1] == '"')
+    body = [row for row in rows[1:] if row and row[-1]]
+    if not body or {len(row) for row in body} != {len(rows[0]) + 1}:
+        return False
+    return lines[0][0] == '"' or [row[0] for row in body] == [str(n + 1) for n in range(len(body))]
 
 
-def _batches(stream: IO[str], width: int, dialect: dict[str, Any]) -> Iterator[pd.DataFrame]:
-    if dialect["delimiter"] == " ":
-        dialect = dialect | {"delimiter": r"\s+"}
-    with pd.read_csv(
+def _batches(stream: IO[str], dialect: dict[str, Any], width: int) -> Iterator[pd.DataFrame]:
+    return pd.read_csv(
         stream,
-        **dialect,
-        header=None,
-        names=range(width + 1),  # one to spare, as pandas can cut a batch's first row short
+        **(dialect | {"delimiter": r"\s+"} if dialect["delimiter"] == " " else dialect),
+        names=range(width + 1),  # one to spare, or pandas may cut a long row short in silence
         index_col=False,
         dtype=pd.ArrowDtype(TEXT),  # much the fastest, as no cell becomes a Python string
         na_filter=False,
         skip_blank_lines=False,
-        chunksize=max(2 * OPENING_LINES, min(BATCH_ROWS, BATCH_CELLS // width)),
+        chunksize=min(BATCH_ROWS, BATCH_CELLS // (width + 1)),
         low_memory=False,
-    ) as batches:
-        yield from batches
+    )
 
 
-def _checked(cells: pd.DataFrame, width: int, dialect: dict[str, Any], path: Path) -> pd.DataFrame:
-    separator = dialect["delimiter"]
-    if dialect["quoting"] != csv.QUOTE_NONE:
-        _refuse_swallowed_rows(cells, path, separator, width)
-    overlong = cells.index[(cells.iloc[:, width:] != "").any(axis=1)]
-    if len(overlong):
-        fix = f"Put quotes round any value that holds '{separator}'"
-        raise RowError(path, overlong[0], f"has more values than there are columns. {fix}")
-    return cells.iloc[:, :width]
+def _joined(batches: Iterator[pd.DataFrame], path: Path) -> pd.DataFrame:
+    """One table. A download says the same few things a million times, so that is kept once."""
+    pieces: dict[int, list[pyarrow.Array]] = defaultdict(list)
+    repeating = set()
+    for number, cells in enumerate(batches):
+        check_table(path, cells.index.stop - 1, cells.shape[1] - 1)
+        if number == 0 and len(cells) == BATCH_ROWS:
+            repeating = set(cells.columns[cells.nunique() < BATCH_ROWS / 4])
+        for place, column in cells.items():
+            kind = BATCH_CODES if place in repeating else TEXT
+            pieces[place].append(pyarrow.array(column).cast(kind))
+    columns = {}
+    for place in list(pieces):  # each column's pieces are freed as soon as it is whole
+        whole = pyarrow.chunked_array(pieces.pop(place))
+        columns[place] = whole.cast(TABLE_CODES if place in repeating else TEXT).to_pandas()
+    return pd.DataFrame(columns, copy=False)
 
 
 def _refuse_swallowed_rows(cells: pd.DataFrame, path: Path, separator: str, width: int) -> None:
@@ -126,23 +160,6 @@ def _refuse_swallowed_rows(cells: pd.DataFrame, path: Path, separator: str, widt
                 parts = [part for part in parts if not part.startswith(" ")]
             if text.count(separator) >= max(1, width - 1) and sum(map(looks_numeric, parts)) >= 2:
                 raise InputError(
-                    f'Row {row} of {path} has a lone quote ("), which swallows the rows after it. '
-                    "Remove it, and any others."
+                    f'Row {row + 1} of {path} has a lone quote ("), which swallows the rows '
+                    "after it. Remove it, and any others."
                 )
-
-
-def _joined(batches: Iterator[pd.DataFrame], is_long: bool) -> pd.DataFrame:
-    """One table. A download says the same few things a million times, so that is kept once."""
-    first = next(batches)
-    repeating = first.columns[first.nunique() < len(first) / 4] if is_long else []
-    lines, pieces = [], defaultdict(list)
-    for cells in chain([first], batches):
-        lines.append(cells.index)
-        for place, column in cells.items():
-            kind = BATCH_CODES if place in repeating else TEXT
-            pieces[place].append(pyarrow.array(column).cast(kind))
-    columns = {}
-    for place in first:  # each column's pieces are freed as soon as it is whole
-        whole = pyarrow.chunked_array(pieces.pop(place))
-        columns[place] = whole.cast(TABLE_CODES if place in repeating else TEXT).to_pandas()
-    return pd.DataFrame(columns, copy=False).set_axis(lines[0].append(lines[1:]))

@@ -5,44 +5,20 @@ import zipfile
 from pathlib import Path
 from typing import IO
 
-import pandas as pd
-
 from likelymap.data.archives import DAMAGE, read_whole, unreadable
-from likelymap.data.headers import OPENING_LINES, IsHeader, filled_rows, find_header, with_names
 from likelymap.data.limits import LARGEST_LOADED, MOST_SHEET_CELLS, check_bytes
-from likelymap.data.names import find_name
-from likelymap.errors import InputError, listing
-from likelymap.notes import Note
-from likelymap.spelling import spelled
+from likelymap.errors import InputError
 
 FIX = "Save the records alone as CSV."
 # A cell that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]{0,150}>')
 
 
-def read_workbook(
-    path: Path, member: str | None, is_header: IsHeader, sheet: str | None, notes: list[Note]
-) -> pd.DataFrame:
-    """The sheet that is named, or else the one with a header, as text."""
-    sheets = _read_sheets(read_whole(path, member), path)
-    if sheet is None:
-        tops = {name: rows[:OPENING_LINES] for name, rows in sheets.items()}
-        known = [name for name, rows in tops.items() if any(map(is_header, rows))] or list(sheets)
-        if len(known) != 1:
-            fix = f"Choose with {spelled('sheet')}."
-            raise InputError(f"{path.name} has several sheets: {listing(known)}. {fix}")
-        sheet = known[0]
-        if len(sheets) > 1:
-            text = f"The records were taken from the sheet '{sheet}' of {path.name}."
-            notes.append(Note("sheet", text))
-    rows = sheets[find_name(sheet, sheets, "sheet", path.name)]
-    names, above = find_header(rows[:OPENING_LINES], is_header, path, notes)
-    return with_names(filled_rows(pd.DataFrame(rows, dtype=str), above), names)
-
-
-def _read_sheets(book: IO[bytes], path: Path) -> dict[str, list[list[str]]]:
+def read_sheets(path: Path, member: str | None) -> dict[str, list[list[str]]]:
+    """Each sheet's rows, as text."""
     from python_calamine import CalamineError, SheetTypeEnum, load_workbook
 
+    book = read_whole(path, member)
     try:
         _check_size(book, path)
         book.seek(0)

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from likelymap.data.text_streams import is_binary
-from likelymap.decoding import decode
+from likelymap.decoding import decode, is_binary
 from likelymap.errors import InputError
 
 GAPS = {"na", "nan"}

@@ -107,7 +107,8 @@ def inspect(
     # An option for one of several files is kept from the others. If it suits none, it is refused.
     suitable = set().union(*map(options_for, tables + shapes))
     for source in tables + shapes:
-        own = reading | dict.fromkeys(suitable - options_for(source))
+        withheld = suitable - options_for(source)
+        own = {name: value for name, value in reading.items() if name not in withheld}
         records = source if isinstance(source, Records) else read_records(source, **own)
         _add_records(found, records, layers, chosen, workers)
     for path in given[Kind.MODEL]:
