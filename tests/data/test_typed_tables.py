@@ -119,3 +119,14 @@ def test_tables_of_weights(site, tmp_path, text):
     assert read_summary(tmp_path / "out")["applicability"]["weights"] == {"heat": 3, "rain": 1}
     (tmp_path / "weights.csv").write_text('"","%IncMSE","IncNodePurity"\nheat,3,9\nrain,1,7\n')
     assert "Which column" in refusal(*job, "--weights", tmp_path / "weights.csv", "--overwrite")
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_stray_separators_far_down_do_no_harm(tmp_path, separator):
+    text = lines(separator, {}).removesuffix("\n") + separator * 4
+    assert zinc(records_of(tmp_path, text)) == list(range(150))
+
+
+def test_row_names_from_r_below_a_comment(tmp_path):
+    text = '# made by R\n"x" "y"\n"a" 1.5 2.5\n"b" 3.5 4.5\n"c" 5.5 6.5\n'
+    assert records_of(tmp_path, text).x.tolist() == [1.5, 3.5, 5.5]

@@ -21,7 +21,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 def unreadable(path: Path, error: Exception, fix: str = "") -> InputError:
     """With no other ``fix``, the encoding is to blame."""
     fix = fix or f"Check {spelled('encoding')}."
-    return InputError(f"{path} cannot be read ({error}). {fix}")
+    return InputError(f"{path} cannot be read ({str(error).strip()}). {fix}")
 
 
 def is_zip(path: Path) -> bool:

@@ -29,6 +29,8 @@ OPENING_LINES = 100
 SAMPLE_CHARACTERS = 20_000
 BATCH_ROWS = 30_000
 BATCH_CELLS = 10_000_000
+# For stray separators at the end of a row. With none, pandas can cut a long row short in silence.
+SPARE_COLUMNS = 8
 TEXT = pyarrow.large_string()
 BATCH_CODES = pyarrow.dictionary(pyarrow.int16(), TEXT)
 TABLE_CODES = pyarrow.dictionary(pyarrow.int32(), TEXT)
@@ -46,8 +48,10 @@ def read_cells(
         raise InputError(f"{path} is not a kind of table that can be read. Export it as CSV.")
     dialect = _dialect(lines, stream)
     opening = list(csv.reader(lines, **dialect))
-    if dialect["delimiter"] != "," and _has_row_names(opening, lines):
-        opening[0].insert(0, "")
+    for place, row in enumerate(opening):
+        if dialect["delimiter"] != "," and _has_row_names(lines[place], opening[place:]):
+            row.insert(0, "")
+            break
     width = max(map(len, opening), default=0)
     check_table(path, line_count - 1, width)
     stream.seek(0)
@@ -111,24 +115,24 @@ def _quotes_cells(opening: list[str], rest: IO[str]) -> bool:
     return any('"' in line and line.count("\t") != usual for line in chain(opening, rest))
 
 
-def _has_row_names(rows: list[list[str]], lines: list[str]) -> bool:
+def _has_row_names(heading: str, rows: list[list[str]]) -> bool:
     """R's write.table gives their column no heading, not even an empty one."""
     body = [row for row in rows[1:] if row and row[-1]]
     if not body or {len(row) for row in body} != {len(rows[0]) + 1}:
         return False
-    return lines[0][0] == '"' or [row[0] for row in body] == [str(n + 1) for n in range(len(body))]
+    return heading[0] == '"' or [row[0] for row in body] == [str(n + 1) for n in range(len(body))]
 
 
 def _batches(stream: IO[str], dialect: dict[str, Any], width: int) -> Iterator[pd.DataFrame]:
     return pd.read_csv(
         stream,
         **(dialect | {"delimiter": r"\s+"} if dialect["delimiter"] == " " else dialect),
-        names=range(width + 1),  # one to spare, or pandas may cut a long row short in silence
+        names=range(width + SPARE_COLUMNS),
         index_col=False,
         dtype=pd.ArrowDtype(TEXT),  # much the fastest, as no cell becomes a Python string
         na_filter=False,
         skip_blank_lines=False,
-        chunksize=min(BATCH_ROWS, BATCH_CELLS // (width + 1)),
+        chunksize=min(BATCH_ROWS, BATCH_CELLS // (width + SPARE_COLUMNS)),
         low_memory=False,
     )
 
@@ -138,7 +142,7 @@ def _joined(batches: Iterator[pd.DataFrame], path: Path) -> pd.DataFrame:
     pieces: dict[int, list[pyarrow.Array]] = defaultdict(list)
     repeating = set()
     for number, cells in enumerate(batches):
-        check_table(path, cells.index.stop - 1, cells.shape[1] - 1)
+        check_table(path, cells.index.stop - 1, cells.shape[1] - SPARE_COLUMNS)
         if number == 0 and len(cells) == BATCH_ROWS:
             repeating = set(cells.columns[cells.nunique() < BATCH_ROWS / 4])
         for place, column in cells.items():
