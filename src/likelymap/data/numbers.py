@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pandas as pd
-import pyarrow
 
 from likelymap.errors import InputError
 
@@ -58,9 +57,6 @@ def parse_numbers(column: pd.Series, table: pd.DataFrame, doubted: str = ",.") -
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(numbers), numbers, np.nan)
-    if _is_plain(column):
-        cells = pyarrow.array(column.where(column != ""))
-        return np.array(cells.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
     if column.dtype == object:  # a GeoJSON's cells can be lists, which cannot be counted
         column = as_text(column)
     positions, distinct = pd.factorize(column, use_na_sentinel=False)
@@ -104,15 +100,6 @@ def _refuse_either_way(text: pd.Series, name: object, mark: str, word: str) -> N
             f"thousands {word}. Save the numbers with decimal points and no thousands marks, "
             "and with commas between the columns."
         )
-
-
-def _is_plain(column: pd.Series) -> bool:
-    """Whether all is digits with proven decimal points, as in a download of a million rows."""
-    return (
-        isinstance(column.dtype, pd.StringDtype)
-        and decimal_marks(as_text(column.head(1000))) == {"."}
-        and bool(column.dropna().str.fullmatch(r"(-?[0-9]{1,30}(\.[0-9]+)?)?").all())
-    )
 
 
 def parse_coordinates(column: pd.Series, table: pd.DataFrame) -> np.ndarray:
