@@ -1,13 +1,16 @@
 """Opening files, also those inside zips, which are read in place."""
 
+import gzip
+import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
-from likelymap.data.limits import LARGEST_ZIP, check_bytes
+from likelymap.data.limits import LARGEST_LOADED, LARGEST_ZIP, check_bytes
 from likelymap.errors import InputError
 from likelymap.spelling import spelled
 
@@ -18,7 +21,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 def unreadable(path: Path, error: Exception, fix: str = "") -> InputError:
     """With no other ``fix``, the encoding is to blame."""
     fix = fix or f"Check {spelled('encoding')}."
-    return InputError(f"{path} cannot be read ({error}). {fix}")
+    return InputError(f"{path} cannot be read ({str(error).strip()}). {fix}")
 
 
 def is_zip(path: Path) -> bool:
@@ -47,6 +50,28 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
     else:
         with _opened(path) as archive, archive.open(member) as unpacked:
             yield unpacked
+
+
+@contextmanager
+def open_unpacked(path: Path, member: str | None) -> Iterator[tuple[IO[bytes], float]]:
+    """Like ``open_bytes``, with gzip undone too; and the size, which for gzip could be anything."""
+    with open_bytes(path, member) as file:
+        is_gzip = file.read(2) == b"\x1f\x8b"  # not by name: browsers unpack without renaming
+        file.seek(0)
+        if not is_gzip:
+            yield file, size_of(path, member)
+            return
+        try:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)), math.inf
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise unreadable(path, error, "Copy or download it again.") from None
+
+
+def read_whole(path: Path, member: str | None) -> io.BytesIO:
+    """For a library that jumps about in a file, which is slow inside a zip."""
+    check_bytes(path, size_of(path, member), LARGEST_LOADED, "Save the records alone as CSV.")
+    with open_bytes(path, member) as file:
+        return io.BytesIO(file.read())
 
 
 def size_of(path: Path, member: str | None = None) -> int:

@@ -57,8 +57,10 @@ def predict_points(
         elif given.crs is None:  # only the training area can tell which system they are in
             records = place_records(given, earth.grid).restore(OUTSIDE)
         layers, values = _own_columns(maps, records)
-        quantities = [name for name in layers.names if name not in layers.categorical]
-        records = records.note(*records.limit_notes(quantities))
+        quantities = {
+            given_name(one.name, maps.summary) for one in layers.layers if not one.is_categorical
+        }
+        records = records.note(*records.limit_notes(sorted(quantities)))
     reason = "no value for some layer"
     if layers.is_cut:
         reason += ", or outside the study area"

@@ -13,6 +13,7 @@ from rasterio.windows import Window
 
 from likelymap.data.doubtful_records import NOTHING_TO_KEEP, refuse_idle_keeping
 from likelymap.data.file_kinds import Kind, kind_of
+from likelymap.data.formats import options_for
 from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, open_layers
 from likelymap.data.names import Names
@@ -106,8 +107,12 @@ def inspect(
         layers = open_layers(rasters, area=area, **chosen.among("use", "categorical", "nodata"))
         _add_layers(found, layers, workers)
     reading = chosen.among("x", "y", "crs", "where", "sheet", "encoding", *NOTHING_TO_KEEP)
+    # An option for one of several files is kept from the others. If it suits none, it is refused.
+    suitable = set().union(*map(options_for, tables + shapes))
     for source in tables + shapes:
-        records = source if isinstance(source, Records) else read_records(source, **reading)
+        withheld = suitable - options_for(source)
+        own = {name: value for name, value in reading.items() if name not in withheld}
+        records = source if isinstance(source, Records) else read_records(source, **own)
         _add_records(found, records, layers, chosen, workers)
     for path in given[Kind.MODEL]:
         _add_model(found, Path(path).expanduser(), layers, workers)
