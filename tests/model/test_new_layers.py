@@ -195,3 +195,13 @@ def test_a_fill_code_in_new_layers_is_no_value_at_points_or_on_maps(upland, tmp_
     x, y = layers.grid.centres(np.array([1300 * 2100 + 700, 1300 * 2100 + 701]))
     predicted = model.predict(pd.DataFrame({"x": x, "y": y}), layers)["prediction"]
     assert predicted.isna().tolist() == [True, False]
+
+
+def test_warming_may_leave_a_narrow_range_but_kelvin_may_not(site, tmp_path):
+    heat = 25 + site.values["heat"] / 2
+    path = write_raster(tmp_path / "heat.tif", heat)
+    model = lm.fit(site.records, path, "zinc", settings={"n_estimators": 5})
+    assert model.map(write_raster(path, heat + 5))["applicable"].max() == 0
+    for converted in (heat + 273.15, heat * 1.8 + 32, (heat + 5) * 10):
+        with pytest.raises(lm.InputError, match="other units: heat"):
+            model.map(write_raster(path, converted))

@@ -23,7 +23,7 @@ from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 from likelymap.exchange import dinamica
 from likelymap.mapping.workers import Workers
-from likelymap.model.units import SAMPLE, check_sampled_units
+from likelymap.model.units import SAMPLE, check_units
 from likelymap.notes import Note
 from likelymap.options import SEED
 from likelymap.summary import BaseSummary, TransitionSummary, with_notes
@@ -187,7 +187,7 @@ def _read(
     if not options.ignore_ranges:
         may_change = np.flatnonzero(np.isin(first, model.starts))
         sample = layers.reshape(len(layers), -1)[:, may_change[:: 1 + len(may_change) // SAMPLE]]
-        check_sampled_units(model.summary["training_area"], stack.drivers, sample)
+        check_units(model.summary["training_area"], stack.drivers, Workers(1), sample)
     return first, layers
 
 

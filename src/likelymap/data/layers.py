@@ -211,8 +211,11 @@ class Layers:
             deciding = [one for one, is_aside in counted if not is_aside]
             deciding = deciding[: len(deciding) - self.companion_count]
             notes += coverage_notes(deciding, self.grid, self._outside_on, self.is_cut)
+        # A model has a note of its own on those that were matched to it.
         unnoted = [one for one in self.layers if not any(n.code in GUESSES for n in one.notes)]
-        if classes := listing(layer.name for layer in unnoted if layer.is_categorical):
+        if classes := listing(
+            layer.name for layer in unnoted if layer.is_categorical and not layer.first_name
+        ):
             text = f"Taken as class layers: {classes}."
             notes.append(Note("class-layers", text))
         if moved := [layer.name for layer in self.layers if not layer.grid.matches(self.grid)]:

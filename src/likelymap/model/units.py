@@ -27,6 +27,7 @@ LEAST_FACTOR = 1.55
 # is still recognised in another edition of the layer, or in another climate.
 EXACT, ROUGH = 0.03, 0.3
 USUAL_FACTORS = (1 / 0.3048, 10, 12, 25.4, 57.3, 100, 365, 1000, 10_000, 86_400)
+LARGEST_WARMING = 15
 DEGREES = ((1.8, 32), (1 / 1.8, -32 / 1.8))  # between Celsius and Fahrenheit
 
 
@@ -51,9 +52,35 @@ def keep_probes(table: pd.DataFrame, places: Places) -> Probes:
     }
 
 
-def check_units(training: TrainingArea, layers: Layers, workers: Workers) -> None:
-    """Refuse layers that have become multiples of themselves, or barely overlap their old range."""
-    _refuse(_in_other_ranges(training, layers, workers) or _converted(training, layers, workers))
+def check_units(
+    training: TrainingArea, layers: Layers, workers: Workers, cells: np.ndarray | None = None
+) -> None:
+    """Refuse layers that have become multiples of themselves, or barely overlap their old range.
+
+    ``cells`` is layers x cells, if the ranges in training were taken only from such as those.
+    """
+    pairs = _on_same_ground(training, layers, workers)
+    # Where the range is narrow, a few degrees of warming are enough to leave it.
+    ranges = {
+        name: usual
+        for name, usual in training["ranges"].items()
+        if name not in pairs or not _is_other_climate(*pairs[name])
+    }
+    training = {**training, "ranges": ranges}
+    if cells is None:
+        found = _in_other_ranges(training, layers, workers)
+    else:
+        found = _out_of_range(training, layers, cells)
+    found = found or [
+        f"{name} is {change} what it was in training, on the same ground"
+        for name, pair in pairs.items()
+        if (change := _conversion(*pair))
+    ]
+    if found:
+        raise InputError(
+            f"Some layers seem to be in other units: {'; '.join(found[:6])}. Convert them, or if "
+            f"the values are right, pass {spelled('ignore_ranges', True)}."
+        )
 
 
 def _in_other_ranges(training: TrainingArea, layers: Layers, workers: Workers) -> list[str]:
@@ -70,41 +97,37 @@ def _in_other_ranges(training: TrainingArea, layers: Layers, workers: Workers) -
     return _out_of_range(training, layers, sample.values)
 
 
-def check_sampled_units(training: TrainingArea, layers: Layers, cells: np.ndarray) -> None:
-    """As ``check_units``, for a range that was taken from only such ``cells`` as these."""
-    _refuse(_out_of_range(training, layers, cells) or _converted(training, layers, Workers(1)))
-
-
-def _refuse(found: list[str]) -> None:
-    if found:
-        raise InputError(
-            f"Some layers seem to be in other units: {'; '.join(found[:6])}. Convert them, or if "
-            f"the values are right, pass {spelled('ignore_ranges', True)}."
-        )
-
-
-def _converted(training: TrainingArea, layers: Layers, workers: Workers) -> list[str]:
+def _on_same_ground(
+    training: TrainingArea, layers: Layers, workers: Workers
+) -> dict[str, np.ndarray]:
+    """Each layer's old and new values at the probes, if enough of them have both."""
     probes = training.get("probes")
-    if (
-        probes is None
-        or len({len(probes["x"]), len(probes["y"]), *map(len, probes["values"].values())}) > 1
-    ):
-        return []
+    if probes is None:
+        return {}
     grid = layers.grid
     x, y = grid.project(np.array(probes["x"]), np.array(probes["y"]), read_crs(probes["crs"]))
     cells = grid.cells_at(grid.wrap(x), y)
     chosen = np.flatnonzero(cells >= 0)[:PROBES_READ]
     if len(chosen) < FEWEST_PROBES:
-        return []
+        return {}
     uncut = replace(layers, polygons=None, footprint=None).judged(workers, cells[chosen])
     values, _ = survey_layers(uncut, cells[chosen], [], 0, workers)
-    found = []
+    pairs = {}
     for name, new in zip(layers.names, values, strict=True):
         if name in probes["values"]:
             old = np.array(probes["values"][name], float)[chosen]
-            if change := _conversion(*np.array([old, new])[:, np.isfinite(old + new)]):
-                found.append(f"{name} is {change} what it was in training, on the same ground")
-    return found
+            pairs[name] = np.array([old, new])[:, np.isfinite(old + new)]
+    return {name: pair for name, pair in pairs.items() if pair.shape[1] >= FEWEST_PROBES}
+
+
+def _is_other_climate(old: np.ndarray, new: np.ndarray) -> bool:
+    """The same pattern on about the same scale, shifted, and not by as much as to kelvin."""
+    if not (np.ptp(old) > 0 and 0.4 < new.std() / old.std() < 2.5):
+        return False
+    shift = abs(np.median(new - old))
+    is_kelvin = any(abs(shift / zero - 1) < 0.1 for zero in (273.15, 2731.5))
+    is_modest = shift < max(LARGEST_WARMING, np.median(np.abs(old)))
+    return bool(is_modest and not is_kelvin and np.corrcoef(old, new)[0, 1] > 0.5)
 
 
 def _conversion(old: np.ndarray, new: np.ndarray) -> str | None:
