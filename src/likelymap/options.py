@@ -1,8 +1,8 @@
 """The options of a fit, with their defaults and checks. Importing this costs nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from likelymap.errors import InputError, listing
 from likelymap.spelling import spelled
@@ -16,8 +16,56 @@ TAKEN_BY = {
 }
 
 
+class UnusedOptions(InputError):
+    """Options that would change nothing, and so are refused."""
+
+    def __init__(self, message: str, names: Sequence[str]) -> None:
+        super().__init__(message)
+        self.names = names  # their keywords; a method's setting is "settings.NAME" or "tune.NAME"
+
+    def __reduce__(self) -> tuple[type, tuple[str, Sequence[str]]]:
+        return type(self), (str(self), self.names)
+
+
+def refuse_unused(names: Sequence[str], reason: str, otherwise: str = "") -> None:
+    """Refuse these options, if there are any.
+
+    >>> refuse_unused(["thin"], "for records, and none were given", "add some")
+    Traceback (most recent call last):
+    likelymap.options.UnusedOptions: thin= is for records, and none were given. Leave it out, or \
+add some.
+    """
+    if names:
+        verb, pronoun = ("is", "it") if len(names) == 1 else ("are", "them")
+        fix = f"Leave {pronoun} out, or {otherwise}" if otherwise else f"Leave {pronoun} out"
+        raise UnusedOptions(f"{listing(map(spelled, names))} {verb} {reason}. {fix}.", names)
+
+
+def given_among(keywords: Mapping[str, Any]) -> list[str]:
+    """None, False and an empty collection all stand for an option that was left out."""
+    return [name for name, value in keywords.items() if not is_unset(value)]
+
+
+def is_unset(value: object) -> bool:
+    return value is None or value is False or (isinstance(value, list | tuple | dict) and not value)
+
+
+class Options:
+    """The base of a dataclass of options. Made by ``from_keywords``, it knows which were given.
+
+    That tells a default from the same value given on purpose. It is no field, so a model does not
+    store it, and nothing that an earlier release let pass can keep a model file from opening.
+    """
+
+    given: ClassVar[frozenset[str]] = frozenset()
+
+    def refuse(self, names: Iterable[str], reason: str, otherwise: str = "") -> None:
+        """Refuse whichever of these options were given, since they would change nothing."""
+        refuse_unused([name for name in names if name in self.given], reason, otherwise)
+
+
 @dataclass(frozen=True)
-class ColumnOptions:
+class ColumnOptions(Options):
     """What is predicted, and from what."""
 
     response: str | None = None
@@ -27,7 +75,7 @@ class ColumnOptions:
 
 
 @dataclass(frozen=True)
-class SamplingOptions:
+class SamplingOptions(Options):
     """Which records and background to learn from."""
 
     background: int = 10_000
@@ -50,7 +98,7 @@ class SamplingOptions:
 
 
 @dataclass(frozen=True)
-class FoldOptions:
+class FoldOptions(Options):
     """Which records are held out together. No option may go unused."""
 
     folds: str = "knndm"  # a kind, or a column of the records
@@ -67,7 +115,7 @@ class FoldOptions:
             )
         if self.fold_count < 2 or (self.fold_size is not None and not self.fold_size > 0):
             raise InputError("Ask for at least 2 folds, and for a fold size above 0.")
-        for option in self._given:
+        for option in self._particular:
             if self.scheme.strip().lower() not in TAKEN_BY[option]:
                 raise InputError(
                     f"The folds '{self.scheme}' do not use {spelled(option)}. Leave it out, or "
@@ -75,21 +123,21 @@ class FoldOptions:
                 )
 
     @property
-    def _given(self) -> list[str]:
+    def _particular(self) -> list[str]:
         return [option for option in TAKEN_BY if getattr(self, option) is not None]
 
     @property
     def scheme(self) -> str:
         """The kind that was named, or else the one that the other options imply."""
-        if self.folds != FoldOptions.folds or not self._given:
+        if self.folds != FoldOptions.folds or "folds" in self.given or not self._particular:
             return self.folds
         if self.time and self.group:
             return "space-time"
-        return TAKEN_BY[self._given[0]][0]
+        return TAKEN_BY[self._particular[0]][0]
 
 
 @dataclass(frozen=True)
-class LearningOptions:
+class LearningOptions(Options):
     """All that is repeated in every fold."""
 
     method: Any = "auto"  # a name, an estimator or a list of them; a model keeps their names
@@ -110,7 +158,7 @@ class LearningOptions:
 
 
 @dataclass(frozen=True)
-class FitOptions:
+class FitOptions(Options):
     """All that decides a model, besides the records and the layers."""
 
     columns: ColumnOptions = ColumnOptions()
@@ -129,9 +177,11 @@ class FitOptions:
             raise InputError(f"The noise test takes 0 or more sets, not {self.noise_test}.")
 
 
-def from_keywords[Options](kind: type[Options], keywords: Mapping[str, Any]) -> Options:
+def from_keywords[Kind: Options](kind: type[Kind], keywords: Mapping[str, Any]) -> Kind:
     """Users give one flat list of options, which this sorts into a dataclass and its groups."""
-    known = [name for name, _, _ in _flattened(kind()) if name != "where"]
+    known = [name for name, _, _ in _flattened(kind())]
+    if kind is FitOptions:
+        known.remove("where")
     if unknown := [name for name in keywords if name not in known]:
         raise TypeError(f"Unknown options: {listing(unknown)}. Choose from: {listing(known, 40)}.")
     return _grouped(kind, keywords)
@@ -170,6 +220,10 @@ def _grouped(kind: Any, keywords: Mapping[str, Any]) -> Any:
     for option in fields(kind):
         if is_dataclass(option.default):
             values[option.name] = _grouped(type(option.default), keywords)
-        elif option.name in keywords:
+        elif keywords.get(option.name) is not None:
             values[option.name] = keywords[option.name]
-    return kind(**values)
+    # Set first, so that the dataclass's own checks can ask.
+    options = object.__new__(kind)
+    vars(options)["given"] = frozenset(given_among(keywords)) & set(values)
+    options.__init__(**values)
+    return options

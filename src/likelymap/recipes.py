@@ -5,18 +5,18 @@ import os
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from likelymap.errors import InputError
+from likelymap.errors import InputError, listing
 from likelymap.spelling import flag
 
 Recipe = dict[str, Any]  # by the command line's names, with _ for -
 
 # Every command takes those of these that it has, in this order.
 ARGUMENTS = ("model", "source", "records", "before", "after", "simulated", "start", "layers")
-PLACES = (*ARGUMENTS, "output", "area", "target_group", "effort")
+PLACES = (*ARGUMENTS, "output", "area", "target_group", "background_table", "effort")
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -30,7 +30,10 @@ def read_recipe(path: Path) -> Recipe:
             f"{path} cannot be read ({error}). Save it as UTF-8, with text in quotes, and / in "
             "paths."
         ) from None
-    recipe = {key.strip().lower().replace("-", "_"): value for key, value in recipe.items()}
+    keys = [key.strip().lower().replace("-", "_") for key in recipe]
+    if twice := sorted({key for key in keys if keys.count(key) > 1}):
+        raise InputError(f"{path} gives {listing(twice)} twice, spelt in two ways. Keep one.")
+    recipe = dict(zip(keys, recipe.values(), strict=True))
     for key in recipe.keys() & set(PLACES):
         recipe[key] = [
             name if ":" in name or name[:1] in "/~" else path.parent / name
@@ -53,7 +56,7 @@ def describe(value: object) -> str:
 def as_plain_setting(value: Any, otherwise: Callable[[object], str] = describe) -> Any:
     """As JSON and TOML can hold it. What they cannot is put into words by ``otherwise``."""
     if is_dataclass(value) and type(value).__module__ == "likelymap.options":
-        value = vars(value)
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): as_plain_setting(one, otherwise) for key, one in value.items()}
     if hasattr(value, "tolist") and not isinstance(value, type):  # NumPy's arrays and numbers

@@ -26,6 +26,7 @@ class Repeat(TypedDict):
     settings: dict[str, Any]
     versions: dict[str, str]
     sha256: dict[str, str]
+    results_crc32: NotRequired[dict[str, str]]  # only in summary.json, as "files" is
 
 
 class Notes(TypedDict):

@@ -21,22 +21,24 @@ from likelymap.change.stack import Stack
 from likelymap.change.transitions import TASK, Tested, block_folds, fit_transition
 from likelymap.change.weighing import correlate, weigh
 from likelymap.data.cells import Places
-from likelymap.data.names import find_name, split_names
+from likelymap.data.names import find_name, plain, split_names
 from likelymap.errors import InputError, listing
 from likelymap.methods.choice import choose_methods
+from likelymap.methods.schema import Schema
 from likelymap.methods.settings import OTHERS, for_each_layer
-from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
+from likelymap.methods.unused_settings import Reasons, refuse_unused_settings, settings_made_with
+from likelymap.methods.weights.weights_of_evidence import DINAMICA_SETTINGS, WeightsOfEvidence
 from likelymap.model.matching import SAMPLE, frame_km2, usual_ranges
 from likelymap.model.readings import describe_readings
 from likelymap.notes import Note
-from likelymap.options import SEED, FoldOptions, check_seed
+from likelymap.options import SEED, FoldOptions, Options, check_seed
 from likelymap.report.exports import as_plain_data
+from likelymap.report.wording import counted
 from likelymap.spelling import spelled
 from likelymap.summary import ChangeSummary, Range, with_notes
 from likelymap.validation.procedure import Procedure
 
 LIKE_DINAMICA = {"ranges": "dinamica", "prior": "even", "textbook": True}
-DINAMICA_RANGES = {"increment", "minimum_delta", "maximum_delta", "tolerance_angle"}
 CALIBRATION_ROUNDS = 50
 EVEN_PRIOR = Note(
     "even-prior", "With prior odds of 1, as in Dinamica, the maps are scores, not probabilities."
@@ -48,7 +50,7 @@ GIVEN_WEIGHTS = Note(
 
 
 @dataclass(frozen=True)
-class ChangeOptions:
+class ChangeOptions(Options):
     """All that decides a land-change model, besides the maps and the layers."""
 
     transitions: str | Iterable[Pair] | None = None
@@ -72,6 +74,12 @@ class ChangeOptions:
                 f"A weights file holds its own ranges. Give {spelled('weights')} or "
                 f"{spelled('ranges')}."
             )
+        if self.weights:
+            self.refuse(["fix_abnormal_weights"], "for counted weights, and a file gives these")
+
+    @property
+    def all_settings(self) -> dict[str, Any]:
+        return settings_made_with([self.method]) | dict(self.settings or {})
 
 
 def change_method(options: ChangeOptions) -> tuple[str, BaseEstimator]:
@@ -82,16 +90,18 @@ def change_method(options: ChangeOptions) -> tuple[str, BaseEstimator]:
     if options.fix_abnormal_weights:
         presets["empty_classes"] = "fix"
     if not isinstance(method, WeightsOfEvidence):
-        if presets or options.ranges or options.weights:
-            raise InputError(
-                f"Dinamica's options are for weights, not {name}. Leave out {spelled('method')}."
-            )
+        of_dinamica = ["like_dinamica", "fix_abnormal_weights", "ranges", "weights"]
+        options.refuse(of_dinamica, f"for weights, not {name}", f"leave out {spelled('method')}")
         return name, method
-    if any(key.partition(".")[0] in DINAMICA_RANGES for key in settings):
+    if any(plain(key).partition(".")[0] in DINAMICA_SETTINGS for key in settings):
         presets["ranges"] = "dinamica"
-    usual = WeightsOfEvidence().get_params()
-    chosen = method.get_params()
-    method.set_params(**{key: value for key, value in presets.items() if chosen[key] == usual[key]})
+    # What the user set stands, even if it is the default.
+    own = {plain(key) for key in options.all_settings}
+    if "empty_classes" in own and method.empty_classes != "fix":
+        options.refuse(["fix_abnormal_weights"], "overruled by the setting empty_classes")
+    for key, value in presets.items():
+        if key not in own and not isinstance(getattr(method, key), dict):
+            method.set_params(**{key: value})
     if "ranges" in presets and isinstance(method.ranges, dict):
         method.set_params(ranges={OTHERS: presets["ranges"]} | method.ranges)
     return name, method
@@ -112,6 +122,7 @@ def fit_transitions(
     tables = {"counts": census.counts, "single_step": rates}
     tables["multi_step"] = multi_step(rates, options.steps)
     pairs = _choose_pairs(options.transitions, census, given, notes)
+    _refuse_unused_settings(estimator, options, stack, [given.get(pair, {}) for pair in pairs])
     domains = {start: census.domain(start) for start in sorted({start for start, _ in pairs})}
     methods = {
         pair: _with_ranges(estimator, given.get(pair), drivers.names, has_weights)
@@ -177,6 +188,25 @@ def fit_transitions(
     }
     changed_cells = sample_change(domains, stack.grid)
     return ChangeModel(as_plain_data(summary), transitions, areas, tables, changed_cells)
+
+
+def _refuse_unused_settings(
+    method: BaseEstimator, options: ChangeOptions, stack: Stack, given: list[Given]
+) -> None:
+    """``given`` is what a file holds for each transition."""
+    names = stack.drivers.names
+    of_ranges = ["ranges", "quantiles", "cut", *DINAMICA_SETTINGS]
+    overruled: Reasons = {
+        name: dict.fromkeys(of_ranges, f"is overruled by {spelled('ranges')}")
+        for name in names
+        if all(name in layers for layers in given)
+    }
+    if options.weights:
+        of_weights = [*of_ranges, "empty_classes", "generalise", "least_t"]
+        reasons = dict.fromkeys(of_weights, f"is overruled by {spelled('weights')}")
+        overruled = dict.fromkeys(names, reasons)
+    schema = Schema(names, {name: [] for name in stack.drivers.categorical})
+    refuse_unused_settings([(method, {})], options.all_settings, schema, TASK, overruled)
 
 
 def _ranges(domains: list[Domain]) -> dict[str, Range]:
@@ -290,7 +320,9 @@ def _census_notes(census: Census) -> list[Note]:
     counts = census.counts
     notes = []
     for date, mine, other in (("earlier", "from", "to"), ("later", "to", "from")):
-        if alone := listing(sorted(set(counts[mine]) - set(counts[other]))):
+        cells = counts.groupby(mine)["cells"].sum()
+        lone = cells[~cells.index.isin(counts[other])]
+        if alone := listing(f"{code} ({counted(count, 'cell')})" for code, count in lone.items()):
             notes.append(Note("lone-classes", f"Classes that only the {date} map has: {alone}."))
     if lost := counts["cells"].sum() - census.usable.total():
         text = (

@@ -23,9 +23,10 @@ from likelymap.data.names import find_name
 from likelymap.errors import InputError, listing
 from likelymap.exchange import dinamica
 from likelymap.mapping.workers import Workers
+from likelymap.methods.settings import refuse_spelt_twice
 from likelymap.model.matching import SAMPLE, refuse_other_units
 from likelymap.notes import Note
-from likelymap.options import SEED
+from likelymap.options import SEED, Options
 from likelymap.summary import BaseSummary, TransitionSummary, with_notes
 
 # Beyond the layers and probabilities: the maps, and a round of seeds or a distance transform.
@@ -34,7 +35,7 @@ TOTALS = ["demand", "allocated", "remainder"]
 
 
 @dataclass(frozen=True)
-class SimulationOptions:
+class SimulationOptions(Options):
     steps: int | None = None
     replicates: int = 1
     distances: Mapping[str, int] | None = None
@@ -78,6 +79,7 @@ def run_steps(
     if min(steps, options.replicates) < 1 or options.seed < 0:
         raise InputError("Give 1 or more steps and replicates, and a seed of 0 or more.")
     numeric = [name for name in stack.drivers.names if name not in stack.drivers.categorical]
+    refuse_spelt_twice(options.distances or {})
     distances = {
         find_name(name, numeric, "numeric layer", "the model"): code
         for name, code in (options.distances or {}).items()

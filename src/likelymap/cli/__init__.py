@@ -9,6 +9,7 @@ from likelymap.cli.aoa import aoa
 from likelymap.cli.autocorrelation import autocorrelation
 from likelymap.cli.change import change
 from likelymap.cli.combine import combine
+from likelymap.cli.command import Command
 from likelymap.cli.demo import demo
 from likelymap.cli.explain import explain
 from likelymap.cli.folds import folds
@@ -16,7 +17,8 @@ from likelymap.cli.gms import gms
 from likelymap.cli.groups import with_groups
 from likelymap.cli.inspect import inspect
 from likelymap.cli.predict import predict
-from likelymap.cli.run import TakesRecipe, run
+from likelymap.cli.recipe import TakesRecipe
+from likelymap.cli.run import run
 from likelymap.cli.simulate import simulate
 from likelymap.version import __version__
 
@@ -39,7 +41,7 @@ for command in (
     simulate,
     combine,
 ):
-    app.command(cls=TakesRecipe if command is run else None)(with_groups(command))
+    app.command(cls=TakesRecipe if command is run else Command)(with_groups(command))
 app.add_typer(change)
 app.add_typer(gms)
 

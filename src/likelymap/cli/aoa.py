@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli.arguments import Everywhere, LayerFiles, Outputs, Seed, Task, pairs
+from likelymap.cli.arguments import Everywhere, LayerFiles, Outputs, Seed, Task, named_values
 from likelymap.cli.console import dropped_lines
 from likelymap.cli.groups import Folding, Opening, Reading, Running, Texts, refuse_unused
 from likelymap.options import SEED
@@ -17,10 +17,16 @@ class Measuring:
     weights: Annotated[
         Texts, Option(metavar="NAME=VALUE", help="Each layer's weight, or a CSV file of them.")
     ] = None
-    distance: Annotated[str, Option(metavar="NAME", help="euclidean or mahalanobis.")] = "euclidean"
+    distance: Annotated[
+        str | None, Option(metavar="NAME", help="euclidean (the default) or mahalanobis.")
+    ] = None
     rule: Annotated[
-        str, Option(metavar="NAME", help="The threshold: current, or vignette for that of 2020.")
-    ] = "current"
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The threshold: current (the default), or vignette for that of 2020.",
+        ),
+    ] = None
     observed: Annotated[
         str | None, Option(metavar="COLUMN", help="What was observed, for an error profile.")
     ] = None
@@ -64,4 +70,4 @@ def _weights(given: Texts) -> str | dict[str, str] | None:
         return None
     if len(given) == 1 and ("=" not in given[0] or Path(given[0][:255]).is_file()):
         return given[0]
-    return dict(pairs("--weights", [part for text in given for part in text.split(",")]))
+    return named_values("--weights", [part for text in given for part in text.split(",")], str)

@@ -1,12 +1,14 @@
 """Options that mean the same in every command."""
 
 import ast
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from likelymap.errors import InputError
+from likelymap.options import FoldOptions
 
 RecordsFile = Annotated[
     Path, Argument(metavar="RECORDS", help="A table, a workbook or a vector file, zipped or not.")
@@ -33,7 +35,9 @@ Crs = Annotated[
 Outputs = Annotated[
     list[str] | None, Option(metavar="A,B,C", help="Only these maps; also usual, or all.")
 ]
-FoldCount = Annotated[int, Option(metavar="N", help="How many folds.")]
+FoldCount = Annotated[
+    int | None, Option(metavar="N", help=f"How many folds; {FoldOptions.fold_count} by default.")
+]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Threads = Annotated[int | None, Option(metavar="N", help="All available cores by default.")]
 Scheduler = Annotated[
@@ -82,8 +86,20 @@ def python_values(text: str) -> list[Any]:
     return values if isinstance(values, list) else list(map(python_value, text.split(",")))
 
 
+def named_values[Value](
+    option: str, given: list[str] | None, parse: Callable[[str], Value]
+) -> dict[str, Value]:
+    """Each NAME=VALUE. Names are matched in any case, and none may have two values."""
+    first: dict[str, str] = {}
+    for name, text in pairs(option, given):
+        earlier = first.setdefault(name.casefold(), text)
+        if earlier != text and parse(earlier) != parse(text):
+            raise InputError(f"{option} gives {name} twice, as {earlier} and {text}. Keep one.")
+    return {name: parse(text) for name, text in pairs(option, given)}
+
+
 def settings_of(option: str, given: list[str] | None) -> dict[str, Any]:
-    return {name: python_value(text) for name, text in pairs(option, given)}
+    return named_values(option, given, python_value)
 
 
 def nodata_codes(given: list[str] | None) -> dict[str, float | None]:

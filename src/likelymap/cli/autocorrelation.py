@@ -174,7 +174,3 @@ def _check_options(source: Path, subject: str, given: list[str]) -> None:
                 f"{option} is for {takers}, and {source.name} was read as {subject}. "
                 f"Leave it out{hints[subject]}."
             )
-    if "neighbours" in given and "distance" in given:
-        raise InputError("Choose neighbours with either --neighbours or --distance.")
-    if ("repeats" in given or "held_out" in given) and "experiment" not in given:
-        raise InputError("--repeats and --held-out are for the experiment. Add --experiment.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli.arguments import Outputs, pairs, settings_of
+from likelymap.cli.arguments import Outputs, named_values, settings_of
 from likelymap.cli.groups import Running, Texts
 
 
@@ -36,7 +36,7 @@ def combine(
     from likelymap.workflows.combine.combination import combine
 
     with running.working() as keywords:
-        keywords["curves"] = dict(pairs("--curve", curve))
+        keywords["curves"] = named_values("--curve", curve, str)
         keywords["reliability"] = settings_of("--reliability", reliability)
         summary = combine(sources or [], rule=rule, outputs=outputs, **keywords)
     running.report([f"Combined {', '.join(summary['sources'])}."], summary)

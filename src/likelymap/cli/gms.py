@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer, echo
 
 from likelymap.cli.arguments import Quiet, Seed, Threads
+from likelymap.cli.command import Command
 from likelymap.cli.console import refusing, say, showing_progress
 from likelymap.errors import InputError
 from likelymap.options import SEED
@@ -28,7 +29,7 @@ LAYER_HELP = "1 reads points, 2 describes an ARC grid, 3 reads one."
 
 Data = Annotated[
     Path | None,
-    Option("-data", metavar="DIR", help="The folder of parameters and layers, as Datadir."),
+    Option("-data", metavar="DIR", help="Where files lie that are not here, as Datadir."),
 ]
 File = Annotated[
     Path | None, Option("-file", metavar="FILE", help="Read this in place of standard input.")
@@ -67,14 +68,15 @@ def _tell(lines: list[str], quiet: bool) -> None:
         say("\n".join(lines), error=True)
 
 
-@gms.command()
+@gms.command(cls=Command)
 def rasteriz(
     file: File = None,
     every: Annotated[bool, Option("-all", help="A layer for every variable.")] = False,
     layer: Annotated[int, Option("-layer", metavar="N", min=1, max=3, help=LAYER_HELP)] = 1,
     variable: Annotated[
-        int, Option("-variable", metavar="N", help="Make this variable's layer.")
-    ] = 0,
+        int | None,
+        Option("-variable", metavar="N", help="Make this variable's layer; 0 by default."),
+    ] = None,
     data: Data = None,
     threads: Threads = None,
     quiet: Quiet = False,
@@ -86,26 +88,31 @@ def rasteriz(
     with working(threads, quiet):
         from likelymap.exchange.gms.arc_grids import ArcGrid
         from likelymap.exchange.gms.coverages import rasterize_points
-        from likelymap.exchange.gms.parameters import read_parameters
+        from likelymap.exchange.gms.parameters import data_folder, read_parameters
 
-        if every and (layer > 1 or variable):
+        if every and (layer > 1 or variable is not None):
             raise InputError("-all is for points, and takes every variable. Leave it out.")
         if layer == 2:
-            _output("\n".join([*ArcGrid.read(_input(file, data)).describe(), ""]).encode())
+            if variable is not None:
+                raise InputError(
+                    "-layer 2 makes no layer, so leave out -variable, or use -layer 3."
+                )
+            grid = ArcGrid.read(_input(file, data and data_folder(data)))
+            _output("\n".join([*grid.describe(), ""]).encode())
             return
         parameters = read_parameters(data)
         source = _input(file, parameters.folder)
         if every and parameters.variables:
             chosen = list(parameters.variables.values())
         else:
-            chosen = [parameters.variable(variable)]
+            chosen = [parameters.variable(variable or 0)]
         if layer == 3:
             _tell(ArcGrid.read(source).rasterize(parameters, chosen[0]), quiet)
         else:
             _tell(rasterize_points(source, parameters, chosen), quiet)
 
 
-@gms.command()
+@gms.command(cls=Command)
 def presampl(
     proportional: Annotated[
         bool, Option("-prop", help="Keep the classes' proportions, in place of equal shares.")
@@ -145,7 +152,7 @@ def _fit(data: Path | None, seed: int, threads: int | None, quiet: bool, is_init
         _tell(write_rules(read_parameters(data), seed, is_initial), quiet)
 
 
-@gms.command()
+@gms.command(cls=Command)
 def initial(
     data: Data = None, seed: Seed = SEED, threads: Threads = None, quiet: Quiet = False
 ) -> None:
@@ -156,7 +163,7 @@ def initial(
     _fit(data, seed, threads, quiet, is_initial=True)
 
 
-@gms.command()
+@gms.command(cls=Command)
 def explain(
     data: Data = None, seed: Seed = SEED, threads: Threads = None, quiet: Quiet = False
 ) -> None:
@@ -167,7 +174,7 @@ def explain(
     _fit(data, seed, threads, quiet, is_initial=False)
 
 
-@gms.command()
+@gms.command(cls=Command)
 def predict(
     file: RulesFile = None, data: Data = None, threads: Threads = None, quiet: Quiet = False
 ) -> None:
@@ -181,11 +188,12 @@ def predict(
 
         if sys.stdout.isatty():
             raise InputError("predict writes bytes, not text. Add: | likelymap gms image")
-        layer = Rules.load(file).map(read_parameters(data), workers)
+        parameters = read_parameters(data)
+        layer = Rules.load(file, parameters.folder).map(parameters, workers)
     _output(layer.tobytes())  # once the progress bar has let go of standard output
 
 
-@gms.command()
+@gms.command(cls=Command)
 def verify(
     file: File = None, data: Data = None, threads: Threads = None, quiet: Quiet = False
 ) -> None:
@@ -199,11 +207,12 @@ def verify(
         from likelymap.exchange.gms.rule_file import Rules
 
         parameters = read_parameters(data)
-        lines = verification.verify(Rules.load(), _input(file, parameters.folder), parameters)
+        rules = Rules.load(folder=parameters.folder)
+        lines = verification.verify(rules, _input(file, parameters.folder), parameters)
     say("\n".join(lines))
 
 
-@gms.command()
+@gms.command(cls=Command)
 def image(
     pnm: Annotated[bool, Option("-pnm", help="Write the grey image predI.pgm.")] = False,
     file: File = None,
@@ -231,10 +240,10 @@ def image(
     _tell(lines, quiet)
 
 
-@gms.command()
+@gms.command(cls=Command)
 def translat(
     file: RulesFile = None,
-    data: Annotated[Path | None, Option("-data", hidden=True)] = None,  # scripts pass it to all
+    data: Data = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -243,8 +252,9 @@ def translat(
     Example: likelymap gms translat -file prelim
     """
     with working(threads, quiet):
+        from likelymap.exchange.gms.parameters import data_folder
         from likelymap.exchange.gms.rule_file import Rules
         from likelymap.exchange.gms.translation import translate
 
-        lines = translate(Rules.load(file))
+        lines = translate(Rules.load(file, data_folder(data)))
     say("\n".join(lines))

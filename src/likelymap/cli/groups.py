@@ -4,7 +4,7 @@ A command takes a group as one parameter, and its fields are named as the librar
 """
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -28,7 +28,7 @@ from likelymap.cli.arguments import (
 )
 from likelymap.cli.console import refusing, say, showing_progress
 from likelymap.errors import InputError, listing
-from likelymap.options import FoldOptions
+from likelymap.options import given_among
 from likelymap.spelling import flag
 
 if TYPE_CHECKING:
@@ -64,8 +64,8 @@ def with_groups(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def refuse_unused(group: object, lacking: str) -> None:
-    if given := [flag(name) for name, value in vars(group).items() if value]:
-        raise InputError(f"No {lacking} were given, so leave out {listing(given)}.")
+    if given := listing(map(flag, given_among(vars(group)))):
+        raise InputError(f"No {lacking} were given, so leave out {given}.")
 
 
 @dataclass
@@ -145,15 +145,15 @@ class Opening(Masking):
 @dataclass
 class Folding:
     folds: Annotated[
-        str,
+        str | None,
         Option(
             "--folds",
             metavar="NAME",
-            help="knndm, random, loo, buffer, nndm, cluster, group, blocks, hexagons, predictors, "
-            "time, space-time, forward, or a column of the records.",
+            help="knndm (the default), random, loo, buffer, nndm, cluster, group, blocks, "
+            "hexagons, predictors, time, space-time, forward, or a column of the records.",
         ),
-    ] = FoldOptions.folds
-    fold_count: FoldCount = FoldOptions.fold_count
+    ] = None
+    fold_count: FoldCount = None
     fold_size: Annotated[
         float | None,
         Option(metavar="METRES", help="Of blocks or buffers; by default from a variogram."),
@@ -173,7 +173,8 @@ class Running:
     output: Folder
     threads: Threads = None
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace earlier results in the folder.")
+        bool,
+        Option("--overwrite", help="Replace earlier results. Any that you edited are kept aside."),
     ] = False
     quiet: Quiet = False
 
@@ -188,8 +189,8 @@ class Running:
                 "progress": progress,
             }
 
-    def report(self, lines: list[str], summary: Notes) -> None:
+    def report(self, lines: list[str], summary: Notes, more_notes: Iterable[str] = ()) -> None:
         """Print the findings, the notes, and where the report is."""
         if not self.quiet:
-            notes = [f"Note:    {note}" for note in summary["notes"]]
+            notes = [f"Note:    {note}" for note in (*summary["notes"], *more_notes)]
             say("\n".join([*lines, *notes, f"Report:  {self.output / 'report.html'}"]))

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-from typer.core import TyperCommand
+from typer import Argument, Context, Option
 
 from likelymap.cli.arguments import (
     Categorical,
@@ -15,33 +14,25 @@ from likelymap.cli.arguments import (
     Seed,
     Settings,
     Use,
-    pairs,
+    named_values,
     python_values,
     settings_of,
 )
-from likelymap.cli.console import refusing, say
+from likelymap.cli.console import say
 from likelymap.cli.groups import Folding, Masking, Reading, Running, Target, Texts
+from likelymap.cli.recipe import RecipeFile
 from likelymap.errors import InputError
 from likelymap.methods.registry import METHODS
-from likelymap.options import FitOptions, LearningOptions, SamplingOptions
-from likelymap.recipes import as_arguments, read_recipe
-from likelymap.spelling import flag
+from likelymap.options import (
+    FitOptions,
+    LearningOptions,
+    SamplingOptions,
+    UnusedOptions,
+    refuse_unused,
+)
 
 if TYPE_CHECKING:
     from likelymap.data.records import Records
-
-
-class TakesRecipe(TyperCommand):
-    """A TOML file may stand for the arguments. Options after it replace the file's."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args and args[0].lower().endswith(".toml"):
-            with refusing():
-                recipe = read_recipe(Path(args[0]))
-            given = {word.partition("=")[0] for word in args}
-            kept = {key: value for key, value in recipe.items() if flag(key) not in given}
-            args = [*as_arguments(kept), *args[1:]]
-        return super().parse_args(ctx, args)
 
 
 @dataclass
@@ -66,7 +57,9 @@ class Learning:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        grid = {name: python_values(text) for name, text in pairs("--try", self.candidates)}
+        grid = named_values("--try", self.candidates, python_values)
+        if grid and self.tune:
+            refuse_unused(["tune"], "for the usual settings, and --try names others in their place")
         return {
             "method": self.method or LearningOptions.method,
             "settings": settings_of("--set", self.settings),
@@ -87,8 +80,12 @@ class Fitting:
         None
     )
     background: Annotated[
-        int, Option(metavar="N", help="Background cells to draw for presences.")
-    ] = SamplingOptions.background
+        int | None,
+        Option(
+            metavar="N",
+            help=f"Background cells for presences; {SamplingOptions.background:,} by default.",
+        ),
+    ] = None
     target_group: Annotated[
         Path | None,
         Option(
@@ -112,8 +109,12 @@ class Fitting:
         int, Option(metavar="N", help="Repeat everything on N sets of unrelated layers.")
     ] = FitOptions.noise_test
     threshold: Annotated[
-        str, Option(metavar="NAME", help="For the binary map: max-tss, 10th-percentile or a score.")
-    ] = str(FitOptions.threshold)
+        str | None,
+        Option(
+            metavar="NAME",
+            help="For the binary map: max-tss (the default), 10th-percentile or a score.",
+        ),
+    ] = None
     seed: Seed = FitOptions.seed
     outputs: Outputs = None
     hide_records: Annotated[
@@ -124,6 +125,7 @@ class Fitting:
 
 
 def run(
+    context: Context,
     records: RecordsFile,
     layers: Annotated[
         Texts,
@@ -160,12 +162,19 @@ def run(
         keywords |= vars(target) | learning.keywords | vars(folding) | vars(fitting)
         if fitting.target_group:
             keywords["target_group"] = _target_group(fitting.target_group, records, reading)
-        if by is None:
-            summary = run(table, opened, **keywords).summary
-        else:
-            runs = run_each(table, opened, by=by, **keywords)
+        recipe: RecipeFile = context.obj
+        keywords["recipe_file"] = recipe.path
+        while True:
+            try:
+                if by is None:
+                    summary = run(table, opened, **keywords).summary
+                else:
+                    runs = run_each(table, opened, by=by, **keywords)
+                break
+            except UnusedOptions as error:
+                keywords = recipe.without_unused(keywords, error)
     if by is None:
-        running.report(result_lines(summary), summary)
+        running.report(result_lines(summary), summary, recipe.notes)
         return
     for row in runs.itertuples():
         if row.error:
@@ -177,6 +186,7 @@ def run(
             if not row.error
         ],
         runs.attrs,
+        recipe.notes,
     )
 
 

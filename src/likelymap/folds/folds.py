@@ -60,9 +60,14 @@ def make_folds(samples: Samples, options: FoldOptions, seed: int) -> Folds:
     """
     grouping = _Grouping(samples, seed)
     sites, scheme = grouping.sites, options.scheme
+    is_column = plain(scheme) not in KINDS and plain(scheme) in map(plain, samples.attributes)
+    if is_column or plain(scheme) in ONE_AT_A_TIME:
+        options.refuse(
+            ["fold_count"], f"of no use with the folds '{scheme}', which set their number"
+        )
     if options.fold_count == FoldOptions.fold_count:
         options = replace(options, fold_count=min(options.fold_count, len(sites)))
-    if plain(scheme) not in KINDS and plain(scheme) in map(plain, samples.attributes.columns):
+    if is_column:
         division = Division(f"column {scheme}", grouping.by_column(scheme))
     else:
         scheme = find_name(scheme, KINDS, "kind of folds (or column)", "likelymap")

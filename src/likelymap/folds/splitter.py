@@ -18,7 +18,7 @@ from likelymap.errors import InputError
 from likelymap.folds.folds import Folds, make_folds
 from likelymap.mapping.study_area import survey_area
 from likelymap.mapping.workers import Workers
-from likelymap.options import SEED, FoldOptions
+from likelymap.options import SEED, FoldOptions, changed_options, from_keywords
 from likelymap.samples import Samples, Targets
 from likelymap.spelling import spelling_as
 
@@ -135,9 +135,10 @@ class SpatialFolds(BaseCrossValidator):
         columns = {
             name: _aligned(values, X) for name, values in given.items() if values is not None
         }
-        options = FoldOptions(
+        asked = FoldOptions(
             self.scheme, self.n_splits, self.size, **{name: name for name in columns}
         )
+        options = from_keywords(FoldOptions, changed_options(asked))
         task, observed = _response(np.zeros(len(points)) if y is None else np.ravel(y))
         if self.background and y is not None:
             if task != Task.PRESENCE_ABSENCE:

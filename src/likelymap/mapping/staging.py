@@ -4,17 +4,19 @@ import json
 import shutil
 import sys
 import tempfile
-import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 import filelock
 
-from likelymap.data.raster_files import is_own_map
 from likelymap.errors import InputError, listing
+from likelymap.mapping.inventory import Inventory
 from likelymap.mapping.styles import is_own_style
+from likelymap.notes import Note
 from likelymap.spelling import spelled
+from likelymap.summary import add_notes
 
 SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.likelymap"
 UNFINISHED = ".likelymap-unfinished"
@@ -22,6 +24,8 @@ UNFINISHED = ".likelymap-unfinished"
 CHECKPOINT, DRAFTS = "checkpoint", "*.draft"
 # What a GIS keeps beside a map: it would go on showing the old map's pyramids and range.
 CACHES = (".aux.xml", ".ovr")
+KEPT = "kept-"  # with a number, the folder for edited results; no run of a batch is named so
+FILES_KEPT = "files-kept"  # the code of the note that says so
 
 
 class Destination:
@@ -31,6 +35,7 @@ class Destination:
         self, folder: str | Path, names: Iterable[str], overwrite: bool, inputs: Iterable[Path] = ()
     ) -> None:
         self.folder = Path(folder)
+        self.notes: list[Note] = []  # on what was kept aside, once the results are in place
         self._overwrite = overwrite
         self._inputs: list[Path] = []
         self.check(names, inputs)
@@ -45,14 +50,14 @@ class Destination:
                 f"{folder} is a file, and results need a folder. Choose another with {option}."
             )
         existing = [folder / name for name in names if (folder / name).exists()]
-        listed = _listed(folder)
+        inventory = Inventory.of(folder / SUMMARY)
         for path in existing:
             if path.is_dir() or self._is_input(path):
                 kind = "a folder" if path.is_dir() else "one of the inputs"
                 raise InputError(
                     f"{path} is {kind}, and would be replaced. Choose another folder with {option}."
                 )
-        if foreign := [path.name for path in existing if not _is_own(path, listed)]:
+        if foreign := [path.name for path in existing if not inventory.is_own(path)]:
             raise InputError(
                 f"{folder} holds {listing(foreign)}, which likelymap did not write and will not "
                 "replace. Move what is yours, or choose another place."
@@ -60,7 +65,9 @@ class Destination:
         if existing and not self._overwrite:
             at_stake = [path.name for path in existing]
             if SUMMARY in at_stake:  # a new summary outdates all that the old one lists
-                at_stake += sorted(listed, key=lambda name: (not name.endswith(".tif"), name))
+                at_stake += sorted(
+                    inventory.listed, key=lambda name: (not name.endswith(".tif"), name)
+                )
             raise InputError(
                 f"{folder} already holds {listing(dict.fromkeys(at_stake))}. Pass "
                 f"{spelled('overwrite', True)} to replace or remove likelymap's results there, or "
@@ -108,54 +115,71 @@ class Destination:
         names = sorted(path.name for path in stage.iterdir())
         # Again, now that no other run can intrude.
         self.check(name for name in names if not name.endswith((".qml", *CACHES)))
-        going = names + [name + end for name in names if name.endswith(".tif") for end in CACHES]
+        inventory = Inventory.of(folder / SUMMARY)
+        earlier = [
+            name
+            for name in inventory.listed
+            if name not in names and inventory.is_own(folder / name)
+        ]
+        outdated = self._outdated(earlier) if SUMMARY in names else []
+        going = [name for name in names + outdated if (folder / name).exists()]
+        states = {
+            name: inventory.is_unchanged(folder / name)
+            for name in going
+            if not name.endswith(CACHES)
+        }
+        kept = {name: state for name, state in states.items() if not state}
+        going += _caches_of(names + outdated)
+        shelf = next(path for n in count(1) if not (path := folder / f"{KEPT}{n}").exists())
+        self.notes = _kept_notes(kept, shelf)
         if SUMMARY in names:
-            # Earlier results would pass for new ones. Only a model and its tables outlive new maps.
-            listed = _listed(folder)
-            earlier = [one for one in listed if one not in names and _is_own(folder / one, listed)]
-            keeps_model = MODEL in earlier and MODEL not in names
-            for name in earlier:
-                is_outdated = name.endswith((".tif", ".qml")) or not keeps_model
-                if is_outdated and not self._is_input(folder / name):
-                    going.append(name)
             summary = json.loads((stage / SUMMARY).read_bytes())
-            summary |= {"files": names, "earlier_files": sorted(set(earlier) - set(going))}
-            text = json.dumps(summary, indent=2, ensure_ascii=False)
-            (stage / SUMMARY).write_text(text + "\n", encoding="utf-8")
+            summary = add_notes(summary, self.notes)
+            staying = sorted(set(earlier) - set(outdated))
+            inventory.write_summary(summary, stage / SUMMARY, names, staying)
 
         # Windows will not move a file that a GIS has open, so all the old ones make way first.
         replaced.mkdir()
-        for name in dict.fromkeys(going):
+        for name in going:
             if (folder / name).exists():
                 (folder / name).replace(replaced / name)
         (replaced / CHECKPOINT).write_text(json.dumps(names), encoding="utf-8")
         for name in names:
             (stage / name).replace(folder / name)
+        for name in [*kept, *_caches_of(kept)]:
+            if (replaced / name).exists():
+                shelf.mkdir(exist_ok=True)
+                (replaced / name).replace(shelf / name)
         shutil.rmtree(replaced.replace(stage / "outdated"))
+
+    def _outdated(self, earlier: list[str]) -> list[str]:
+        """Earlier results would pass for new ones. Only a model and its tables outlive new maps."""
+        keeps_model = MODEL in earlier
+        return [
+            name
+            for name in earlier
+            if (name.endswith((".tif", ".qml")) or not keeps_model)
+            and not self._is_input(self.folder / name)
+        ]
 
     def _is_input(self, path: Path) -> bool:
         return any(source.exists() and path.samefile(source) for source in self._inputs)
 
 
-def _listed(folder: Path) -> list[str]:
-    """The files that the folder's summary says we wrote."""
-    try:
-        summary = json.loads((folder / SUMMARY).read_bytes())
-        names = {*summary["files"], *summary["earlier_files"]}
-        return [path.name for path in folder.iterdir() if path.name in names]
-    except OSError, ValueError, LookupError, TypeError:
-        return []
+def _caches_of(names: Iterable[str]) -> list[str]:
+    return [name + end for name in names if name.endswith(".tif") for end in CACHES]
 
 
-def _is_own(path: Path, listed: Collection[str]) -> bool:
-    if path.suffix == ".tif":
-        return is_own_map(path)
-    if path.suffix == ".qml":
-        return is_own_style(path)
-    if zipfile.is_zipfile(path):
-        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            return "model.json" in archive.namelist()
-    return path.name in listed
+def _kept_notes(kept: Mapping[str, bool | None], shelf: Path) -> list[Note]:
+    notes = []
+    for state, cause in (
+        (False, "These earlier results had been edited"),
+        (None, "There is no telling whether these earlier results had been edited"),
+    ):
+        if names := listing(sorted(name for name in kept if kept[name] is state)):
+            place = f"{shelf.parent.resolve().name}/{shelf.name}"
+            notes.append(Note(FILES_KEPT, f"{cause}, so they were moved to {place}: {names}."))
+    return notes
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The style file that QGIS loads with a map of the same name."""
 
 import re
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -11,6 +12,7 @@ from likelymap.mapping.colour_scale import ColourScale
 from likelymap.mapping.palettes import class_colours, mixed_colours, palette_for
 
 OWN_MARK = "likelymap"
+SEAL_START = b"<!-- crc32 "  # a style ends in its checksum, which shows an edit made by hand
 # ElementTree writes these as they are, and no XML reader accepts them.
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -47,7 +49,8 @@ def write_style(
         for step, colour in zip(steps, colours, strict=True):
             _add_colour(ramp, "item", step, f"{step:.{scale.digits}g}", colour)
     text = NOT_XML.sub("?", tostring(root, encoding="unicode"))
-    path.write_text("<!DOCTYPE qgis>\n" + text, encoding="utf-8")
+    content = f"<!DOCTYPE qgis>\n{text}".encode()
+    path.write_bytes(content + _seal(content))
 
 
 def _add_colour(parent: Element, tag: str, value: float, label: str, colour: str) -> None:
@@ -57,3 +60,13 @@ def _add_colour(parent: Element, tag: str, value: float, label: str, colour: str
 def is_own_style(path: Path) -> bool:
     """QGIS drops the mark when a user saves their own style under the name."""
     return f'author="{OWN_MARK}"'.encode() in path.read_bytes()[:200]
+
+
+def is_unchanged_style(path: Path) -> bool | None:
+    """For a style of ours. None if it has no checksum."""
+    content, start, rest = path.read_bytes().rpartition(SEAL_START)
+    return start + rest == _seal(content) if start else None
+
+
+def _seal(content: bytes) -> bytes:
+    return SEAL_START + b"%08x -->" % zlib.crc32(content)

@@ -12,7 +12,7 @@ from likelymap.errors import InputError, listing
 from likelymap.methods.contract import Method
 from likelymap.methods.foreign import Foreign
 from likelymap.methods.registry import METHODS, method_class
-from likelymap.methods.settings import with_layer
+from likelymap.methods.settings import refuse_spelt_twice, with_layer
 from likelymap.methods.state import stored_name
 from likelymap.spelling import spelled
 
@@ -21,6 +21,7 @@ def choose_methods(
     methods: Sequence[Any], task: Task, settings: Mapping[str, Any], seed: int
 ) -> list[tuple[str, BaseEstimator]]:
     """A setting goes to each of the methods that has it."""
+    refuse_spelt_twice(settings)
     chosen = [_unfitted(method, task) for method in methods]
     for _, estimator in chosen:
         _fill_in(estimator, task, seed)

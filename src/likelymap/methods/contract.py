@@ -92,6 +92,13 @@ class Method(BaseEstimator):
     def _calibrated(self, scores: np.ndarray) -> np.ndarray:
         return self._calibration.chance_at(scores) if self._calibration else scores
 
+    def _unused_settings(self, layer: str, task: Task) -> dict[str, str]:
+        """The settings that do nothing for this layer and task, each with the end of a sentence.
+
+        A run refuses one that was given and does nothing for any layer. Only ``schema_`` is fitted.
+        """
+        return {}
+
     def _state(self) -> State:
         raise NotImplementedError
 

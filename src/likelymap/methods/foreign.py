@@ -1,11 +1,13 @@
 """Anyone's scikit-learn estimator, made to follow our contract."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.compose import ColumnTransformer
 
 from likelymap.methods.context import Context
 from likelymap.methods.contract import Bands, Scale, State
@@ -13,6 +15,9 @@ from likelymap.methods.foreign_trees import convert_trees
 from likelymap.methods.schema import Encoding, Table
 from likelymap.methods.state import unsavable
 from likelymap.methods.tree_ensembles import TreeMethod
+
+# What each library refuses in a column's name. LightGBM takes "a b" and "a_b" for the same.
+REFUSED_SIGNS = {"xgboost": r"[\[\]<]", "lightgbm": r'[\[\]{}":,\s]'}
 
 
 @dataclass(eq=False, repr=False)
@@ -49,7 +54,8 @@ class Foreign(TreeMethod):
                 names += [f"{name}={level}" for level in self.schema_.classes[name]]
             else:
                 names.append(name)
-        return pd.DataFrame(self.encoding_.columns(cells).T, columns=names, copy=False)
+        columns = _accepted_names(names, self.estimator)
+        return pd.DataFrame(self.encoding_.columns(cells).T, columns=columns, copy=False)
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         return super()._scores(cells) if hasattr(self, "trees_") else self._own_scores(cells)
@@ -77,3 +83,19 @@ class Foreign(TreeMethod):
         if not hasattr(self, "trees_"):
             raise unsavable(self.estimator)
         return super()._state()
+
+
+def _accepted_names(names: list[str], estimator: BaseEstimator) -> list[str]:
+    """Other estimators, and a step that picks columns by name, get the layers' own names."""
+    parts = [estimator, *estimator.get_params().values()]
+    libraries = {kind.__module__.partition(".")[0] for one in parts for kind in type(one).__mro__}
+    signs = "|".join(REFUSED_SIGNS[name] for name in libraries & REFUSED_SIGNS.keys())
+    if not signs or any(isinstance(one, ColumnTransformer) for one in parts):
+        return names
+    accepted: list[str] = []
+    for name in names:
+        plainer = re.sub(signs, "_", name)
+        while plainer in accepted or (plainer != name and plainer in names):
+            plainer += "_"
+        accepted.append(plainer)
+    return accepted

@@ -36,12 +36,22 @@ def for_each_layer(setting: Any, names: Sequence[str], default: object) -> dict[
     """A setting given for all layers alike, or as a dict for some, with "*" for the rest."""
     if not isinstance(setting, Mapping):
         return dict.fromkeys(names, setting)
+    refuse_spelt_twice(setting)
     given = {
         find_name(name, names, "layer", "the layers"): value
         for name, value in setting.items()
         if name != OTHERS
     }
     return dict.fromkeys(names, setting.get(OTHERS, default)) | given
+
+
+def refuse_spelt_twice(values: Mapping[str, Any]) -> None:
+    """Names are matched in any case, so of two spellings one would be lost."""
+    first: dict[str, str] = {}
+    for name, value in values.items():
+        earlier = first.setdefault(plain(name), name)
+        if earlier != name and repr(values[earlier]) != repr(value):
+            raise InputError(f"{earlier} and {name} are one name, with two values. Keep one.")
 
 
 def with_layer(method: BaseEstimator, setting: str, layer: str, value: object) -> dict[str, object]:

@@ -19,12 +19,14 @@ from likelymap.errors import InputError
 from likelymap.folds.folds import make_folds
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.methods.choice import choose_methods
+from likelymap.methods.schema import Schema
+from likelymap.methods.unused_settings import refuse_unused_settings, settings_made_with
 from likelymap.model.findings import held_out_table, summarise
 from likelymap.model.model import Model, Origin
-from likelymap.options import FitOptions, from_keywords
+from likelymap.options import FitOptions, SamplingOptions, from_keywords, refuse_unused
 from likelymap.recipes import as_plain_setting
 from likelymap.samples import Samples
-from likelymap.spelling import spelled, spelling_as
+from likelymap.spelling import spelling_as
 from likelymap.training.assembly import in_standard_order
 from likelymap.training.from_layers import prepare_records, samples_from_layers
 from likelymap.training.from_tables import samples_from_table
@@ -61,7 +63,7 @@ def fit(
     progress : callable, optional
         Called with a task's name, the steps done and the steps in all.
     scheduler : str or distributed.Client, optional
-        A Dask cluster, for the noise test and for maps.
+        A Dask cluster, for the noise test.
     **options : dict
         Any of those below.
 
@@ -123,6 +125,8 @@ def fit(
     Model(forest, quantity: skill)
     """
     chosen = from_keywords(FitOptions, options | {"response": response})
+    if scheduler is not None and not chosen.noise_test:
+        refuse_unused(["scheduler"], "for the noise test and for maps, and there are neither")
     return fit_model(records, layers, chosen, Workers(threads, progress, scheduler))
 
 
@@ -132,14 +136,14 @@ def fit_model(
 ) -> Model:
     records = as_records(given)
     columns = options.columns
-    options = replace(options, threshold=check_threshold(options.threshold))
+    threshold = check_threshold(options.threshold)
     opened = None
     if layers is None:
         records, response = read_response(records, columns.response, columns.task)
     else:
         opened = open_layers(layers, use=columns.use, categorical=columns.categorical)
         records, response = prepare_records(records, opened, columns.response, columns.task)
-    _refuse_idle_options(options, response.task, opened)
+    _refuse_unused_options(options, response.task, opened)
     procedure, *rivals = _procedures(options, response.task, workers)
     if opened is None:
         records, samples = samples_from_table(records, response, options, workers)
@@ -151,6 +155,8 @@ def fit_model(
             opened.for_method(strictest), records, options.sampling.buffer, workers
         )
         records, samples = samples_from_layers(records, response, cut, options, workers)
+    _refuse_unused_on(samples, options, [procedure, *rivals])
+    options = replace(options, threshold=threshold)
     # The user's own estimator sees the table as it came, and so equals a fit made by hand.
     given_order = np.arange(len(samples))
     if isinstance(options.learning.methods[0], str):
@@ -181,18 +187,33 @@ def fit_model(
     )
 
 
-def _refuse_idle_options(options: FitOptions, task: Task, layers: Layers | None) -> None:
-    if layers is None and options.sampling.buffer is not None:
-        raise InputError(f"{spelled('buffer')} cuts layers, and none were given. Leave it out.")
-    if not task.has_background and not options.sampling.is_random:
-        raise InputError(
-            f"A target group or survey effort is for presences alone, and this task is {task}. "
-            "Leave it out."
-        )
-    if not task.has_presences and options.threshold != FitOptions.threshold:
-        raise InputError(
-            f"{spelled('threshold')} is for presences, and this task is {task}. Leave it out."
-        )
+def _refuse_unused_options(options: FitOptions, task: Task, layers: Layers | None) -> None:
+    sampling = options.sampling
+    if layers is None:
+        sampling.refuse(["buffer", "effort"], "for layers, and none were given")
+    if not task.has_background:
+        reason = f"for presences alone, and this task is {task}"
+        sampling.refuse(["background", "target_group", "effort"], reason)
+    if not task.has_presences:
+        options.refuse(["threshold"], f"for presences, and this task is {task}")
+
+
+def _refuse_unused_on(samples: Samples, options: FitOptions, procedures: list[Procedure]) -> None:
+    """Those that only the rows and their layers show to be of no use."""
+    sampling, learning = options.sampling, options.learning
+    count = np.count_nonzero(~samples.is_record)
+    # Fewer than were asked for, and than the usual limit would have left, must be all there are.
+    if sampling.target_group is not None and count < min(
+        sampling.background, SamplingOptions.background
+    ):
+        reason = f"of no use beside a target group, which brings its own {count:,} places"
+        sampling.refuse(["background"], reason, "ask for fewer than that")
+    schema = Schema.of(samples.table)
+    if len(schema.names) == 1:
+        learning.refuse(["select", "max_correlation"], "for choosing layers, and there is only one")
+    rivals = [(one.estimator, one.candidates) for one in procedures]
+    settings = settings_made_with(learning.methods) | (learning.settings or {})
+    refuse_unused_settings(rivals, settings, schema, samples.task)
 
 
 def _procedures(options: FitOptions, task: Task, workers: Workers) -> list[Procedure]:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import hashlib
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -200,8 +201,11 @@ class Model:
         if folder is None:
             return paint_arrays(matched, chosen, workers)
         names = [output.file_name for output in chosen]
-        with Destination(folder, names, overwrite, matched.files).staged() as stage:
+        destination = Destination(folder, names, overwrite, matched.files)
+        with destination.staged() as stage:
             paint_maps(matched, chosen, stage, workers, self.maps.fingerprint)
+        for note in destination.notes:  # there is no summary to hold them
+            warnings.warn(note, stacklevel=2)
         return {output.name: Path(folder, output.file_name) for output in chosen}
 
     def predict(

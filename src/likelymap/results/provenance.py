@@ -14,6 +14,7 @@ import rasterio
 from likelymap.data.layers import Layers, as_place
 from likelymap.data.records import Records
 from likelymap.mapping.workers import Workers
+from likelymap.options import is_unset
 from likelymap.recipes import Recipe, as_arguments, as_plain_setting, describe, relative_name
 from likelymap.summary import Repeat
 
@@ -36,6 +37,7 @@ class Command:
     recipe: Recipe
     files: list[Path]
     home: Path | None = None  # where paths count from, if not the results folder
+    recipe_file: Path | None = None  # the TOML file that the options came from
 
     @classmethod
     def of(cls, name: str, opened: Iterable[Records | Layers | None], options: Recipe) -> Command:
@@ -48,7 +50,7 @@ class Command:
             if isinstance(one, Layers):
                 files += one.files
         recipe |= options
-        recipe = {key: value for key, value in recipe.items() if not _is_unset(value)}
+        recipe = {key: value for key, value in recipe.items() if not is_unset(value)}
         if "settings" in recipe:
             recipe["set"] = recipe.pop("settings")
         if isinstance(recipe.get("tune"), Mapping):
@@ -60,6 +62,9 @@ class Command:
     def also_reading(self, files: Iterable[Path]) -> Command:
         """With files that no option names on its own, such as those in a folder."""
         return replace(self, files=[*self.files, *(path.absolute() for path in files)])
+
+    def read_from(self, recipe_file: str | Path | None) -> Command:
+        return replace(self, recipe_file=Path(recipe_file).absolute() if recipe_file else None)
 
     def repeat(self, folder: Path, workers: Workers) -> Repeat:
         """Paths count from the results folder. There is no command if some input was no file."""
@@ -98,10 +103,6 @@ def file_of(source: object) -> Path | str | type | None:
     if isinstance(source, Records) and source.file and not source.recipe.get("where"):
         source = source.file
     return as_place(source)
-
-
-def _is_unset(value: object) -> bool:
-    return value is None or value is False or (isinstance(value, list | tuple | dict) and not value)
 
 
 def _each(value: object) -> list[object]:

@@ -3,6 +3,7 @@
 # Public signatures name types that are never imported here, and must still be open to inspection.
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from likelymap.mapping.painting import Painted, Tally, count_maps, paint_maps
 from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
+from likelymap.recipes import Recipe
 from likelymap.report.exports import as_plain_data, write_summary, write_table
 from likelymap.report.page import Page, write_page
 from likelymap.report.previews import View
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 RECIPE = "run.toml"
+SPARE_RECIPE = "last_run.toml"  # in its place, if that is the file that the run was given
+RECIPE_LEFT = "recipe-left"  # the code of the note that says so
 
 
 class Savable(Protocol):
@@ -105,7 +109,7 @@ class Results[SummaryType: BaseSummary]:
         folder : str or Path
             It is made if need be.
         overwrite : bool, default=False
-            Replace likelymap's earlier results there.
+            Replace likelymap's earlier results there. Any that you edited are kept aside.
 
         Returns
         -------
@@ -124,7 +128,8 @@ class Results[SummaryType: BaseSummary]:
             names.append(MODEL)
         if self.hides_records:
             check_safe_to_send(folder, self.command.recipe)
-        destination = Destination(folder, names, overwrite, self.command.files)
+        inputs = [*self.command.files, *filter(None, [self.command.recipe_file])]
+        destination = Destination(folder, names, overwrite, inputs)
         repeat = self.command.repeat(destination.folder, self.workers)
         with destination.staged() as stage:
             summary = as_plain_data(self.findings)
@@ -144,15 +149,38 @@ class Results[SummaryType: BaseSummary]:
             for name, write in self.files.items():
                 write(stage / name)
             if self.command.name == "run" and repeat["command"]:
-                recipe = tomli_w.dumps(repeat["settings"] | {"output": "."})
-                (stage / RECIPE).write_text(recipe, encoding="utf-8")
+                notes = _write_recipe(repeat["settings"], stage, folder, self.command.recipe_file)
+                summary = add_notes(summary, notes)
             write_page(stage / REPORT, self.page(summary, views), summary)
             write_summary(summary, stage / SUMMARY)
-        return summary
+        return add_notes(summary, destination.notes)
 
     def _completed(self, tally: Tally) -> SummaryType:
         summary = as_plain_data(self.findings)  # a copy, which ``complete`` may change
         return as_plain_data(self.complete(summary, tally)) if self.complete else summary
+
+
+def recipe_name(folder: str | Path | None, given: str | Path | None) -> str:
+    """What a run calls the file that repeats it, if its options were ``given`` in one."""
+    if folder is None or given is None:
+        return RECIPE
+    usual = Path(folder, RECIPE)
+    return SPARE_RECIPE if usual.exists() and usual.samefile(given) else RECIPE
+
+
+def _write_recipe(
+    settings: Recipe, stage: Path, folder: str | Path, given: Path | None
+) -> list[Note]:
+    recipe = settings | {"output": "."}
+    name = recipe_name(folder, given)
+    notes = []
+    if name == SPARE_RECIPE:
+        if tomllib.loads(Path(folder, RECIPE).read_text(encoding="utf-8-sig")) == recipe:
+            return []
+        text = f"{RECIPE} was left as you gave it. The options as they were used are in {name}."
+        notes.append(Note(RECIPE_LEFT, text))
+    (stage / name).write_text(tomli_w.dumps(recipe), encoding="utf-8")
+    return notes
 
 
 def check_folder(

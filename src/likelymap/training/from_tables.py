@@ -25,7 +25,7 @@ from likelymap.errors import InputError, listing
 from likelymap.mapping.study_area import AREA_SAMPLE, survey_area
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
-from likelymap.options import FitOptions, SamplingOptions
+from likelymap.options import FitOptions
 from likelymap.samples import Samples
 from likelymap.spelling import by_interface, spelled
 from likelymap.training.assembly import assemble
@@ -71,7 +71,7 @@ def samples_from_table(
     if sampling.target_group is not None:
         at_others = _values(others, names, legends)
         kept = np.flatnonzero(others.used & ~np.isnan(at_others).any(axis=0))
-        if sampling.background != SamplingOptions.background:
+        if "background" in sampling.given:
             kept = np.random.default_rng(options.seed).permutation(kept)[: sampling.background]
             kept.sort()
         at_background = at_others[:, kept]

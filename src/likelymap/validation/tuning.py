@@ -1,6 +1,6 @@
 """Which of a method's settings to try."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from sklearn.base import BaseEstimator
 
@@ -8,16 +8,19 @@ from likelymap.data.names import plain
 from likelymap.errors import InputError
 from likelymap.methods.choice import find_setting
 from likelymap.methods.foreign import Foreign
+from likelymap.methods.settings import refuse_spelt_twice
+from likelymap.methods.unused_settings import Candidates, refuse_set_and_tried
 from likelymap.options import LearningOptions
 from likelymap.spelling import by_interface
 
-Candidates = Mapping[str, Sequence[object]]
 INNER = "estimator__"  # what scikit-learn puts before the settings of an estimator that we wrap
 
 
 def tuning_candidates(name: str, estimator: BaseEstimator, learning: LearningOptions) -> Candidates:
     """Those that were given, or for True the method's own that were not set."""
     if isinstance(learning.tune, Mapping):
+        refuse_spelt_twice(learning.tune)
+        refuse_set_and_tried(learning.settings or {}, learning.tune)
         prefix = ""
         if isinstance(estimator, Foreign):
             estimator = estimator.estimator

@@ -33,6 +33,7 @@ from likelymap.options import (
     ColumnOptions,
     FitOptions,
     FoldOptions,
+    Options,
     changed_options,
     from_keywords,
 )
@@ -49,7 +50,7 @@ from likelymap.validation.tasks import TASKS, misses
 
 
 @dataclass(frozen=True)
-class AreaOptions:
+class AreaOptions(Options):
     """For records. A model brings its own."""
 
     weights: Any = None
@@ -145,9 +146,9 @@ def map_applicability(
 def _of_model(
     source: Any, given: Layers, options: AreaOptions, everywhere: bool, seed: int, workers: Workers
 ) -> _Area:
-    if changed := listing(map(spelled, changed_options(options))):
+    if given_options := listing(map(spelled, sorted(options.given | options.folding.given))):
         raise InputError(
-            f"A model brings its own area of applicability. Leave out {changed}, or give the "
+            f"A model brings its own area of applicability. Leave out {given_options}, or give the "
             "records in place of the model."
         )
     model = source if isinstance(source, Model) else load(source)
@@ -172,6 +173,8 @@ def _of_records(
             f"An error profile needs two columns. Give {spelled('observed')} and "
             f"{spelled('predicted')}."
         )
+    if options.observed is None:
+        options.refuse(["task"], "for an error profile", f"give {spelled('observed')} too")
     area = Applicability(
         _read_weights(options.weights), distance=options.distance, rule=options.rule
     )

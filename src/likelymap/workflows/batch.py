@@ -1,7 +1,7 @@
 """likelymap run --by: one run for each species, or for each value of any other column."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,18 +18,18 @@ from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import block_cache
-from likelymap.mapping.staging import SUMMARY, Destination
+from likelymap.mapping.staging import FILES_KEPT, KEPT, SUMMARY, Destination
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.fit import fit_model
 from likelymap.notes import Note
-from likelymap.options import FitOptions, from_keywords
+from likelymap.options import FitOptions, UnusedOptions, from_keywords, given_among, refuse_unused
 from likelymap.report.page import Page
 from likelymap.results.provenance import Command
-from likelymap.results.results import Results, check_folder, deliver
+from likelymap.results.results import RECIPE, Results, check_folder, recipe_name
 from likelymap.results.sending import RECORDS_HIDDEN, check_safe_to_send
 from likelymap.spelling import spelled
-from likelymap.summary import BaseSummary, with_notes
-from likelymap.workflows.run import RUN_FILES, run_recipe, run_results
+from likelymap.summary import BaseSummary, notes_of, with_notes
+from likelymap.workflows.run import NO_MAPS, RUN_FILES, run_recipe, run_results
 
 LONGEST_NAME = 60
 DEVICE_NAMES = r"con|prn|aux|nul|(com|lpt)\d"  # which Windows refuses as file names
@@ -44,6 +44,15 @@ class BatchSummary(BaseSummary):
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """Of one value's run."""
+
+    row: Row
+    notes: Sequence[Note] = ()  # those that the user must see without opening its folder
+    unused: Sequence[str] = ()  # the options that it was refused for
+
+
+@dataclass(frozen=True)
 class Batch:
     """Runs one value. It may be sent to a cluster."""
 
@@ -55,7 +64,9 @@ class Batch:
     overwrite: bool
     threads: int
 
-    def run(self, by: str, items: list[tuple[str, str, Records]], workers: Workers) -> list[Row]:
+    def run(
+        self, by: str, items: list[tuple[str, str, Records]], workers: Workers
+    ) -> list[Outcome]:
         files = self.layers.files if self.layers else []
         with ExitStack() as stack:
             if self.folder:  # staging holds it against a second batch
@@ -65,17 +76,20 @@ class Batch:
             with threadpool_limits(1), block_cache():
                 return list(workers.spread(f"Each {by}", self, items, files))
 
-    def __call__(self, item: tuple[str, str, Records]) -> Row:
+    def __call__(self, item: tuple[str, str, Records]) -> Outcome:
         value, name, records = item
         workers = Workers(self.threads)
         folder = self.folder / name if self.folder else None
         try:
-            check_folder(folder, self.overwrite, RUN_FILES)
+            check_folder(folder, self.overwrite, [*RUN_FILES, RECIPE])
             model = fit_model(records, self.layers, self.options, workers)
             results = run_results(model, self.options, self.outputs, workers, self.hide_records)
             summary = results.write(folder, overwrite=self.overwrite) if folder else results.summary
         except Exception as error:  # whatever went wrong with one, the rest go on
-            return {"value": value, "error": str(error) or type(error).__name__}
+            unused = error.names if isinstance(error, UnusedOptions) else ()
+            return Outcome(
+                {"value": value, "error": str(error) or type(error).__name__}, (), unused
+            )
         validation = summary["validation"]
         score = validation["interval"]["score"]
         row: Row = {
@@ -90,7 +104,7 @@ class Batch:
         if "binary" in summary:
             row["km2"] = summary["binary"].get("km2")
             row["km2_low"], row["km2_high"] = summary["binary"].get("km2_interval", (None, None))
-        return row
+        return Outcome(row, [note for note in notes_of(summary) if note.code == FILES_KEPT])
 
 
 def run_each(
@@ -101,6 +115,7 @@ def run_each(
     *,
     outputs: Names = None,
     hide_records: bool = False,
+    recipe_file: str | Path | None = None,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -111,7 +126,7 @@ def run_each(
 
     Parameters
     ----------
-    records, layers, outputs, hide_records : RecordsLike, LayersLike, list, bool
+    records, layers, outputs, hide_records, recipe_file : RecordsLike, LayersLike, list, bool, path
         As for :func:`run`.
     overwrite, threads, progress, scheduler, **options : bool, int, callable, str, dict
         As for :func:`run`.
@@ -136,7 +151,9 @@ def run_each(
     """
     chosen = from_keywords(FitOptions, options)
     workers = Workers(threads, progress, scheduler)
-    check_folder(folder, overwrite, ["runs.csv"])
+    if layers is None:
+        refuse_unused(given_among({"outputs": outputs}), NO_MAPS)
+    check_folder(folder, overwrite, ["runs.csv", recipe_name(folder, recipe_file)])
     home = None if folder is None else Path(folder).resolve()
     given = as_records(records)
     if hide_records:
@@ -145,17 +162,22 @@ def run_each(
     items = _items(given, by)
     threads_each = 1 if scheduler else max(1, workers.count // len(items))
     batch = Batch(opened, home, chosen, outputs, hide_records, overwrite, threads_each)
-    rows = batch.run(by, items, workers)
+    outcomes = batch.run(by, items, workers)
+    rows = [outcome.row for outcome in outcomes]
     if all("error" in row for row in rows):
-        raise InputError(f"Every run failed. For {rows[0]['value']}: {rows[0]['error']}")
-    notes = _notes(given, by, home, rows)
+        message = f"Every run failed. For {rows[0]['value']}: {rows[0]['error']}"
+        unused = outcomes[0].unused
+        raise UnusedOptions(message, unused) if unused else InputError(message)
+    notes = _notes(given, by, home, rows) + [note for one in outcomes for note in one.notes]
     written = rows
     if hide_records:
         notes.append(_hidden_note())
         written = [row | {"error": UNTOLD} if "error" in row else row for row in rows]
     summary: BatchSummary = {"by": by, "runs": written, **with_notes(notes)}
     recipe = run_recipe(chosen, outputs, hide_records) | {"by": by}
-    deliver(_index(summary, Command.of("run", [given, opened], recipe), workers), folder, overwrite)
+    if folder is not None:
+        command = Command.of("run", [given, opened], recipe).read_from(recipe_file)
+        summary = _index(summary, command, workers).write(folder, overwrite=overwrite)
     table = _table(rows)
     table.attrs["notes"] = summary["notes"]
     return table
@@ -185,6 +207,7 @@ def _notes(records: Records, by: str, folder: Path | None, rows: list[Row]) -> l
         )
         notes.append(Note("in-no-run", text))
     found = {path.parent.name for path in folder.glob(f"*/{SUMMARY}")} if folder else set()
+    found = {name for name in found if not name.startswith(KEPT)}
     if earlier := listing(sorted(found - {row.get("folder") for row in rows})):
         text = f"These folders are from earlier runs, and were left: {earlier}."
         notes.append(Note("earlier-runs", text))

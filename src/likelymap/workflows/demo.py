@@ -18,7 +18,7 @@ from likelymap.model.fit import fit_model
 from likelymap.model.model import Model
 from likelymap.options import FitOptions, from_keywords
 from likelymap.report.exports import write_table
-from likelymap.results.results import check_folder
+from likelymap.results.results import RECIPE, check_folder
 from likelymap.simulation.landscape import Landscape, simulate_landscape
 from likelymap.simulation.surveys import clustered_cells
 from likelymap.summary import Figures, Summary
@@ -34,7 +34,7 @@ def run_demo(
     folder: Path, seed: int, overwrite: bool, threads: int | None, progress: Progress | None
 ) -> Summary:
     """Write the simulated inputs and the results into a folder, and return the summary."""
-    check_folder(folder, overwrite, RUN_FILES + INPUT_FILES)
+    check_folder(folder, overwrite, [*RUN_FILES, RECIPE, *INPUT_FILES])
     workers = Workers(threads, progress)
     options = from_keywords(FitOptions, {"response": "cover", "seed": seed})
     with tempfile.TemporaryDirectory() as name:

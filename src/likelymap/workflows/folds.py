@@ -8,6 +8,7 @@ import pandas as pd
 
 from likelymap.data.bounds import unbroken
 from likelymap.data.layers import LayersLike, open_layers
+from likelymap.data.names import plain
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task
@@ -16,7 +17,14 @@ from likelymap.folds.folds import Folds, make_folds
 from likelymap.folds.splits import Splits
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.notes import Note
-from likelymap.options import SEED, ColumnOptions, FoldOptions, changed_options
+from likelymap.options import (
+    SEED,
+    ColumnOptions,
+    FoldOptions,
+    changed_options,
+    from_keywords,
+    refuse_unused,
+)
 from likelymap.report.atlas import Atlas, backdrop, fold_dots, frame_around
 from likelymap.report.diagnostics import distance_exhibit
 from likelymap.report.exports import with_columns
@@ -24,6 +32,7 @@ from likelymap.report.page import Page
 from likelymap.results.provenance import Command
 from likelymap.results.results import Results, check_folder, deliver
 from likelymap.samples import Samples
+from likelymap.spelling import spelled
 from likelymap.summary import BaseSummary, RecordCounts, with_notes
 from likelymap.training.from_records import record_counts, samples_from_records
 
@@ -78,7 +87,9 @@ def write_folds(
     >>> results.summary["tested"], list(results.tables["folds"])
     ([20, 20, 20], ['x', 'y', 'zinc', 'fold', 'left_out_of', 'dropped'])
     """
-    options = FoldOptions(**folding)
+    options = from_keywords(FoldOptions, folding)
+    if response is None and task is not None and plain(task) != Task.PRESENCE_ONLY:
+        refuse_unused(["task"], "for a column to predict", f"name one with {spelled('response')}")
     columns = ColumnOptions(response, task)
     check_folder(folder, overwrite)
     given = as_records(records)

@@ -14,8 +14,9 @@ from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.layers import Layers, LayersLike, open_layers
 from likelymap.data.names import Names, plain, split_names
 from likelymap.data.record_files import RecordsLike
-from likelymap.errors import InputError, listing
+from likelymap.errors import InputError
 from likelymap.mapping.painting import Tally
+from likelymap.mapping.staging import FILES_KEPT
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.loading import load
 from likelymap.model.maps import BASELINE, MODEL_TAG
@@ -23,12 +24,11 @@ from likelymap.model.matching import check_units, frame_km2
 from likelymap.model.model import Model, matching_layers, within_study_area
 from likelymap.model.points import predict_points
 from likelymap.notes import Note
-from likelymap.options import changed_options, from_keywords
+from likelymap.options import Options, changed_options, from_keywords, given_among, refuse_unused
 from likelymap.report.exports import with_columns
 from likelymap.results.provenance import Command, file_of
-from likelymap.results.results import Results, check_folder
+from likelymap.results.results import RECIPE_LEFT, Results, check_folder
 from likelymap.results.sending import RECORDS_HIDDEN
-from likelymap.spelling import spelled
 from likelymap.summary import Summary, add_notes, notes_of, with_notes
 from likelymap.training.from_records import record_counts
 from likelymap.workflows.hidden_records import BEYOND_BUFFER, with_hidden_pictures
@@ -37,7 +37,7 @@ from likelymap.workflows.model_results import model_results, with_tally
 # The codes of notes that a model does not carry from one prediction to the next.
 OF_ONE_PREDICTION = {"run-area", "other-area", "other-coverage", "other-grid", "unseen-classes"}
 OF_ONE_PREDICTION |= {"carried-over", "unmatched-layers", "paired-layer", "recoded", "points"}
-OF_ONE_PREDICTION |= {RECORDS_HIDDEN, BEYOND_BUFFER.code}
+OF_ONE_PREDICTION |= {RECORDS_HIDDEN, BEYOND_BUFFER.code, FILES_KEPT, RECIPE_LEFT}
 SAFE_REPORT = Note(
     "report-hides-records",
     "The report hides the training records, so it has no maps of dissimilarity or intervals, and "
@@ -46,16 +46,12 @@ SAFE_REPORT = Note(
 
 
 @dataclass(frozen=True)
-class PredictOptions:
+class PredictOptions(Options):
     baseline: str | Path | None = None
     carry_over: LayersLike | None = None
     everywhere: bool = False
     ignore_ranges: bool = False
     outputs: Names = None
-
-    def refuse(self, names: list[str], reason: str) -> None:
-        if given := [spelled(name) for name in names if getattr(self, name)]:
-            raise InputError(f"{listing(given)} {reason}. Leave it out.")
 
 
 def predict(
@@ -204,10 +200,11 @@ def _at_points(
     options: PredictOptions,
     workers: Workers,
 ) -> Results[Summary]:
-    options.refuse(["baseline", "everywhere", "outputs"], "is for maps, and points were given")
+    options.refuse(["baseline", "everywhere", "outputs"], "for maps, and points were given")
+    refuse_unused(given_among({"scheduler": workers.scheduler}), "for maps, and points were given")
     layers = None
     if given is None:
-        options.refuse(["carry_over", "ignore_ranges"], "is for layers, and none were given")
+        options.refuse(["carry_over", "ignore_ranges"], "for layers, and none were given")
     else:
         layers = matching_layers(model, given, options.carry_over)
     records, predicted = predict_points(model.maps, points, layers, options.ignore_ranges, workers)

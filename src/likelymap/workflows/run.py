@@ -14,17 +14,18 @@ from likelymap.mapping.staging import MODEL
 from likelymap.mapping.workers import Progress, Scheduler, Workers
 from likelymap.model.fit import fit_model
 from likelymap.model.model import Model, matching_layers
-from likelymap.options import FitOptions, changed_options, from_keywords
+from likelymap.options import FitOptions, changed_options, from_keywords, given_among, refuse_unused
 from likelymap.recipes import Recipe
 from likelymap.results.provenance import Command, file_of
-from likelymap.results.results import RECIPE, Results, check_folder
+from likelymap.results.results import Results, check_folder, recipe_name
 from likelymap.results.sending import check_safe_to_send
 from likelymap.summary import Summary
 from likelymap.workflows.hidden_records import with_hidden_maps
 from likelymap.workflows.model_results import model_results
 
 # What a run usually writes, and so what can be checked for before the work starts.
-RUN_FILES = ("prediction.tif", "dissimilarity.tif", "applicable.tif", MODEL, "held_out.csv", RECIPE)
+RUN_FILES = ("prediction.tif", "dissimilarity.tif", "applicable.tif", MODEL, "held_out.csv")
+NO_MAPS = "for maps, and with no layers there are none"
 # Past this many cells, dropped records are listed by their row numbers alone.
 MOST_DROPPED_CELLS = 2_000_000
 
@@ -37,6 +38,7 @@ def run(
     *,
     outputs: Names = None,
     hide_records: bool = False,
+    recipe_file: str | Path | None = None,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -58,8 +60,10 @@ def run(
     hide_records : bool, default=False
         Write only what is safe to send: maps in blocks, and no file that singles out a record.
         The model that is returned still holds the records.
+    recipe_file : str or Path, optional
+        The TOML file that these options were read from. It is never replaced.
     overwrite : bool, default=False
-        Replace likelymap's earlier results in the folder.
+        Replace likelymap's earlier results in the folder. Any that you edited are kept aside.
 
     Returns
     -------
@@ -74,12 +78,17 @@ def run(
     """
     chosen = from_keywords(FitOptions, options | {"response": response})
     records = as_records(records)
-    check_folder(folder, overwrite, RUN_FILES, [records.file] if records.file else [])
+    if layers is None:
+        for_maps = {"outputs": outputs, "scheduler": None if chosen.noise_test else scheduler}
+        refuse_unused(given_among(for_maps), NO_MAPS)
+    names = [*RUN_FILES, recipe_name(folder, recipe_file)]
+    check_folder(folder, overwrite, names, [records.file] if records.file else [])
     if hide_records:
         check_safe_to_send(folder, records.recipe)
     workers = Workers(threads, progress, scheduler)
     model = fit_model(records, layers, chosen, workers)
     results = run_results(model, chosen, outputs, workers, hide_records)
+    results = replace(results, command=results.command.read_from(recipe_file))
     if folder is None:
         return results
     summary = results.write(folder, overwrite=overwrite)
@@ -110,7 +119,10 @@ def run_results(
 
 
 def run_recipe(options: FitOptions, outputs: Names, hide_records: bool) -> Recipe:
+    sampling = options.sampling
     return changed_options(options) | {
+        # Even the usual number counts if it was given, since it limits a background table.
+        "background": sampling.background if "background" in sampling.given else None,
         "target_group": file_of(options.sampling.target_group),
         "effort": file_of(options.sampling.effort),
         "outputs": split_names(outputs),

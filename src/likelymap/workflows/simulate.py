@@ -13,7 +13,7 @@ from likelymap.data.names import find_name
 from likelymap.errors import InputError
 from likelymap.mapping.output import Output
 from likelymap.mapping.workers import Progress, Workers
-from likelymap.options import SEED, changed_options, from_keywords
+from likelymap.options import SEED, Options, changed_options, from_keywords
 from likelymap.report.atlas import Atlas, Dots
 from likelymap.report.page import Page
 from likelymap.results.provenance import Command
@@ -34,12 +34,18 @@ class SpeciesSummary(BaseSummary):
 
 
 @dataclass(frozen=True)
-class SurveyOptions:
+class SurveyOptions(Options):
     design: str | None = None
     count: int = 100
     clusters: int | None = None
     radius: float | None = None
     seed: int = SEED
+
+    def __post_init__(self) -> None:
+        if self.scheme != "clustered":
+            self.refuse(
+                ["clusters", "radius"], f"for the clustered design, and this is {self.scheme}"
+            )
 
     @property
     def scheme(self) -> str:

@@ -5,6 +5,7 @@ from typer import Typer
 from likelymap.cli.change.compare import compare
 from likelymap.cli.change.fit import fit
 from likelymap.cli.change.simulate import simulate
+from likelymap.cli.command import Command
 from likelymap.cli.groups import with_groups
 
 change = Typer(
@@ -14,4 +15,4 @@ change = Typer(
     help="Model land change between class maps.",
 )
 for command in (fit, simulate, compare):
-    change.command()(with_groups(command))
+    change.command(cls=Command)(with_groups(command))

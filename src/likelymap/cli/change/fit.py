@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli.arguments import FoldCount, LayerFiles, Seed, Settings, settings_of
+from likelymap.cli.arguments import FoldCount, LayerFiles, Seed, Settings, pairs, settings_of
 from likelymap.cli.groups import Opening, Running, Texts
-from likelymap.options import SEED, FoldOptions
+from likelymap.options import SEED
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Transitions:
             "--like-dinamica", help="Its ranges, prior odds 1, abnormal weights 0, no correction."
         ),
     ] = False
-    fold_count: FoldCount = FoldOptions.fold_count
+    fold_count: FoldCount = None
     seed: Seed = SEED
 
 
@@ -59,10 +59,10 @@ class Ranges:
 
     @property
     def as_settings(self) -> dict[str, object]:
-        settings = settings_of("--set", self.settings)
-        for layer, step in settings_of("--increment", self.increment).items():
-            settings[f"increment.{layer}"] = step
-        return settings | {name: one for name, one in vars(self).items() if isinstance(one, float)}
+        own = [f"{name}={one}" for name, one in vars(self).items() if isinstance(one, float)]
+        own += [f"increment.{layer}={step}" for layer, step in pairs("--increment", self.increment)]
+        given = [*(self.settings or ()), *own]
+        return settings_of("The command" if own else "--set", given)
 
 
 def fit(

@@ -7,7 +7,7 @@ import numpy as np
 
 from likelymap.errors import InputError
 from likelymap.exchange.gms.coverages import describe_layer
-from likelymap.exchange.gms.files import replace_files
+from likelymap.exchange.gms.files import layer_files, replace_files
 from likelymap.exchange.gms.lines import Input, Line, Numbers
 from likelymap.exchange.gms.parameters import MOST_CELLS, TOLERANCE, Axis, Parameters, check_size
 from likelymap.exchange.gms.variables import Variable
@@ -106,5 +106,5 @@ class ArcGrid:
                 )
             if own.step * wanted.step < 0:  # cells must land where points at their place would
                 layer = np.flip(layer, dimension)
-        replace_files({variable.file_name: layer.tobytes()})
+        replace_files(layer_files(variable, layer))
         return [describe_layer(variable, layer)]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.errors import InputError
-from likelymap.exchange.gms.files import replace_files
+from likelymap.exchange.gms.files import layer_files, replace_files
 from likelymap.exchange.gms.lines import Input, Numbers
 from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.variables import HIGHEST, LOWEST, REAL, SPECIES, Variable
@@ -32,14 +32,14 @@ def rasterize_points(source: Input, parameters: Parameters, variables: list[Vari
     cells = rows * parameters.columns.count + columns
 
     lines = [f"Points read: {len(cells):,}, of which {np.sum(~is_inside):,} lie off the grid"]
-    layers = {}
+    layers: dict[str, bytes] = {}
     for variable in variables:
         values = variable.checked(table.column(variable.index + 2), parameters.missing)
         points = pd.DataFrame({"cell": cells, "value": values})[is_inside].dropna()
         gathered = _gather(points, variable.kind)
         layer = np.zeros(parameters.size, np.uint8)
         layer[gathered.index] = variable.to_bytes(gathered.to_numpy())
-        layers[variable.file_name] = layer.tobytes()
+        layers |= layer_files(variable, layer)
         lines.append(describe_layer(variable, layer))
     replace_files(layers)
     return lines

@@ -1,5 +1,6 @@
 """The working files: reading layers, and replacing files whole."""
 
+import zlib
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,8 +10,11 @@ import numpy as np
 from likelymap.errors import InputError
 from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
+from likelymap.exchange.gms.ranges import check_ranges, ranges_note
 from likelymap.exchange.gms.variables import Variable
 from likelymap.mapping.staging import replacing
+
+RANGE_SUFFIX = ".range"
 
 
 def find(name: str | Path, folder: Path | None) -> Path:
@@ -35,5 +39,22 @@ def as_layer(source: Input, parameters: Parameters) -> np.ndarray:
 
 
 def read_layer(variable: Variable, parameters: Parameters) -> np.ndarray:
-    source = Input.of(find(variable.file_name, parameters.folder), "Make it with rasteriz.")
+    path = find(variable.file_name, parameters.folder)
+    source = Input.of(path, "Make it with rasteriz.")
+    if path.with_suffix(RANGE_SUFFIX).is_file():
+        note = Input.of(path.with_suffix(RANGE_SUFFIX))
+        # Another program may have replaced the layer, and left our note behind.
+        if _layer_mark(source.content) in (line.text for line in note.comments()):
+            check_ranges(note, [variable])
     return as_layer(source, parameters)
+
+
+def layer_files(variable: Variable, layer: np.ndarray) -> dict[str, bytes]:
+    """A layer has no header, so its range is noted in a file beside it."""
+    content = layer.tobytes()
+    note = f"{ranges_note([variable])}{_layer_mark(content)}\n"
+    return {variable.file_name: content, variable.file_name + RANGE_SUFFIX: note.encode()}
+
+
+def _layer_mark(content: bytes) -> str:
+    return f"# in the layer with the CRC-32 {zlib.crc32(content):08x}"

@@ -63,6 +63,12 @@ class Input:
 
     def lines(self) -> Iterator[Line]:
         """The lines that are neither blank nor comments."""
+        return (line for line in self._all_lines() if not line.text.startswith("#"))
+
+    def comments(self) -> Iterator[Line]:
+        return (line for line in self._all_lines() if line.text.startswith("#"))
+
+    def _all_lines(self) -> Iterator[Line]:
         with tempfile.TemporaryDirectory() as folder:  # read_text takes a file, and a pipe has none
             copy = Path(folder, "text")
             copy.write_bytes(self.content)
@@ -73,7 +79,7 @@ class Input:
         for number, raw in enumerate(io.StringIO(text, newline=None), 1):
             # DOS editors end a file with Ctrl-Z.
             line = raw.strip().strip("\x1a")
-            if line and not line.startswith("#"):
+            if line:
                 yield Line(self.name, number, line)
 
 

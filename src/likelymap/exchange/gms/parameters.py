@@ -90,14 +90,8 @@ class Parameters:
 def read_parameters(folder: Path | None = None) -> Parameters:
     """The data directory's parameters, added to or overridden by the working directory's."""
     entries = _entries(Path())
-    line = entries.get("Datadir")
-    if folder is None and line:
-        folder = Path(line.text.split(maxsplit=1)[1].strip('"'))
-        if not folder.is_dir():
-            raise line.fault(f"there is no folder {folder}. Correct Datadir.")
+    folder = data_folder(folder)
     if folder is not None:
-        if not folder.is_dir():
-            raise InputError(f"There is no folder {folder}. Correct -data.")
         entries = _entries(folder) | entries
     for keyword in ("Columns", "Rows"):
         if keyword not in entries:
@@ -128,6 +122,21 @@ def read_parameters(folder: Path | None = None) -> Parameters:
     if line := entries.get("Propflag"):
         found.proportional = bool(line.whole(line.words[1], 0, 1))
     return found
+
+
+def data_folder(given: Path | None) -> Path | None:
+    """The one that was given, or else the one that the working directory's parameters name."""
+    if given is not None:
+        if not given.is_dir():
+            raise InputError(f"There is no folder {given}. Correct -data.")
+        return given
+    line = _entries(Path()).get("Datadir")
+    if line is None:
+        return None
+    folder = Path(line.text.split(maxsplit=1)[1].strip('"'))
+    if not folder.is_dir():
+        raise line.fault(f"there is no folder {folder}. Correct Datadir.")
+    return folder
 
 
 def _entries(folder: Path) -> dict[str, Line]:

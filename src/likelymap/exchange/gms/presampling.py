@@ -9,6 +9,7 @@ from likelymap.errors import InputError
 from likelymap.exchange.gms.files import find, read_layer, replace_files
 from likelymap.exchange.gms.lines import Input, Numbers
 from likelymap.exchange.gms.parameters import Parameters
+from likelymap.exchange.gms.ranges import check_ranges, ranges_note
 from likelymap.exchange.gms.variables import EMPTY, LOWEST, MASKED, Variable, has_value
 from likelymap.methods.garp.sampling import presample
 from likelymap.notes import Note
@@ -27,9 +28,11 @@ class Presample:
     places: np.ndarray
     layers: dict[int, np.ndarray]
     is_distinct: np.ndarray  # true for the first of each set of equal rows
+    has_ranges: bool  # it says which it was made under
 
     @classmethod
     def read(cls, source: Input, parameters: Parameters, used: list[Variable]) -> Presample:
+        has_ranges = check_ranges(source, [parameters.variable(0), *used])
         table = Numbers.table(source)
         width = len(parameters.variables) + 2
         table.refuse(
@@ -49,7 +52,7 @@ class Presample:
         )
         is_distinct = np.zeros(len(cells), bool)
         is_distinct[np.unique(table.values, axis=0, return_index=True)[1]] = True
-        return cls(places, layers, is_distinct)
+        return cls(places, layers, is_distinct, has_ranges)
 
 
 def write_samples(parameters: Parameters, seed: int) -> list[str]:
@@ -75,6 +78,9 @@ def write_samples(parameters: Parameters, seed: int) -> list[str]:
     halves = [np.array_split(random.permutation(pool), 2) for pool in pools.values()]
     # The share of background says how large the map is, not how common the species is.
     is_proportional = parameters.proportional and BACKGROUND not in pools
+    if parameters.proportional and not is_proportional:
+        text = "Against background, shares stay equal, so -prop or Propflag changes nothing."
+        lines.append(Note("equal-shares", text))
     contents = {}
     for side, name in enumerate((TRAIN, TEST)):
         cells = _draw([pair[side] for pair in halves], parameters, is_proportional, random)
@@ -133,4 +139,4 @@ def _as_text(cells: np.ndarray, layers: dict[int, np.ndarray], parameters: Param
     places = [parameters.columns.centres(columns), parameters.rows.centres(rows)]
     text = io.BytesIO()
     np.savetxt(text, np.transpose(places + [layer[cells] for layer in layers.values()]), "%.12g")
-    return text.getvalue()
+    return ranges_note(parameters.variables.values()).encode() + text.getvalue()

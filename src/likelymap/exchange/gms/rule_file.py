@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.errors import InputError
-from likelymap.exchange.gms.files import read_layer
+from likelymap.exchange.gms.files import find, read_layer
 from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.presampling import BACKGROUND
 from likelymap.exchange.gms.variables import (
@@ -70,8 +70,8 @@ class Rules:
         write_model_file(Path(name), {"gms": state})
 
     @classmethod
-    def load(cls, path: Path | None = None) -> Rules:
-        path = Path(FINAL) if path is None else path
+    def load(cls, name: Path | None = None, folder: Path | None = None) -> Rules:
+        path = find(name or FINAL, folder)
         if not path.is_file():
             step = "initial" if path.name == PRELIMINARY else "explain"
             raise InputError(f"There is no file {path}. Make it with {step}.")

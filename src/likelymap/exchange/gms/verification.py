@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from likelymap.errors import InputError
+from likelymap.errors import InputError, listing
 from likelymap.exchange.gms.lines import Input
 from likelymap.exchange.gms.parameters import Parameters
 from likelymap.exchange.gms.presampling import Presample
+from likelymap.exchange.gms.ranges import scale_of
 from likelymap.exchange.gms.rule_file import Rules, as_labels
 from likelymap.exchange.gms.variables import EMPTY
 from likelymap.notes import Note
@@ -39,6 +40,14 @@ def verify(rules: Rules, source: Input, parameters: Parameters) -> list[str]:
     if rules.has_background:
         text = "Background is not absence: some of it is suitable, and counts as an error."
         lines.append(Note("background", text))
+    pairs = zip(variables, rules.predictors, strict=True)
+    rescaled = listing(now.name for now, then in pairs if scale_of(now) != scale_of(then))
+    if rescaled and not sample.has_ranges:
+        text = (
+            f"The range of {rescaled} has changed since the rules were made, and {source.name} "
+            "does not say which it was made under. These figures hold only for the present one."
+        )
+        lines.append(Note("unknown-ranges", text))
     for name in table.index[table.sum(axis=1) == 0]:
         lines.append(Note("untested-class", f"No row is {name}, so that class is untested."))
     if shared := set(map(tuple, sample.places)) & set(map(tuple, rules.places)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from likelymap.data.names import find_name, split_names
+from likelymap.data.names import find_name, plain, split_names
 from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
@@ -122,6 +122,21 @@ class DempsterShafer(LookupMethod):
     @property
     def _scale(self) -> Scale:
         return "rank"
+
+    def _unused_settings(self, layer: str, task: Task) -> dict[str, str]:
+        cutting = ["ranges", "classes", "width"]
+        if plain(layer) in map(plain, self.auxiliary_layers):
+            return dict.fromkeys(
+                [*cutting, "reliability"], f"is for evidence, and {layer} is a bias"
+            )
+        if layer in self.schema_.classes:
+            return dict.fromkeys(cutting, f"is for numeric layers, and {layer} holds classes")
+        kind = self._for_layer(self.ranges, layer, "auto")
+        if not isinstance(kind, str):
+            return dict.fromkeys(["classes", "width"], f"is overruled by the breaks of {layer}")
+        if kind == "width" or (kind == "auto" and self._for_layer(self.width, layer, None)):
+            return {"classes": f"is overruled by the width of the classes of {layer}"}
+        return {"width": f"is for ranges by width, and those of {layer} are {kind}"}
 
     def _learn(self, cells: np.ndarray, observed: np.ndarray, context: Context | None) -> None:
         check_choice(self, rule=rules.RULES, masses=["interval", "manual"])

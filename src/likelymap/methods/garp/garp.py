@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from likelymap.data.names import find_name, split_names
+from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
@@ -23,7 +24,7 @@ from likelymap.methods.garp.sampling import best_subset, draw_rows
 from likelymap.methods.garp.scaling import MOST_BINS, Scaling
 from likelymap.methods.garp.search import Found, Plan
 from likelymap.methods.schema import Table
-from likelymap.methods.settings import check_choice, check_number
+from likelymap.methods.settings import check_choice, check_number, for_each_layer
 from likelymap.options import SEED
 
 # A rule's score is drawn towards the prior as if by this many further records.
@@ -143,6 +144,24 @@ class Garp(Method):
         is_counted = self.vote == "posterior" and self.presample is None
         return "probability" if is_counted else "chosen"
 
+    def _unused_settings(self, layer: str, task: Task) -> dict[str, str]:
+        unused = {}
+        if self.runs == 1 and self.max_features != 1:
+            unused["max_features"] = "is for several runs, and a single one sees every layer"
+        if self.smoothing and not task.has_background:
+            unused["smoothing"] = f"is for presences alone, and this task is {task}"
+        if task != Task.QUANTITY:
+            unused["abundance_classes"] = f"is for a quantity, and this task is {task}"
+        if self.presample is None:
+            unused["replace"] = "is for presample, which was not given"
+        if self.scaling == "byte":
+            unused["bins"] = "is for quantile scaling, and this is byte"
+        else:
+            unused["ranges"] = f"is for byte scaling, and this is {self.scaling}"
+        if layer in self.schema_.classes:
+            unused["ranges"] = f"is for numeric layers, and {layer} holds classes"
+        return unused
+
     def _plan(self) -> Plan:
         for name in ("runs", "population", "generations", "patience", "max_rules", "n_jobs"):
             check_number(self, name, 1, 100_000, whole=True)
@@ -207,7 +226,8 @@ class Garp(Method):
 
         if start is None:
             count = self.bins if self.scaling == "quantile" else None
-            scaling = Scaling.fit(self.schema_, cells, (totals / sizes)[labels], count, self.ranges)
+            ranges = for_each_layer(self.ranges, self.schema_.names, None)
+            scaling = Scaling.fit(self.schema_, cells, (totals / sizes)[labels], count, ranges)
         else:
             has_same_layers = start.schema_.to_state() == self.schema_.to_state()
             if not has_same_layers or start.conclusions_ != self.conclusions_:

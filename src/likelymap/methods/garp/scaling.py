@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likelymap.errors import InputError
 from likelymap.methods.binning import Bins
 from likelymap.methods.contract import State
 from likelymap.methods.garp.genes import MOST_CLASS_BINS
@@ -43,7 +44,7 @@ class Scaling:
         cells: np.ndarray,
         weights: np.ndarray,
         count: int | None,
-        ranges: Mapping[str, tuple[float, float]] | None,
+        ranges: Mapping[str, tuple[float, float] | None],
     ) -> Scaling:
         """``count`` quantile bins, or without it the manual's bytes, over ``ranges`` if given."""
         bins, merged, scales = [], [], []
@@ -54,8 +55,8 @@ class Scaling:
                 bins.append(Bins.at(np.arange(table.max()) + 0.5))
             elif count is None and name not in schema.classes:
                 low, high = values.min(), values.max()
-                if ranges and name in ranges:
-                    low, high = ranges[name]
+                if (given := ranges.get(name)) is not None:
+                    low, high = _limits(name, given)
                 edges = np.linspace(low, high, BYTE_STEPS + 1)[1:]
                 bins.append(Bins.at(edges if high > low else []))
             else:
@@ -105,3 +106,13 @@ def _merge_rarest(weights: np.ndarray) -> np.ndarray:
     if len(weights) <= MOST_CLASS_BINS:
         return np.arange(len(weights))
     return np.minimum(np.argsort(np.argsort(-weights, kind="stable")), MOST_CLASS_BINS - 1)
+
+
+def _limits(name: str, given: object) -> tuple[float, float]:
+    try:
+        low, high = np.array(given, float).reshape(2).tolist()
+    except TypeError, ValueError:
+        raise InputError(
+            f"The ranges of {name} take its lower and upper end, as in [0, 100], not {given!r}."
+        ) from None
+    return low, high

@@ -34,6 +34,7 @@ from likelymap.notes import Note
 IN_TWO = ("ascending", "descending")
 BY_VALUE = (*IN_TWO, "categorical")
 RANGE_KINDS = ("auto", "quantile", "dinamica", *BY_VALUE)
+DINAMICA_SETTINGS = ("increment", "minimum_delta", "maximum_delta", "tolerance_angle")
 FINE_BINS = 400
 # The correction and the tests need only a sample of a large table.
 MOST_ROWS_PER_CLASS = 20_000
@@ -146,6 +147,27 @@ class WeightsOfEvidence(Method):
         if kind == "auto" and self._for_layer(self.increment, name, None) is not None:
             return "dinamica"
         return "quantile" if kind == "auto" and self.quantiles else kind
+
+    def _unused_settings(self, layer: str, task: Task) -> dict[str, str]:
+        kind = self._kind(layer)
+        has_classes = layer in self.schema_.classes
+        actual = f"{layer} holds classes" if has_classes else f"those of {layer} are {kind}"
+        unused = {}
+        if has_classes and kind not in BY_VALUE:
+            unused["ranges"] = f"is for numeric layers, and {actual}"
+        if has_classes or kind != "quantile":
+            unused["quantiles"] = f"is for quantile ranges, and {actual}"
+        if has_classes or kind != "dinamica":
+            unused |= dict.fromkeys(DINAMICA_SETTINGS, f"is for dinamica ranges, and {actual}")
+        if kind in IN_TWO:
+            unused["generalise"] = f"pools ranges, and {layer} is only cut in two"
+        else:
+            unused["cut"] = f"is for ascending or descending ranges, and {actual}"
+            if not self.generalise:
+                unused["least_t"] = "is for generalise, or for ascending or descending ranges"
+        if not task.has_background:
+            unused["unit_area"] = "is for presences alone, and here each record or cell is a unit"
+        return unused
 
     def start_domain(
         self, X: Table, y: ArrayLike, classes: Mapping[str, list[int]]

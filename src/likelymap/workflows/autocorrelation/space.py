@@ -38,7 +38,12 @@ from likelymap.results.results import check_folder, deliver
 from likelymap.spelling import spelled
 from likelymap.training.from_records import record_counts
 from likelymap.workflows.autocorrelation import study
-from likelymap.workflows.autocorrelation.space_exhibits import Locations, SpaceOptions, add_space
+from likelymap.workflows.autocorrelation.space_exhibits import (
+    Locations,
+    RasterOptions,
+    SpaceOptions,
+    add_space,
+)
 from likelymap.workflows.autocorrelation.study import Findings, StudySummary
 
 FILES = ("local_moran.csv", "correlogram.csv", "variogram.csv")
@@ -109,7 +114,6 @@ def describe_raster(
     layers: LayersLike,
     folder: str | Path | None = None,
     *,
-    kind: str = "field",
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -121,11 +125,9 @@ def describe_raster(
     ----------
     layers, folder, threads, overwrite, progress : LayersLike, path, int, bool, callable
         As for :func:`run`.
-    kind : {"field", "spectral"}, default="field"
-        Of surrogates.
     **options : dict
-        As for :func:`describe_points`. ``column`` names the layer, and ``versus`` is another of the
-        layers or a raster file.
+        As for :func:`describe_points`. ``column`` names the layer, ``versus`` is another of the
+        layers or a raster file, and the ``kind`` of surrogates is "field" (default) or "spectral".
 
     Returns
     -------
@@ -138,9 +140,9 @@ def describe_raster(
     >>> summary["count"], Path("heat/surrogates.tif").exists()
     (200, True)
     """
-    chosen = from_keywords(SpaceOptions, options)
+    chosen = from_keywords(RasterOptions, options)
     workers = Workers(threads, progress)
-    kind = find_name(kind, ("field", "spectral"), "kind of surrogate", "a raster")
+    kind = find_name(chosen.kind, ("field", "spectral"), "kind of surrogate", "a raster")
     check_folder(folder, overwrite, [*FILES, "surrogates.tif"])
     layers = _chosen_layers(open_layers(layers), chosen.column, chosen.versus)
     name = layers.names[0]
@@ -177,8 +179,6 @@ def describe_raster(
 def _recipe(options: SpaceOptions, source: Records | Layers, key: str) -> Recipe:
     """``key`` is the argument that other commands take this source as."""
     recipe = changed_options(options) | {"seed": options.seed}
-    if options.distance is not None:
-        recipe["neighbours"] = None
     return recipe | {key: None, "source": source.recipe.get(key, type(source))}
 
 

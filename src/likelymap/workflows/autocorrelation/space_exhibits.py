@@ -46,12 +46,22 @@ class SpaceOptions(StudyOptions):
     sample: int = 10_000
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.distance is not None:
+            self.refuse(
+                ["neighbours"], f"of no use beside {spelled('distance')}, which chooses them"
+            )
         lengths = [length for length in (self.distance, self.cutoff) if length is not None]
         if self.sample < 30 or not all(length > 0 for length in lengths):
             raise InputError(
                 f"{spelled('sample')} must be at least 30, and {spelled('distance')} and "
                 f"{spelled('cutoff')} above 0."
             )
+
+
+@dataclass(frozen=True)
+class RasterOptions(SpaceOptions):
+    kind: str = "field"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from likelymap.errors import InputError, listing
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
 from likelymap.notes import Note
-from likelymap.options import SEED
+from likelymap.options import SEED, Options
 from likelymap.report.atlas import Atlas
 from likelymap.report.page import Page
 from likelymap.report.wording import number
@@ -56,12 +56,16 @@ class StudySummary(Statistics, BaseSummary):
 
 
 @dataclass(frozen=True)
-class StudyOptions:
+class StudyOptions(Options):
     column: str | None = None
     versus: str | None = None
     log: bool = False
     surrogates: int = 0
     seed: int = SEED
+
+    def __post_init__(self) -> None:
+        if not self.surrogates:
+            self.refuse(["kind"], "for surrogates", f"say how many with {spelled('surrogates')}")
 
 
 @dataclass

@@ -15,7 +15,7 @@ from likelymap.autocorrelation.series import running_mean
 from likelymap.errors import InputError
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.notes import Note
-from likelymap.options import changed_options
+from likelymap.options import changed_options, from_keywords
 from likelymap.report.wording import percent
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import check_folder, deliver
@@ -78,7 +78,7 @@ def describe_series(
     >>> round(lm.describe_series([1, -1] * 50).summary["lag_one"], 2)
     -0.99
     """
-    chosen = SeriesOptions(**options)
+    chosen = from_keywords(SeriesOptions, options)
     workers = Workers(1, progress)
     check_folder(folder, overwrite, FILES)
     table, notes = open_table(source, chosen)
@@ -96,8 +96,6 @@ def _command(source: object, options: SeriesOptions, table: pd.DataFrame, time: 
     for keyword, option in (("start", "from"), ("end", "to")):
         if keyword in recipe:
             recipe[option] = str(recipe.pop(keyword))
-    if not options.experiment:
-        recipe |= {"repeats": None, "held_out": None}
     command = Command.of("autocorrelation", [], recipe)
     if has_coordinates(list(table)):
         # The command takes such a table for points unless a time is named, so it needs one.

@@ -42,6 +42,12 @@ class SeriesOptions(StudyOptions):
     held_out: int | None = None
     kind: str = "farima"
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.experiment:
+            cure = f"add {spelled('experiment', True)}"
+            self.refuse(["repeats", "held_out"], "for the experiment", cure)
+
 
 @dataclass(frozen=True)
 class Timeline:

@@ -20,6 +20,7 @@ from likelymap.model.readings import check_same_legend
 from likelymap.notes import Note
 from likelymap.options import SEED
 from likelymap.recipes import Recipe
+from likelymap.report.wording import counted
 from likelymap.results.provenance import Command, file_of
 from likelymap.results.results import Results, check_folder
 from likelymap.spelling import spelled, spelling_as
@@ -215,8 +216,16 @@ def _read_classes(maps: list[Layers], notes: list[Note]) -> LandMaps:
                 f"{spelled('probability')}."
             )
         found.append(set(codes.astype(int).tolist()))
+    # A few stray cells are a slip, and many are a new class or another legend.
+    most_cells = {
+        code: max(int(np.sum(values == code)) for values in arrays)
+        for code in set.union(*found) - set.intersection(*found)
+    }
     for name, codes in zip(("first", "observed", "simulated"), found, strict=True):
-        if absent := listing(sorted(set.union(*found) - codes)):
-            text = f"The {name} map has no class {absent}, which another map has."
+        if absent := sorted(set.union(*found) - codes):
+            cells = listing(counted(most_cells[code], "cell") for code in absent)
+            text = (
+                f"The {name} map has no class {listing(absent)}, which another map has ({cells})."
+            )
             notes.append(Note("lone-classes", f"{text} Check that the maps share one legend."))
     return LandMaps(*arrays)

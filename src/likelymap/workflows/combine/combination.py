@@ -23,6 +23,7 @@ from likelymap.methods.belief.mass_charts import MAP_CAPTIONS
 from likelymap.methods.settings import for_each_layer
 from likelymap.model.matching import frame_km2
 from likelymap.notes import Note
+from likelymap.options import refuse_unused
 from likelymap.report.atlas import Atlas
 from likelymap.report.page import Page
 from likelymap.results.provenance import Command
@@ -92,6 +93,9 @@ def combine(
         raise InputError(
             f"There is nothing to combine. Name mass maps, or give {spelled('curves')}."
         )
+    # The usual rule passes, since the command that repeats a folder names it.
+    if len(opened) == 1 and rule != "dempster":
+        refuse_unused(["rule"], "for combining several sources, and there is only one")
     trust = _reliabilities([source.name for source in opened], reliability or {})
     recipe = {
         "source": [one.given for one in maps],

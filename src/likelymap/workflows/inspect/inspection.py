@@ -27,7 +27,7 @@ from likelymap.model.file import read_model_file
 from likelymap.model.loading import load
 from likelymap.model.matching import check_units
 from likelymap.model.model import matching_layers
-from likelymap.options import FitOptions
+from likelymap.options import FitOptions, Options, from_keywords
 from likelymap.spelling import OWNERS, spelled, spelling_as
 from likelymap.training.assembly import MOST_LAYER_CLASSES
 from likelymap.training.from_layers import samples_from_layers
@@ -36,10 +36,11 @@ from likelymap.workflows.inspect.text import Facts, Inspection
 # Each column's task is judged from at most this many of the rows in use, evenly spaced.
 JUDGED_ROWS = 20_000
 QUOTED_ROWS = 10
+OF_LAYERS = ("use", "categorical", "nodata")
 
 
 @dataclass(frozen=True)
-class InspectOptions:
+class InspectOptions(Options):
     response: str | None = None
     task: str | None = None
     use: Names = None
@@ -82,7 +83,7 @@ def inspect(
     >>> list(found.layers), found.records[0]["task"], found.problems
     (['heat', 'rain', 'rock'], 'quantity', [])
     """
-    chosen = InspectOptions(**options)
+    chosen = from_keywords(InspectOptions, options)
     workers = Workers(threads, progress)
     given = defaultdict(list)
     for one in files:
@@ -94,6 +95,7 @@ def inspect(
     area = chosen.area
     if area is None and shapes and (tables or len(shapes) > 1):
         area = shapes.pop()
+    _refuse_unused(chosen, given[Kind.LAYERS], tables + shapes)
     found = Inspection()
     layers = None
     if area is not None:
@@ -110,6 +112,17 @@ def inspect(
         _add_model(found, Path(path).expanduser(), layers, workers)
     found.notes = list(dict.fromkeys(found.notes))
     return found
+
+
+def _refuse_unused(options: InspectOptions, rasters: list[Any], records: list[Any]) -> None:
+    of_records = options.given - set(OF_LAYERS) - {"area"}
+    if not rasters:
+        options.refuse(OF_LAYERS, "for layers, and none were given")
+    if not records:
+        options.refuse(sorted(of_records), "for records, and none were given")
+    elif all(isinstance(one, Records) for one in records):
+        of_reading = sorted(of_records - {"response", "task"})
+        options.refuse(of_reading, "for reading records, and these have been read")
 
 
 def _name_of(crs: CRS | None) -> str | None:
