@@ -11,8 +11,16 @@ import msgspec
 from likelymap.notes import Note
 from likelymap.version import __version__
 
+# A model file may have been edited, so these types say all that its figures can be.
+LARGEST = 1e150  # its square is still a float
+MOST_STEPS = 10_000
 Whole = Annotated[int, msgspec.Meta(ge=-(1 << 53), le=1 << 53)]
-Figure = float | None  # None where it is undefined
+Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 53)]
+Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
+Size = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)]
+Positive = Annotated[float, msgspec.Meta(ge=1 / LARGEST, le=LARGEST)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1 + 1e-6)]  # a sum of shares may be rounded up
+Figure = Number | None  # None where it is undefined
 Figures = dict[str, Figure]
 Range = Annotated[list[Figure], msgspec.Meta(min_length=2, max_length=2)]
 Legend = list[tuple[Whole, str]]
@@ -42,9 +50,9 @@ class BaseSummary(Notes):
 
 
 class RecordCounts(TypedDict):
-    read: Whole
-    used: Whole
-    dropped: dict[str, Whole]
+    read: Count
+    used: Count
+    dropped: dict[str, Count]
     dropped_codes: dict[str, str]
 
 
@@ -56,7 +64,7 @@ class Reading(TypedDict, total=False):
 
 
 class TrainingArea(TypedDict):
-    frame_km2: float
+    frame_km2: Positive
     ranges: dict[str, Range]
 
 
@@ -64,18 +72,18 @@ class LayersSummary(BaseSummary):
     """What it takes to find a model's layers among others, and read them alike."""
 
     method: str
-    layers: list[str]
+    layers: Annotated[list[str], msgspec.Meta(min_length=1)]
     categorical: list[str]
     reading: dict[str, Reading]
     training_area: TrainingArea
-    seed: Whole
+    seed: Count
 
 
 class DecidingInterval(TypedDict):
     score: Literal["auc", "kappa", "r2"]
     low: Figure
     high: Figure
-    chance: float
+    chance: Share
 
 
 class VerdictSummary(TypedDict):
@@ -84,33 +92,33 @@ class VerdictSummary(TypedDict):
     verdict: VerdictWord  # does the map beat chance here?
     layers_verdict: LayersVerdict  # do the layers beat unrelated ones?
     interval: DecidingInterval
-    null_p: float
+    null_p: Share
     null_score: NotRequired[Figure]  # the median of unrelated layers; format 1 lacks it
     strict_score: NotRequired[Figure]  # on strict folds, if that is less
 
 
 class ValidationSummary(VerdictSummary):
-    folds: Whole
+    folds: Count
     intervals: dict[str, Range]
     random_folds: Figures
     beyond_range: Figures
-    distances: dict[str, list[float]]
-    residual_correlogram: dict[str, list[float]]
+    distances: dict[str, list[Size]]
+    residual_correlogram: dict[str, list[Number]]
 
 
 class AreaSummary(TypedDict):
     threshold: Figure
-    share_inside: Figure
+    share_inside: Share | None
     mean_distance: Figure
     quantiles: Figures
 
 
 class Binary(TypedDict):
     rule: ThresholdRule
-    threshold: float
+    threshold: Number
     thresholds: Figures
-    omission: float
-    flagged: float
+    omission: Share
+    flagged: Share
     # The scores whose areas are the ends of the interval; format 1 lacks them.
     interval_cuts: NotRequired[Range]
     km2: NotRequired[Figure]
@@ -118,12 +126,12 @@ class Binary(TypedDict):
 
 
 class PredictionInterval(TypedDict):
-    cover: float
-    base: float
-    slope: float
-    rise: float
-    start: float
-    most: float
+    cover: Share
+    base: Size
+    slope: Size
+    rise: Number
+    start: Number
+    most: Size
     is_never_negative: bool
 
 
@@ -136,7 +144,7 @@ class Rival(TypedDict):
 
 
 class NoiseTest(TypedDict):
-    p: float
+    p: Share
     score: Literal["auc", "kappa", "r2"]
     null: list[Figure]
 
@@ -149,9 +157,9 @@ class Summary(LayersSummary):
     classes: dict[str, Whole]
     is_relative: bool  # a score for presence that is no probability
     records: RecordCounts
-    background: Whole
+    background: Count
     validation: ValidationSummary
-    importance: dict[str, float]
+    importance: dict[str, Number]
     importance_by_chance: Figures
     applicability: AreaSummary
     tuned: dict[str, Any]
@@ -160,7 +168,7 @@ class Summary(LayersSummary):
     comparison: NotRequired[list[Rival]]
     noise_test: NotRequired[NoiseTest]
     demo: NotRequired[Figures]
-    cells: NotRequired[Whole]
+    cells: NotRequired[Count]
     points: NotRequired[RecordCounts]
     range_change_km2: NotRequired[dict[str, float]]
     resumed: NotRequired[bool]
@@ -174,7 +182,7 @@ class TransitionValidation(TypedDict):
     verdict: VerdictWord
     layers_verdict: LayersVerdict
     interval: NotRequired[DecidingInterval]
-    null_p: NotRequired[float]
+    null_p: NotRequired[Share]
     null_score: NotRequired[Figure]
     strict_score: NotRequired[Figure]
 
@@ -184,18 +192,18 @@ TransitionSummary = TypedDict(
     {
         "from": Whole,
         "to": Whole,
-        "cells": Whole,
-        "changed": Whole,
-        "rate": float,
+        "cells": Count,
+        "changed": Count,
+        "rate": Share,
         "validation": TransitionValidation,
-        "importance": dict[str, float],
+        "importance": dict[str, Number],
     },
 )
 
 
 class ChangeArea(TypedDict):
     thresholds: Figures
-    share_inside: float
+    share_inside: Share
 
 
 class ChangeSummary(LayersSummary):
@@ -205,9 +213,9 @@ class ChangeSummary(LayersSummary):
     before: str
     after: str
     land_classes: Legend
-    steps: Whole
+    steps: Annotated[int, msgspec.Meta(ge=1, le=MOST_STEPS)]
     non_events: str
-    transitions: list[TransitionSummary]
+    transitions: Annotated[list[TransitionSummary], msgspec.Meta(min_length=1)]
     validation: TransitionValidation
     applicability: NotRequired[ChangeArea]
 

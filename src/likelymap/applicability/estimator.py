@@ -407,8 +407,13 @@ class Applicability(BaseEstimator):
             or not np.isfinite(cells).all()
         ):
             raise ValueError("the training rows do not match the predictor space")
-        space.schema.table(cells)  # refuses a class that is not there
+        if space.schema.table(cells).isna().any(axis=None):
+            raise ValueError("a training row has a class that is not there")
         area._index(space, cells)
+        if min(area.threshold_, area.mean_distance_, *area.weights_.values()) < 0:
+            raise ValueError("a distance or a weight is negative")
+        if not np.isfinite(area.points_).all():
+            raise ValueError("the predictor space is not finite")
         return area
 
 

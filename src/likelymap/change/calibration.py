@@ -35,7 +35,7 @@ from likelymap.options import SEED, FoldOptions, Options, check_seed
 from likelymap.report.exports import as_plain_data
 from likelymap.report.wording import counted
 from likelymap.spelling import spelled
-from likelymap.summary import ChangeSummary, Range, with_notes
+from likelymap.summary import MOST_STEPS, ChangeSummary, Range, with_notes
 from likelymap.validation.procedure import Procedure
 
 LIKE_DINAMICA = {"ranges": "dinamica", "prior": "even", "textbook": True}
@@ -67,6 +67,10 @@ class ChangeOptions(Options):
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
+        if self.steps > MOST_STEPS:
+            raise InputError(
+                f"{spelled('steps')} must be at most {MOST_STEPS:,}, not {self.steps}."
+            )
         if not 2 <= self.fold_count <= 20:
             raise InputError("Give from 2 to 20 folds.")
         if self.ranges and self.weights:

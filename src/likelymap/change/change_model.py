@@ -4,9 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from msgspec import Meta
 from scipy.special import logit, softmax
 from sklearn.base import BaseEstimator
 
@@ -27,19 +29,36 @@ from likelymap.methods.state import (
     table_to_state,
 )
 from likelymap.methods.weights.weights_of_evidence import WeightsOfEvidence
-from likelymap.model.file import grid_from_state, grid_to_state, read_model_file, save_model_file
+from likelymap.model.file import (
+    check_layers,
+    grid_from_state,
+    grid_to_state,
+    read_model_file,
+    save_model_file,
+)
 from likelymap.model.readings import as_in_training
 from likelymap.spelling import spelling_as
-from likelymap.summary import ChangeSummary, checked
+from likelymap.summary import (
+    LARGEST,
+    ChangeSummary,
+    Count,
+    Number,
+    Share,
+    Size,
+    Whole,
+    checked,
+    notes_of,
+)
 
 # A forest can give no vote at all, and the log odds must stay finite.
 LEAST_SCORE = 1e-3
-LARGEST_CODE = 1 << 53
-SIMULATION_TABLES = {
-    "multi_step": ["rate"],
-    "shares": ["share"],
-    "expander": SHAPE,
-    "patcher": SHAPE,
+# For each table that is read again: its columns besides from and to, and what they can hold.
+SIMULATION_TABLES: dict[str, tuple[list[str], object]] = {
+    "counts": (["cells"], Count),
+    "multi_step": (["rate"], Annotated[float, Meta(gt=-2, lt=2)]),
+    "shares": (["share"], Share),
+    "expander": (SHAPE, Size),
+    "patcher": (SHAPE, Size),
 }
 
 
@@ -188,34 +207,37 @@ def load_change(path: str | Path) -> ChangeModel:
 def _from_state(state: State) -> ChangeModel | None:
     if "transitions" not in state:
         return None
-    checked(state["summary"], ChangeSummary, "summary")
+    summary: ChangeSummary = state["summary"]
+    checked(summary, ChangeSummary, "summary")
+    notes_of(summary)
     earth = Earth(grid_from_state(state["grid"])) if "grid" in state else None
     transitions = []
     for start, end, stored, shift in state["transitions"]:
+        checked([start, end, shift], tuple[Whole, Whole, Number], "transitions")
         method = None if stored is None else method_from_state(stored)
-        transitions.append(Transition(int(start), int(end), method, float(shift), earth))
-        _try_out(transitions[-1], state["summary"])
+        transitions.append(Transition(start, end, method, float(shift), earth))
+        _try_out(transitions[-1])
+    described = [(one["from"], one["to"]) for one in summary["transitions"]]
+    if [(one.start, one.end) for one in transitions] != described:
+        raise ValueError("its parts name different transitions")
     areas = {int(start): Applicability.from_state(area) for start, area in state["areas"]}
+    fitted = [one.estimator.schema_ for one in transitions if one.estimator is not None]
+    check_layers(summary, [*fitted, *(area.space_.schema for area in areas.values())])
     tables = {name: table_from_state(table) for name, table in state["tables"].items()}
-    for name, columns in SIMULATION_TABLES.items():
-        tables[name][["from", "to", *columns]].to_numpy(float)
-    if not np.all(np.abs(tables["multi_step"]["rate"]) < 2):
-        raise ValueError("a rate is not a share")
-    tables["counts"][["from", "to", "cells"]].to_numpy(int)
+    for name, (columns, figure) in SIMULATION_TABLES.items():
+        checked(tables[name][["from", "to"]].to_numpy().tolist(), list[list[Whole]], name)
+        checked(tables[name][columns].to_numpy().tolist(), list[list[figure]], name)  # type: ignore[valid-type]
     sample = state.get("changed_cells")
     changed_cells = None if sample is None else checked(sample, ChangedCells, "changed_cells")
-    return ChangeModel(state["summary"], transitions, areas, tables, changed_cells)
+    return ChangeModel(summary, transitions, areas, tables, changed_cells)
 
 
-def _try_out(transition: Transition, summary: ChangeSummary) -> None:
+def _try_out(transition: Transition) -> None:
     """One cell through a transition shows that its parts fit together."""
-    if max(abs(transition.start), abs(transition.end)) > LARGEST_CODE:
-        raise ValueError("a class code is too large")
     if transition.estimator is not None:
         schema = transition.estimator.schema_
-        if not set(schema.names) <= set(summary["layers"]):
-            raise ValueError("its parts name different layers")
         places = Places.of_cells(np.zeros(2, int), transition.earth) if transition.earth else None
         cells = Cells.at(schema.table(np.zeros((len(schema.names), 2))), places)
-        if transition.logits(cells).shape != (2,):
-            raise ValueError("a transition gives several scores")
+        logits = transition.logits(cells)
+        if logits.shape != (2,) or not (np.abs(logits) <= LARGEST).all():
+            raise ValueError("a transition does not give one score for a cell")

@@ -51,6 +51,8 @@ def table_from_state(columns: list[State]) -> pd.DataFrame:
     table = {}
     for column in columns:
         values = column["values"]
+        if not isinstance(values, np.ndarray) or not isinstance(column["name"], str):
+            raise TypeError("a table's column is not an array with a name")
         if "labels" in column:
             values = pd.Categorical.from_codes(values, column["labels"])
             values = values if column["is_categorical"] else np.asarray(values)

@@ -4,7 +4,7 @@ import io
 import json
 import math
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -18,10 +18,11 @@ from likelymap.data.grid import Grid
 from likelymap.errors import InputError
 from likelymap.mapping.staging import Destination, replacing
 from likelymap.methods.contract import State
+from likelymap.methods.schema import Schema
 from likelymap.model.migrations import MIGRATIONS
 from likelymap.options import FitOptions
 from likelymap.recipes import as_plain_setting
-from likelymap.summary import checked
+from likelymap.summary import LayersSummary, Number, checked
 from likelymap.version import __version__
 
 FORMAT = "likelymap model"
@@ -72,7 +73,8 @@ def read_model_file[Built](path: Path, build: Callable[[State], Built]) -> Built
     if not path.is_file():
         raise InputError(f"The model file {path} does not exist. Name a run's model.likelymap.")
     try:
-        with zipfile.ZipFile(path) as archive:
+        # Absurd numbers overflow on their way to being refused.
+        with zipfile.ZipFile(path) as archive, np.errstate(all="ignore"):
             _check_sizes(archive)
             document = archive.read(DOCUMENT)
             header = json.loads(document)
@@ -119,6 +121,17 @@ def _fetch(archive: zipfile.ZipFile, unread: set[str], item: State) -> State | n
     # Unlike np.load, this reserves no memory on the word of the header.
     array = np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape)
     return array.astype(dtype.newbyteorder("="))
+
+
+def check_layers(summary: LayersSummary, schemas: Iterable[Schema]) -> None:
+    """Each part of a model must take only the summary's layers, and the same as classes."""
+    if len(set(summary["layers"])) < len(summary["layers"]):
+        raise ValueError("it names a layer twice")
+    for schema in schemas:
+        names = set(schema.names)
+        if names - set(summary["layers"]) or set(schema.classes) != names & set(summary["categorical"]):
+            raise ValueError("its parts name different layers")
+        checked(schema.classes, dict[str, list[Number]], "classes")
 
 
 def grid_to_state(grid: Grid) -> State:

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from likelymap.applicability.estimator import Applicability
-from likelymap.data.cells import Places
+from likelymap.data.cells import Cells, Places
 from likelymap.data.earth import Earth
 from likelymap.data.footprint import Footprint
 from likelymap.data.response import Task
@@ -11,13 +14,17 @@ from likelymap.errors import InputError
 from likelymap.methods.contract import State
 from likelymap.methods.predictor import Predictor
 from likelymap.methods.state import method_from_state, table_from_state
-from likelymap.model.file import grid_from_state, read_model_file
+from likelymap.model.file import check_layers, grid_from_state, read_model_file
 from likelymap.model.model import Model
 from likelymap.options import FitOptions
 from likelymap.report import wording
-from likelymap.report.diagnostics import validation_exhibits
+from likelymap.report.model_report import ModelReport
+from likelymap.report.page import page_text
+from likelymap.report.terminal import result_lines
 from likelymap.spelling import by_interface
-from likelymap.summary import Summary, checked, notes_of
+from likelymap.summary import LARGEST, Summary, checked, notes_of
+
+TRIED_ROWS = 200
 
 
 def load(path: str | Path) -> Model:
@@ -71,30 +78,58 @@ def _from_state(state: State) -> Model | None:
         places,
         footprint,
     )
-    schema = model.applicability.space_.schema
-    row_count = model.applicability.cells_.shape[1]
-    if schema.names != summary["layers"] or list(schema.classes) != summary["categorical"]:
-        raise ValueError("its parts name different layers")
-    if not {"fold", "observed", "predicted", "dissimilarity"} <= set(model.held_out):
-        raise ValueError("its held-out rows lack a column")
-    if model.presences is not None and model.presences.ndim != 1:
-        raise ValueError("its presences are not a list")
-    if places and not places.x.shape == places.y.shape == (row_count,):
-        raise ValueError("its places are not those of its rows")
-    # One cell through every map shows that the parts fit together.
-    cell = model.maps.example_cell()
-    for output in model.maps.outputs("all"):
-        output.at(cell)
-    method.exhibits(classes, model.tested)
+    _check_parts(model)
+    _try_out(model)
     return model
 
 
 def _check_summary(summary: Summary) -> None:
     checked(summary, Summary, "summary")
     validation = summary["validation"]
+    task = Task(summary["task"])
     if not {validation["interval"]["score"]} <= set(validation["scores"]) <= set(wording.SCORES):
         raise ValueError("its summary names unknown scores")
-    if ("binary" in summary) != Task(summary["task"]).has_presences:
+    if ("binary" in summary) != task.has_presences:
         raise ValueError("its threshold does not suit its task")
+    codes = set(summary["classes"].values())
+    if bool(codes) != (task == Task.CLASSES) or len(codes) < len(summary["classes"]):
+        raise ValueError("its classes do not suit its task")
     notes_of(summary)
-    validation_exhibits(summary)
+
+
+def _check_parts(model: Model) -> None:
+    area = model.applicability
+    check_layers(model.summary, [area.space_.schema, model.predictor.estimator.schema_])
+    if area.space_.schema.names != model.summary["layers"]:
+        raise ValueError("its parts name different layers")
+    if not {"fold", "observed", "predicted", "dissimilarity"} <= set(model.held_out):
+        raise ValueError("its held-out rows lack a column")
+    if model.presences is not None and model.presences.ndim != 1:
+        raise ValueError("its presences are not a list")
+    places = model.places
+    if places and not places.x.shape == places.y.shape == area.cells_.shape[1:]:
+        raise ValueError("its places are not those of its rows")
+
+
+def _try_out(model: Model) -> None:
+    """What would fail later fails here, where it is put down to the file."""
+    summary = model.summary
+    cell = model.maps.example_cell()
+    for output in model.maps.outputs("all"):
+        output.at(cell)
+    area = model.applicability
+    rows = slice(None, None, 1 + area.cells_.shape[1] // TRIED_ROWS)
+    places = model.places.take(rows) if model.places else None
+    scores = model.predictor.scores(
+        Cells.at(area.space_.schema.table(area.cells_[:, rows]), places)
+    )
+    class_count = len(summary["classes"])
+    if scores.shape[1:] != ((class_count,) if class_count else ()):
+        raise ValueError("its method does not predict its classes")
+    if not (np.abs(scores) <= LARGEST).all():
+        raise ValueError("its method gives no number for its own training rows")
+    exhibits = model.predictor.estimator.exhibits(list(summary["classes"]), model.tested)
+    no_curves = pd.DataFrame(columns=["layer", "value", "prediction"], dtype=float)
+    report = ModelReport(model.options, model.tested, no_curves, exhibits, None, True, True)
+    page_text(report.page(summary, []), summary)
+    result_lines(summary)

@@ -45,7 +45,11 @@ class Page:
 
 
 def write_page(path: Path, page: Page, summary: Notes) -> None:
-    text = TEMPLATES.get_template(page.template).render(
+    path.write_text(page_text(page, summary), encoding="utf-8")
+
+
+def page_text(page: Page, summary: Notes) -> str:
+    return TEMPLATES.get_template(page.template).render(
         title=page.title,
         lead=page.lead,
         summary=page.summary or summary,
@@ -53,4 +57,3 @@ def write_page(path: Path, page: Page, summary: Notes) -> None:
         exhibits=page.exhibits,
         **page.parts,
     )
-    path.write_text(text, encoding="utf-8")

@@ -11,6 +11,7 @@ import numpy as np
 from pyproj import CRS
 from rasterio.windows import Window
 
+from likelymap.change.change_model import load_change
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.grid import CrsLike, Grid
 from likelymap.data.layers import Layers, open_layers
@@ -265,8 +266,10 @@ def _add_model(found: Inspection, path: Path, layers: Layers | None, workers: Wo
 
     described = read_model_file(path, describe)
     found.models.append(described)
-    if described["task"] in set(Task):  # and so not one of land change
-        model = load(path)
-        if layers is not None:
-            with _as_problem(found):
-                check_units(model.summary["training_area"], matching_layers(model, layers), workers)
+    if described["task"] not in set(Task):
+        load_change(path)  # which refuses a damaged one
+        return
+    model = load(path)
+    if layers is not None:
+        with _as_problem(found):
+            check_units(model.summary["training_area"], matching_layers(model, layers), workers)
