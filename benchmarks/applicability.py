@@ -66,7 +66,8 @@ def run(scratch):
     seconds = best_time(lambda: lm.Applicability().fit(table, folds=folds))
     row("Training statistics, 10,000 x 20", seconds, 0.3, "", "")
     for name, count, target in (("NNDM", 1000, 0.2), ("kNNDM", 2000, 0.3)):
-        splitter = lm.SpatialFolds(survey(count, 1)[0], name.lower(), n_splits=10)
+        options = {"n_splits": 10} if name == "kNNDM" else {}
+        splitter = lm.SpatialFolds(survey(count, 1)[0], name.lower(), **options)
         row(f"{name}, {count:,} records", best_time(splitter.get_n_splits), target, "", "")
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         seconds, peak = fresh.submit(large_survey).result()

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 import likelymap as lm
 from tests.helpers import TRANSFORM, UTM, likelymap, read_raster, read_summary, refusal
 
-QUICK = ["--set", "n_estimators=20", "--categorical", "rock", "--background", "1000"]
+QUICK = ["--set", "n_estimators=20", "--categorical", "rock"]
 MAPS = ["prediction", "dissimilarity", "applicable", "prediction_applicable"]
 
 
@@ -95,7 +95,15 @@ def test_every_row_is_used_or_counted(site, tmp_path):
     good = site.presences.read_text()
     (tmp_path / "records.csv").write_text(good + extra + good.splitlines()[1])
     result = likelymap(
-        "run", tmp_path / "records.csv", site.layers, "-o", tmp_path, "--quiet", *QUICK
+        "run",
+        tmp_path / "records.csv",
+        site.layers,
+        "-o",
+        tmp_path,
+        "--quiet",
+        "--background",
+        1000,
+        *QUICK,
     )
     assert result.output == ""
     records = read_summary(tmp_path)["records"]

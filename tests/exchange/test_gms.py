@@ -125,7 +125,8 @@ def test_presence_and_absence():
 
 def test_presences_alone_are_set_against_background():
     survey(lambda x, y: 1 if x >= 24 and y % 2 else -9)
-    predicted, _ = fit("-prop")
+    predicted, notes = fit("-prop")
+    assert "-prop or Propflag changes nothing" in notes
     assert np.mean(predicted[1:, 24:] == 254) > 0.8
     assert np.mean(predicted[1:, :20] == 254) < 0.05
     assert "background" in gms("verify", "-file", "test").stdout
@@ -203,6 +204,34 @@ def test_faulty_working_files_are_refused_by_name():
     assert "train, line 2:" in refusal("gms", "initial")
     assert "rules is damaged" in refusal("gms", "translat")
     assert "layer01 holds 5 bytes" in refusal("gms", "presampl")
+
+
+def rescale():
+    write(parameters=Path("parameters").read_text().replace("0 300 r", "0 600 r"))
+
+
+@pytest.mark.parametrize(
+    "step", [["verify", "-file", "test"], ["initial"], ["explain"], ["presampl"], ["predict"]]
+)
+def test_bytes_that_were_made_under_another_range_are_refused(step):
+    survey(lambda x, y: int(x >= 20))
+    fit("-resamples", 100)
+    rescale()
+    message = refusal("gms", *step)
+    assert "was scaled from 0 to 300, and the parameters now scale it from 0 to 600" in message
+
+
+def test_files_of_other_programs_note_no_range_and_still_work():
+    survey(lambda x, y: int(x >= 20))
+    fit("-resamples", 100)
+    rows = re.sub(r"#.*\n", "", Path("test").read_text())
+    assert gms("verify", input=rows).stdout == gms("verify", "-file", "test").stdout
+    rescale()
+    assert "does not say which" in gms("verify", input=rows).stdout
+    Path("layer01").write_bytes(bytes((1 + byte) // 2 for byte in layer("layer01")))
+    gms("presampl")
+    accuracy = re.search(r"Overall accuracy: (\S+)", gms("verify", "-file", "test").stdout)
+    assert float(accuracy[1]) > 0.9
 
 
 def test_the_light_steps_do_without_scikit_learn():

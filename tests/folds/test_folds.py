@@ -33,13 +33,14 @@ def rows():
 def splitter(rows, scheme, **options):
     area = pd.DataFrame(np.random.default_rng(1).uniform(0, 3.3, (200, 2)), columns=LAYERS)
     usual = {
-        "n_splits": 3,
         "groups": rows["village"] if scheme in ("group", "space-time") else None,
         "times": rows["year"] if scheme in IN_TIME else None,
         "area": area if scheme == "predictors" else None,
     }
     if scheme not in ("blocks", "hexagons", "buffer", "nndm"):
         options.pop("size", None)
+    if scheme not in SINGLE:
+        usual["n_splits"] = 3
     return lm.SpatialFolds(rows[["x", "y"]], scheme, **usual | options)
 
 

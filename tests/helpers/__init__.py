@@ -39,9 +39,9 @@ def read_summary(folder):
 
 
 def likelymap(*arguments, status=0, input=None):
-    """Run the command line in this process, and check its exit status."""
+    """Run the command line in this process, and check its exit status: this, or one of these."""
     result = CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    assert result.exit_code in np.atleast_1d(status), result.output
     return result
 
 

@@ -11,7 +11,7 @@ from likelymap.mapping.survey import survey_layers
 from likelymap.mapping.workers import Workers
 from tests.helpers import read_raster, write_raster
 
-QUICK = {"settings": {"n_estimators": 10}, "background": 400, "categorical": "rock"}
+QUICK = {"settings": {"n_estimators": 10}, "categorical": "rock"}
 
 
 def all_maps(model, layers, folder, **options):
@@ -21,12 +21,15 @@ def all_maps(model, layers, folder, **options):
 @pytest.mark.parametrize("response", [None, "zinc", "cover"])
 def test_windows_threads_and_order_do_not_change_the_maps(site, tmp_path, monkeypatch, response):
     records = pd.read_csv(site.records if response else site.presences)
-    model = lm.fit(records, site.layers, response, threads=1, **QUICK)
+    options = QUICK if response else QUICK | {"background": 400}
+    model = lm.fit(records, site.layers, response, threads=1, **options)
     expected = all_maps(model, site.layers, tmp_path / "plain", threads=1)
 
     monkeypatch.setattr(lm.Layers, "windows", lambda layers: list(layers.grid.windows(17, 41)))
     backwards = sorted(site.layers.iterdir(), reverse=True)
-    other = lm.fit(records.sample(frac=1, random_state=0), backwards, response, threads=3, **QUICK)
+    other = lm.fit(
+        records.sample(frac=1, random_state=0), backwards, response, threads=3, **options
+    )
     np.testing.assert_equal(all_maps(other, site.layers, tmp_path / "other", threads=3), expected)
     assert other.summary == model.summary
 

@@ -19,7 +19,9 @@ SETTINGS = {
 @pytest.fixture
 def check(site, monkeypatch):
     def check(records, method="forest", has_layers=True, outputs="all", **options):
-        options |= {"categorical": "rock", "background": 150, "fold_count": 3}
+        options |= {"categorical": "rock", "fold_count": 3}
+        if "response" not in options:
+            options["background"] = 150
         options |= {"method": method, "settings": SETTINGS.get(method)}
 
         def maps(records, layers, threads, **options):

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from xgboost import XGBClassifier, XGBRegressor
 
 import likelymap as lm
-from tests.helpers import read_raster
+from tests.helpers import read_raster, write_raster
 
 
 @parametrize_with_checks(
@@ -92,6 +92,27 @@ def test_tree_ensembles_save_and_map_as_a_fit_by_hand(site, tmp_path, response, 
         chances = estimator.predict_proba(stack[land])
         expected = chances[:, 1] if response == "found" else 1 + chances.argmax(axis=1)
     np.testing.assert_allclose(ours[land], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "booster",
+    [XGBRegressor(n_estimators=3, n_jobs=1), LGBMRegressor(n_estimators=3, n_jobs=1, verbose=-1)],
+    ids=["xgboost", "lightgbm"],
+)
+def test_boosters_take_layers_of_any_name(site, tmp_path, booster):
+    def results(*names):
+        path = write_raster(tmp_path / f"{names[0][0]}.tif", [*site.values.values()], names=names)
+        layers = lm.open_layers(path, categorical=[names[3]])
+        lm.fit(site.records, layers, "zinc", method=booster, fold_count=2).save(
+            tmp_path / "model", overwrite=True
+        )
+        model = lm.load(tmp_path / "model")
+        assert set(model.explain(layers, 504_050, 5_296_050).layers.index) == set(names)
+        return model.map(layers, outputs="prediction")["prediction"]
+
+    # The first two would be one name, if their signs were merely replaced.
+    awkward = results("a<b c", "a[b_c", 'rain: "wet", {mm}', "rock [type]")
+    np.testing.assert_array_equal(awkward, results("heat", "rain", "noise", "rock"))
 
 
 def test_any_estimator_maps_with_classes_encoded_but_is_not_saved(site, tmp_path):

@@ -39,8 +39,9 @@ def add_models(scratch):
         path = FOLDER / f"format{FORMAT_VERSION}_{name}.likelymap"
         if not path.exists():
             records = site.records if response else site.presences
+            background = None if response else 60
             model = lm.fit(
-                records, layers, response, method=method, settings=settings, background=60
+                records, layers, response, method=method, settings=settings, background=background
             )
             model.save(path)
             maps = predictions(model, cells)

@@ -17,7 +17,7 @@ from likelymap.validation.prediction_intervals import calibrate_intervals, inter
 from likelymap.validation.unrelated_layers import Surrogates
 from tests.helpers import likelymap, read_raster, read_summary, write_raster
 
-QUICK = {"method": "forest", "settings": {"n_estimators": 10}, "background": 500}
+QUICK = {"method": "forest", "settings": {"n_estimators": 10}}
 
 
 def unrelated_study(folder, seed):
@@ -34,7 +34,7 @@ def unrelated_study(folder, seed):
 
 def test_clusters_on_unrelated_layers_fool_random_folds_but_not_the_verdict(tmp_path):
     results = [
-        lm.fit(*unrelated_study(tmp_path, seed), **QUICK).summary["validation"]
+        lm.fit(*unrelated_study(tmp_path, seed), background=500, **QUICK).summary["validation"]
         for seed in range(12)
     ]
     assert min(result["random_folds"]["auc"] for result in results) > 0.75

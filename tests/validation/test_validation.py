@@ -18,7 +18,7 @@ from likelymap.validation.scores import boyce
 from likelymap.validation.tasks import TASKS
 from likelymap.validation.verdict import judge_map
 
-QUICK = {"settings": {"n_estimators": 20}, "background": 500}
+QUICK = {"settings": {"n_estimators": 20}}
 
 
 @pytest.mark.parametrize("name", ["bioclim", "chile", "synthetic", "cookfarm"])
@@ -111,7 +111,7 @@ def test_the_verdict_allows_for_rows_that_err_together():
 
 
 def test_background_follows_the_nearest_presence(site):
-    rows = lm.fit(site.presences, site.layers, folds="cluster", **QUICK).held_out
+    rows = lm.fit(site.presences, site.layers, folds="cluster", background=500, **QUICK).held_out
     presences, background = rows[rows["observed"] == 1], rows[rows["observed"] == 0]
     assert sorted(presences["fold"].unique()) == [1, 2, 3, 4, 5]
     gaps = np.hypot(

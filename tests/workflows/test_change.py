@@ -138,7 +138,8 @@ def test_rival_transitions_get_their_observed_rates(land, options):
         "skill",
         "unproven",
     ]
-    assert "only the earlier map has: 4" in str(model.summary["notes"])
+    cells = model.tables["counts"].query("`from` == 4")["cells"].sum()
+    assert f"only the earlier map has: 4 ({cells:,} cells)" in str(model.summary["notes"])
 
 
 def test_class_counts_and_files_of_weights(land, tmp_path):

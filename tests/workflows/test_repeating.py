@@ -59,14 +59,13 @@ CALLS = {
         ),
         ["flow.csv"],
     ),
-    "rows as steps": (partial(lm.describe_series, "steps.csv", repeats=3), ["steps.csv"]),
+    "rows as steps": (partial(lm.describe_series, "steps.csv", lags=3), ["steps.csv"]),
     "points": (
         lambda folder: lm.describe_points(
             lm.read_records("my records.csv", where={"found": 1}, crs=32632),
             folder,
             column="zinc",
             log=True,
-            neighbours=4,
             distance=900,
             model="spherical",
             surrogates=2,

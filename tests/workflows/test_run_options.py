@@ -57,7 +57,8 @@ def test_a_target_group_cancels_a_shared_sampling_bias(site):
 
     ours, others = visits(150, 1.5), visits(600, 0)
     plain, corrected = (
-        lm.fit(ours, layers, target_group=group, **QUICK) for group in (None, others)
+        lm.fit(ours, layers, **QUICK),
+        lm.fit(ours, layers, method="maxent", target_group=others),
     )
     assert set(map(tuple, places(background(corrected)))) == set(
         map(tuple, places(pd.concat([ours, others])))

@@ -129,7 +129,9 @@ def check_layers(summary: LayersSummary, schemas: Iterable[Schema]) -> None:
         raise ValueError("it names a layer twice")
     for schema in schemas:
         names = set(schema.names)
-        if names - set(summary["layers"]) or set(schema.classes) != names & set(summary["categorical"]):
+        if names - set(summary["layers"]) or set(schema.classes) != names & set(
+            summary["categorical"]
+        ):
             raise ValueError("its parts name different layers")
         checked(schema.classes, dict[str, list[Number]], "classes")
 

@@ -60,7 +60,7 @@ class WeightsOfEvidence(Method):
         The number of ranges for "quantile", 10 by default. Giving it turns "auto" into that.
     unit_area : float, default=None
         The area in km² that counts as one trial; by default a cell. With it, every record counts,
-        also where several share a cell. It needs the rasters, so a plain table ignores it.
+        also where several share a cell. It needs a run on presences alone.
     textbook : bool, default=False
         Take the weights as counted and add them up: sets ``empty_classes`` to "zero" and
         ``correction`` to False, unless they are given. Variances then ignore clustering.
