@@ -63,14 +63,14 @@ CASES: dict[str, Case | str] = {
     "--background": "40",
     "--target-group": "others.csv",
     "--effort": "effort.tif",
-    "--select": "",
+    "--select": Case(beside="--use heat,rain,noise"),
     "--max-correlation": "0.01",
     "--noise-test": "1",
     "--threshold": "10th-percentile",
     "--hide-records": "",
     # predict, explain and aoa
     "--baseline": Case("fitted", swap=("fitted/model.likelymap", "alone.likelymap")),
-    "--carry-over": Case("layers", swap=("layers", "layers/heat.tif")),
+    "--carry-over": Case("other_units/rock.tif", swap=("layers", "layers/heat.tif")),
     "--everywhere": "",
     "--ignore-ranges": Case(swap=("layers", "other_units")),
     "--at": "501050 5299050",
@@ -104,7 +104,7 @@ CASES: dict[str, Case | str] = {
     "--repeats": "3",
     "--held-out": "12",
     "--neighbours": "3",
-    "--permutations": "5",
+    "--permutations": "29",
     "--bands": "4",
     "--cutoff": "700",
     "--model": "exponential",
@@ -153,7 +153,7 @@ PRESENCES = "sites.csv layers --use heat,rock --method bioclim --fold-count 2 --
 OF_BIOCLIM = {
     "--set": "trim=0.1",
     "--try": "trim=0.1,0.2",
-    "--tune": Case(beside=FOREST),
+    "--tune": Case(beside=FOREST + "--set n_estimators=1"),
     "--response": "found",
 }
 OF_FOREST = {"--method": Case("boosting", "--set max_features=0.9 --try max_iter=2")}
@@ -181,7 +181,7 @@ MODES = {
         "run",
         f"sites.csv --response zinc --use heat,rock {FOREST}",
         OF_PRESENCES + "--threshold --buffer --outputs --scheduler --nodata --area",
-        OF_FOREST | OF_COUNTS,
+        OF_FOREST | OF_COUNTS | {"--crs": "EPSG:3857"},
     ),
     "predict maps": Mode("predict", "fitted/model.likelymap layers", READING),
     "predict at points": Mode(
@@ -199,16 +199,17 @@ MODES = {
         "explain",
         "fitted/model.likelymap layers --at 501550 5298550",
         "",
-        {"--nodata": Case("rock=10,20,30")},
+        {"--nodata": Case("heat=none", swap=("layers", "masked"))},
     ),
     "aoa of a model": Mode(
         "aoa",
         "fitted/model.likelymap layers",
         READING
         + FOLDING
-        + "--weights --distance --rule --observed --predicted --task --categorical",
+        + "--weights --distance --rule --observed --predicted --task --categorical --use",
+        holds="--seed",
     ),
-    "aoa of records": Mode("aoa", "sites.csv layers --outputs applicable", "--everywhere --task"),
+    "aoa of records": Mode("aoa", "sites.csv layers", "--everywhere --task"),
     "folds": Mode("folds", "sites.csv layers", "--task", {"--response": "found"}),
     "folds with no layers": Mode(
         "folds", "sites.csv --response found", "--use --categorical --nodata --area"
@@ -218,7 +219,7 @@ MODES = {
     "inspect records": Mode(
         "inspect", "sites.csv --response found", "--use --categorical --nodata"
     ),
-    "simulate": Mode("simulate", "layers --radius 800"),
+    "simulate": Mode("simulate", "layers --radius 800", "--design"),
     "simulate at random": Mode("simulate", "layers --design random", "--clusters --radius"),
     "combine": Mode(
         "combine",
@@ -237,13 +238,13 @@ MODES = {
     ),
     "autocorrelation of points": Mode(
         "autocorrelation",
-        "sites.csv --column zinc --permutations 9",
-        OF_SERIES + "--kind --nodata --area --time",
+        "sites.csv --column zinc",
+        OF_SERIES + "--kind --nodata --area",
         IN_SPACE,
     ),
     "autocorrelation of a raster": Mode(
         "autocorrelation",
-        "layers --column rock --sample 60 --permutations 9",
+        "layers --column rock --sample 60 --permutations 19",
         OF_SERIES + READING + "--kind --time --shift-within",
         IN_SPACE | {"--column": "heat", "--versus": "rain"},
     ),
@@ -257,8 +258,8 @@ MODES = {
     "change fit with given weights": Mode(
         "change fit",
         CHANGE + "--weights changing/weights.dcf",
-        OF_RANGES + "--ranges --fix-abnormal-weights --method --use",
-        OF_CHANGE,
+        OF_RANGES + "--ranges --fix-abnormal-weights --method",
+        OF_CHANGE | {"--use": "heat,rain,rock"},
     ),
     "change simulate": Mode(
         "change simulate", "changing land_1.tif layers", "", {"--distance": "heat=2"}

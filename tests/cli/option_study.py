@@ -22,6 +22,9 @@ def make_study():
     random = np.random.default_rng(0)
     _make_tables(site, random)
     for name, values in site.values.items():
+        write_raster(
+            f"masked/{name}.tif", values, nodata=values[14, 15] if name == "heat" else None
+        )
         write_raster(f"other_units/{name}.tif", values if name == "rock" else values + 1000)
     write_raster("effort.tif", random.uniform(0.1, 1, SHAPE))
     write_raster("masses.tif", random.dirichlet([1, 1, 1], SHAPE).transpose(2, 0, 1))
@@ -36,7 +39,7 @@ def make_study():
 
 
 def _make_tables(site, random):
-    sites = with_values(site, pd.read_csv(site.records)).drop(columns=["cover", "noise"])
+    sites = with_values(site, pd.read_csv(site.records)).drop(columns="cover")
     rows = np.arange(len(sites))
     sites = sites.assign(
         zinc=sites["zinc"] + 20,
@@ -47,8 +50,8 @@ def _make_tables(site, random):
         plot=[f"plot {row % 6}" for row in rows],
         year=1900 + rows,
         day=random.permutation(rows),
-        moved_x=sites["x"] + 100,
-        moved_y=sites["y"] - 100,
+        moved_x=sites["x"] + 100 * (rows % 2),
+        moved_y=sites["y"] - 100 * (rows % 2),
         all="all",
     )
     sites.to_csv("sites.csv", index=False)
@@ -85,8 +88,8 @@ def _make_gms(random):
         table = np.column_stack([columns + 0.5, rows + 0.5, found, heat, random.random(len(rows))])
         return "\n".join(" ".join(map(str, row)) for row in table)
 
-    def grid():
-        cells = " ".join(map(str, random.integers(0, 2, 144)))
+    def grid(most):
+        cells = " ".join(map(str, random.integers(0, most + 1, 144)))
         return f"ncols 12\nnrows 12\nxllcorner 0\nyllcorner 0\ncellsize 1\n{cells}\n"
 
     for name in ("here", "empty", "samples"):
@@ -97,8 +100,8 @@ def _make_gms(random):
             "Variable 1 heat 0 10 r\nVariable 2 rain 0 1 r\n",
             points=points(),
             other_points=points(),
-            grid=grid(),
-            other_grid=grid(),
+            grid=grid(1),
+            other_grid=grid(2),
         )
         gms("rasteriz", "-all", "-file", "points")
         gms("presampl")

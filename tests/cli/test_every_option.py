@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from typer.core import TyperOption
 from typer.main import get_command
@@ -15,6 +16,8 @@ from typer.testing import CliRunner
 
 from likelymap.cli import app
 from likelymap.mapping.workers import Workers
+from likelymap.results import results
+from likelymap.validation import quick_null
 from likelymap.workflows import demo
 from tests.cli.option_cases import CASES, MODES, NOT_OF_THE_RESULT, Case
 from tests.cli.option_study import make_study
@@ -58,7 +61,13 @@ def study(tmp_path_factory):
 
     with chdir(tmp_path_factory.mktemp("study")), pytest.MonkeyPatch.context() as patch:
         patch.setattr(Workers, "spread", on_cluster)
-        patch.setattr(demo, "SHAPE", (60, 80))
+        # For speed: a small null and demo, and no reports, which are not compared anyway.
+        patch.setattr("typer.testing._get_command", cache(get_command))
+        patch.setattr(quick_null, "SURROGATES", 2)
+        patch.setattr(quick_null, "WITH_IMPORTANCE", 2)
+        patch.setattr(demo, "SHAPE", (30, 40))
+        patch.setattr(demo, "clustered_cells", lambda land, *_: np.flatnonzero(land)[::9])
+        patch.setattr(results, "write_page", lambda path, *_: path.touch())
         make_study()
         yield
 
@@ -116,15 +125,16 @@ def test_an_option_changes_the_result_or_is_refused(name, flag):
     case = case if isinstance(case, Case) else Case(case)
     swaps = dict([case.swap] if case.swap else [])
 
-    def run(*more):
-        words = merged(mode.words, case.beside, *more)
+    def run(*more, beside=case.beside):
+        words = merged(mode.words, beside, *more)
         return outcome(mode.command, tuple(swaps.get(word, word) for word in words))
 
-    given = run(f"{flag} {case.value}")
     if flag in mode.refuses.split():
+        given = run(f"{flag} {case.value}", beside="")
         assert given.status == 2, given.said
         # A setting or a task may be named without the dashes.
         assert flag.strip("-") in given.said.replace("_", "-").removeprefix("Error"), given.said
         return
+    given = run(f"{flag} {case.value}")
     assert given.status == 0, given.said
     assert (given == run()) == (flag in mode.holds.split())

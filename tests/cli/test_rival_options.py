@@ -85,13 +85,14 @@ def test_an_estimator_is_held_to_the_same(site):
             "method": "weights",
             "settings": {"cut": "contrast"},
             "tune": {"ranges": ["auto", "ascending"]},
+            "categorical": None,
         },
         {"method": ["belief", "garp"], "settings": {"runs": 2, "ranges.heat": [0, 1]}},
         {"method": lm.Garp.classic()},
     ],
 )
 def test_a_setting_that_some_layer_candidate_or_rival_uses_passes(site, options):
-    assert lm.fit(site.presences, site.layers, **options, **QUICK).summary["layers"]
+    assert lm.fit(site.presences, site.layers, **QUICK | options).summary["layers"]
 
 
 def test_background_limits_a_target_group_or_is_refused(site):
@@ -162,6 +163,11 @@ def test_a_file_of_ranges_overrules_settings_only_for_its_own_layers(site, land,
 def test_a_setting_at_its_default_stands_against_a_preset(site, land):
     model = lm.fit_change(*land, site.layers, like_dinamica=True, settings={"prior": "true"})
     assert model.transitions[0].estimator.prior == "true"
+
+
+def test_too_few_permutations_are_not_dropped_in_silence(site):
+    with pytest.raises(lm.InputError, match="permutations= must be 0, or at least 19"):
+        lm.describe_points(site.records, column="zinc", permutations=9)
 
 
 @pytest.fixture(scope="module")

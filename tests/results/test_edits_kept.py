@@ -56,7 +56,7 @@ def change_a_letter(path):
 def paint(path):
     with rasterio.open(path, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as dataset:
         values = dataset.read(1)
-        values[15, 15] = 0
+        values[15, 15] = values[15, 15] == 0
         dataset.write(values, 1)
 
 
@@ -119,14 +119,14 @@ def test_maps_with_no_summary_show_their_own_edits(site, folder, tmp_path):
     assert list(kept(tmp_path)) == ["prediction.tif"]
 
 
-def test_without_checksums_all_is_kept_but_maps_that_are_as_written(site, folder):
+def test_a_folder_without_checksums_is_kept_whole_and_only_once(site, folder):
     summary = read_summary(folder)
     del summary["repeat"]["results_crc32"]
     (folder / "summary.json").write_text(json.dumps(summary))
-    paint(folder / "applicable.tif")
     assert "no telling" in rerun(site, folder)
-    assert {"applicable.tif", "held_out.csv", "report.html"} <= set(kept(folder))
-    assert "prediction.tif" not in kept(folder)
+    rerun(site, folder)
+    assert set(kept(folder)) == {name for name in summary["files"] if not name.endswith(".qml")}
+    assert not (folder / "kept-2").exists()
 
 
 def test_the_given_recipe_stays_and_another_says_what_was_run(folder, tmp_path):

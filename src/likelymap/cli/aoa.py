@@ -60,6 +60,7 @@ def aoa(
         keywords |= vars(folding) | vars(measuring) | {"weights": _weights(measuring.weights)}
         if is_model_file(source):
             refuse_unused(reading, "records")
+            refuse_unused(Opening(use=opening.use, categorical=opening.categorical), "records")
         given = source if is_model_file(source) else reading.read(source)
         summary = map_applicability(given, opening.open(layers), **keywords)
     running.report([area_sentence(summary), *dropped_lines(summary["records"])], summary)

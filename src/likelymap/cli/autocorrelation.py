@@ -149,7 +149,8 @@ def _subject(source: Path, column: Text, time: Text, reading: Reading) -> str:
     )
 
     suffix = source.suffix.lower()
-    if is_vector_file(source) or reading.x or reading.y:
+    may_be_points = not source.is_dir() and time is None
+    if is_vector_file(source) or (may_be_points and (reading.x or reading.y)):
         return POINTS
     if (
         source.is_dir()
@@ -170,7 +171,8 @@ def _check_options(source: Path, subject: str, given: list[str]) -> None:
         if name not in TAKEN[subject]:
             option = flag({"start": "from", "end": "to"}.get(name, name))
             takers = " or ".join(kind for kind, names in TAKEN.items() if name in names)
+            hint = "" if option in hints[subject] else hints[subject]
             raise InputError(
                 f"{option} is for {takers}, and {source.name} was read as {subject}. "
-                f"Leave it out{hints[subject]}."
+                f"Leave it out{hint}."
             )

@@ -51,8 +51,11 @@ def predict(
     from likelymap.workflows.predict import is_points, predict
 
     with running.working() as keywords:
-        if is_points(inputs[0], load(model)):
+        fitted = load(model)
+        if is_points(inputs[0], fitted):
             points, *inputs = inputs
+            if not inputs and fitted.predictor.earth is None:
+                refuse_unused(Reading(x=reading.x, y=reading.y, crs=reading.crs), "layers")
             keywords["records"] = reading.read(points, needs_places=bool(inputs))
         else:
             refuse_unused(reading, "points")

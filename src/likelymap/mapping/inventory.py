@@ -15,7 +15,7 @@ from typing import Any
 from likelymap.data.raster_files import is_own_map
 from likelymap.mapping.styles import is_own_style, is_unchanged_style
 
-# GDAL starts a Cloud-Optimised GeoTIFF with this, and takes it back when it changes the file.
+# GDAL starts a Cloud-Optimised GeoTIFF with this, and takes it back if it moves any part.
 UNCHANGED_MAP = b"KNOWN_INCOMPATIBLE_EDITION=NO"
 CHECKSUMS = "results_crc32"
 
@@ -55,7 +55,8 @@ class Inventory:
         if path.suffix == ".qml":
             return is_unchanged_style(path)
         if path.name not in self.checksums:
-            return _is_unchanged_map(path) if path.suffix == ".tif" else None
+            is_lone_map = path.suffix == ".tif" and path.name not in self.listed
+            return _is_unchanged_map(path) if is_lone_map else None
         if path != self.summary_path:
             return _checksum(path) == self.checksums[path.name]
         summary = json.loads(path.read_bytes())
@@ -88,6 +89,6 @@ def _checksum_of_summary(summary: Mapping[str, Any]) -> str:
 
 
 def _is_unchanged_map(path: Path) -> bool:
-    """For a map that no summary has a checksum of, such as those of ``Model.map``."""
+    """For a map of ``Model.map``, which writes no summary."""
     with path.open("rb") as file:
-        return UNCHANGED_MAP in file.read(512) and is_own_map(path)
+        return UNCHANGED_MAP in file.read(512)

@@ -161,7 +161,8 @@ def _of_model(
         model.summary["records"],
         model.summary["validation"]["scheme"],
         layers.notes + notes,
-        {"model": file_of(source), "everywhere": everywhere},
+        # The model says which layers it takes, and which of them hold classes.
+        {"model": file_of(source), "everywhere": everywhere, "use": None, "categorical": None},
     )
 
 

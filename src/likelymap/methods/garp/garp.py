@@ -29,6 +29,7 @@ from likelymap.options import SEED
 
 # A rule's score is drawn towards the prior as if by this many further records.
 SHRINKING = 1.0
+FEWEST_LAYERS = 3  # that one of several runs sees
 STORED_ARRAYS = ("worth", "sizes", "matched", "shares", "default_shares")
 
 
@@ -146,8 +147,9 @@ class Garp(Method):
 
     def _unused_settings(self, layer: str, task: Task) -> dict[str, str]:
         unused = {}
-        if self.runs == 1 and self.max_features != 1:
-            unused["max_features"] = "is for several runs, and a single one sees every layer"
+        sees_all = self.runs == 1 or len(self.schema_.names) <= FEWEST_LAYERS
+        if sees_all and self.max_features != 1:
+            unused["max_features"] = f"is for several runs on over {FEWEST_LAYERS} layers"
         if self.smoothing and not task.has_background:
             unused["smoothing"] = f"is for presences alone, and this task is {task}"
         if task != Task.QUANTITY:
@@ -244,7 +246,7 @@ class Garp(Method):
         seeds = None if start is None else (start.lists_.rules, start.lists_.terms)
         layer_count = len(cells)
         if self.runs > 1 and start is None:
-            layer_count = min(len(cells), max(3, round(self.max_features * len(cells))))
+            layer_count = min(len(cells), max(FEWEST_LAYERS, round(self.max_features * len(cells))))
 
         def run(random: np.random.Generator) -> tuple[Found, np.ndarray]:
             pools = list(members)

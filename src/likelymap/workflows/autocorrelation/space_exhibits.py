@@ -51,6 +51,11 @@ class SpaceOptions(StudyOptions):
             self.refuse(
                 ["neighbours"], f"of no use beside {spelled('distance')}, which chooses them"
             )
+        if self.permutations and self.permutations < FEWEST_DRAWS:
+            raise InputError(
+                f"{spelled('permutations')} must be 0, or at least {FEWEST_DRAWS}: fewer could "
+                "never give a significant p."
+            )
         lengths = [length for length in (self.distance, self.cutoff) if length is not None]
         if self.sample < 30 or not all(length > 0 for length in lengths):
             raise InputError(
@@ -123,7 +128,7 @@ def _add_indices(
         if alone := np.count_nonzero(weights.sum(axis=1) == 0):
             text = f"{alone:,} {places.noun} have no neighbour within {spelled('distance')}."
             findings.notes.append(Note("no-neighbours", text))
-    permutations = options.permutations if options.permutations >= FEWEST_DRAWS else 0
+    permutations = options.permutations
     tests = [index(values, weights, permutations, options.seed) for index in (moran, geary)]
     local = local_moran(values, weights)
     clusters = local["cluster"].value_counts()
