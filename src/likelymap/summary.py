@@ -34,7 +34,7 @@ class Repeat(TypedDict):
     settings: dict[str, Any]
     versions: dict[str, str]
     sha256: dict[str, str]
-    results_crc32: NotRequired[dict[str, str]]  # only in summary.json, as "files" is
+    results_crc32: NotRequired[dict[str, str]]  # of the files, once they are written
 
 
 class Notes(TypedDict):

@@ -210,7 +210,12 @@ MODES = {
         holds="--seed",
     ),
     "aoa of records": Mode("aoa", "sites.csv layers", "--everywhere --task"),
-    "folds": Mode("folds", "sites.csv layers", "--task", {"--response": "found"}),
+    "folds": Mode(
+        "folds",
+        "sites.csv layers",
+        "--task",
+        {"--response": "found", "--use": Case("rain", "--folds predictors")},
+    ),
     "folds with no layers": Mode(
         "folds", "sites.csv --response found", "--use --categorical --nodata --area"
     ),

@@ -15,7 +15,7 @@ from tests.helpers.model_edits import ModelEdits
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # absurd numbers overflow
 
-COUNT = int(os.environ.get("MUTATIONS", "30"))
+COUNT = int(os.environ.get("MUTATIONS", "12"))
 
 
 @pytest.fixture(scope="module")

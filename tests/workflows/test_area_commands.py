@@ -93,7 +93,9 @@ def test_the_folds_file_lines_up_with_the_records(site, tmp_path):
 
 @pytest.mark.parametrize("design", ["random", "regular", "clustered"])
 def test_simulate_samples_its_own_truth(site, tmp_path, design):
-    options = "--design", design, "--count", 60, "--clusters", 6, "--radius", 400
+    options = "--design", design, "--count", 60
+    if design == "clustered":
+        options += "--clusters", 6, "--radius", 400
     likelymap("simulate", site.layers, "--use", "heat,rain", *options, "-o", tmp_path)
     truth, samples = read_raster(tmp_path / "response.tif"), pd.read_csv(tmp_path / "samples.csv")
     assert [np.nanmin(truth), np.nanmax(truth)] == pytest.approx([0, 1])

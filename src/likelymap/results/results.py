@@ -16,6 +16,7 @@ import tomli_w
 from likelymap.data.layers import Layers
 from likelymap.errors import InputError
 from likelymap.mapping.arrays import paint_arrays
+from likelymap.mapping.inventory import Inventory
 from likelymap.mapping.output import Output
 from likelymap.mapping.painting import Painted, Tally, count_maps, paint_maps
 from likelymap.mapping.staging import MODEL, REPORT, SUMMARY, Destination
@@ -153,6 +154,7 @@ class Results[SummaryType: BaseSummary]:
                 summary = add_notes(summary, notes)
             write_page(stage / REPORT, self.page(summary, views), summary)
             write_summary(summary, stage / SUMMARY)
+        repeat["results_crc32"] = dict(Inventory.of(destination.folder / SUMMARY).checksums)
         return add_notes(summary, destination.notes)
 
     def _completed(self, tally: Tally) -> SummaryType:
