@@ -44,7 +44,7 @@ class RecipeFile:
             if setting:
                 kept[option] = {one: value for one, value in values.items() if one != setting}
             self.notes.append(
-                f"In {self.path}, {setting or key} changes nothing, and was left out."
+                f"In {self.path}, {setting or key} changes nothing, so it was left out. Remove it."
             )
         return kept
 
