@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Case:
     value: str = ""
-    beside: str = ""  # options that it needs, which the run without it gets too
+    beside: str = ""  # inputs or options that it needs, which the run without it gets too
     swap: tuple[str, str] | None = None  # an input of the mode, and the one that it needs instead
 
 
@@ -27,6 +27,7 @@ class Mode:
 # These say where and how fast, and have tests of their own.
 NOT_OF_THE_RESULT = {"--output", "--overwrite", "--threads"}
 
+PROFILE = "--observed zinc --predicted guess --outputs expected_error"
 CASES: dict[str, Case | str] = {
     "--quiet": "",
     "--seed": "7",
@@ -77,8 +78,8 @@ CASES: dict[str, Case | str] = {
     "--weights": "heat=1,rain=3,rock=0,noise=0",
     "--distance": "mahalanobis",
     "--rule": "vignette",
-    "--observed": Case("lead", "--observed zinc --predicted guess"),
-    "--predicted": Case("lead", "--observed zinc --predicted guess"),
+    "--observed": Case("lead", PROFILE),
+    "--predicted": Case("lead", PROFILE),
     "--next-sites": "2",
     # simulate and combine
     "--means": "0,0",
@@ -183,7 +184,7 @@ MODES = {
         OF_PRESENCES + "--threshold --buffer --outputs --scheduler --nodata --area",
         OF_FOREST | OF_COUNTS | {"--crs": "EPSG:3857"},
     ),
-    "predict maps": Mode("predict", "fitted/model.likelymap layers", READING),
+    "predict maps": Mode("predict", "fitted/model.likelymap layers --outputs binary", READING),
     "predict at points": Mode(
         "predict",
         "fitted/model.likelymap sites.csv layers",
@@ -203,18 +204,18 @@ MODES = {
     ),
     "aoa of a model": Mode(
         "aoa",
-        "fitted/model.likelymap layers",
+        "fitted/model.likelymap layers --outputs applicable",
         READING
         + FOLDING
         + "--weights --distance --rule --observed --predicted --task --categorical --use",
         holds="--seed",
     ),
-    "aoa of records": Mode("aoa", "sites.csv layers", "--everywhere --task"),
+    "aoa of records": Mode("aoa", "sites.csv layers --outputs applicable", "--everywhere --task"),
     "folds": Mode(
         "folds",
         "sites.csv layers",
         "--task",
-        {"--response": "found", "--use": Case("rain", "--folds predictors")},
+        {"--response": "found", "--use": Case("rain", "effort.tif")},
     ),
     "folds with no layers": Mode(
         "folds", "sites.csv --response found", "--use --categorical --nodata --area"
