@@ -62,13 +62,19 @@ class Input:
 
     def lines(self) -> Iterator[Line]:
         """The lines that are neither blank nor comments."""
+        return (line for line in self._all_lines() if not line.text.startswith("#"))
+
+    def comments(self) -> Iterator[Line]:
+        return (line for line in self._all_lines() if line.text.startswith("#"))
+
+    def _all_lines(self) -> Iterator[Line]:
         text = decode(self.content, self.name)
         if is_binary(text):
             raise InputError(f"{self.name} is not text. Save it as UTF-8.")
         for number, raw in enumerate(io.StringIO(text), 1):
             # DOS editors end a file with Ctrl-Z.
             line = raw.strip().strip("\x1a")
-            if line and not line.startswith("#"):
+            if line:
                 yield Line(self.name, number, line)
 
 

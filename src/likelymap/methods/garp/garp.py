@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from likelymap.data.names import find_name, split_names
+from likelymap.data.response import Task
 from likelymap.errors import InputError
 from likelymap.exhibits import Exhibit
 from likelymap.mapping.workers import Workers
@@ -23,11 +24,12 @@ from likelymap.methods.garp.sampling import best_subset, draw_rows
 from likelymap.methods.garp.scaling import MOST_BINS, Scaling
 from likelymap.methods.garp.search import Found, Plan
 from likelymap.methods.schema import Table
-from likelymap.methods.settings import check_choice, check_number
+from likelymap.methods.settings import check_choice, check_number, for_each_layer
 from likelymap.options import SEED
 
 # A rule's score is drawn towards the prior as if by this many further records.
 SHRINKING = 1.0
+FEWEST_LAYERS = 3  # that one of several runs sees
 STORED_ARRAYS = ("worth", "sizes", "matched", "shares", "default_shares")
 
 
@@ -143,6 +145,25 @@ class Garp(Method):
         is_counted = self.vote == "posterior" and self.presample is None
         return "probability" if is_counted else "chosen"
 
+    def _unused_settings(self, layer: str, task: Task) -> dict[str, str]:
+        unused = {}
+        sees_all = self.runs == 1 or len(self.schema_.names) <= FEWEST_LAYERS
+        if sees_all and self.max_features != 1:
+            unused["max_features"] = f"is for several runs on over {FEWEST_LAYERS} layers"
+        if self.smoothing and not task.has_background:
+            unused["smoothing"] = f"is for presences alone, and this task is {task}"
+        if task != Task.QUANTITY:
+            unused["abundance_classes"] = f"is for a quantity, and this task is {task}"
+        if self.presample is None:
+            unused["replace"] = "is for presample, which was not given"
+        if self.scaling == "byte":
+            unused["bins"] = "is for quantile scaling, and this is byte"
+        else:
+            unused["ranges"] = f"is for byte scaling, and this is {self.scaling}"
+        if layer in self.schema_.classes:
+            unused["ranges"] = f"is for numeric layers, and {layer} holds classes"
+        return unused
+
     def _plan(self) -> Plan:
         for name in ("runs", "population", "generations", "patience", "max_rules", "n_jobs"):
             check_number(self, name, 1, 100_000, whole=True)
@@ -207,7 +228,8 @@ class Garp(Method):
 
         if start is None:
             count = self.bins if self.scaling == "quantile" else None
-            scaling = Scaling.fit(self.schema_, cells, (totals / sizes)[labels], count, self.ranges)
+            ranges = for_each_layer(self.ranges, self.schema_.names, None)
+            scaling = Scaling.fit(self.schema_, cells, (totals / sizes)[labels], count, ranges)
         else:
             has_same_layers = start.schema_.to_state() == self.schema_.to_state()
             if not has_same_layers or start.conclusions_ != self.conclusions_:
@@ -224,7 +246,7 @@ class Garp(Method):
         seeds = None if start is None else (start.lists_.rules, start.lists_.terms)
         layer_count = len(cells)
         if self.runs > 1 and start is None:
-            layer_count = min(len(cells), max(3, round(self.max_features * len(cells))))
+            layer_count = min(len(cells), max(FEWEST_LAYERS, round(self.max_features * len(cells))))
 
         def run(random: np.random.Generator) -> tuple[Found, np.ndarray]:
             pools = list(members)

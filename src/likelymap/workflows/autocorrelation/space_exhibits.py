@@ -46,12 +46,27 @@ class SpaceOptions(StudyOptions):
     sample: int = 10_000
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.distance is not None:
+            self.refuse(
+                ["neighbours"], f"of no use beside {spelled('distance')}, which chooses them"
+            )
+        if self.permutations and self.permutations < FEWEST_DRAWS:
+            raise InputError(
+                f"{spelled('permutations')} must be 0, or at least {FEWEST_DRAWS}: fewer could "
+                "never give a significant p."
+            )
         lengths = [length for length in (self.distance, self.cutoff) if length is not None]
         if self.sample < 30 or not all(length > 0 for length in lengths):
             raise InputError(
                 f"{spelled('sample')} must be at least 30, and {spelled('distance')} and "
                 f"{spelled('cutoff')} above 0."
             )
+
+
+@dataclass(frozen=True)
+class RasterOptions(SpaceOptions):
+    kind: str = "field"
 
 
 @dataclass(frozen=True)
@@ -113,7 +128,7 @@ def _add_indices(
         if alone := np.count_nonzero(weights.sum(axis=1) == 0):
             text = f"{alone:,} {places.noun} have no neighbour within {spelled('distance')}."
             findings.notes.append(Note("no-neighbours", text))
-    permutations = options.permutations if options.permutations >= FEWEST_DRAWS else 0
+    permutations = options.permutations
     tests = [index(values, weights, permutations, options.seed) for index in (moran, geary)]
     local = local_moran(values, weights)
     clusters = local["cluster"].value_counts()
