@@ -3,7 +3,7 @@ from .applicability.error_profile import ErrorProfile as ErrorProfile
 from .applicability.estimator import Applicability as Applicability
 from .change.change_model import load_change as load_change
 from .data.layers import Layers as Layers
-from .data.layers import open_layers as open_layers
+from .data.opening import open_layers as open_layers
 from .data.record_files import read_records as read_records
 from .data.records import Records as Records
 from .errors import InputError as InputError

@@ -70,8 +70,8 @@ class Probes(TypedDict):
     """The layers' values at a few random cells."""
 
     crs: str | None
-    x: list[float]
-    y: list[float]
+    x: list[Number]
+    y: list[Number]
     values: dict[str, list[Figure]]
 
 

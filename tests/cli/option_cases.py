@@ -42,9 +42,13 @@ CASES: dict[str, Case | str] = {
     "--crs": "EPSG:23032",
     "--sheet": Case("part", swap=("sites.csv", "sites.xlsx")),
     "--encoding": Case("cp850", "--where word=café", ("sites.csv", "dos.csv")),
+    "--keep-uncertain": Case(swap=("sites.csv", "doubtful.csv")),
+    "--keep-fossils": Case(swap=("sites.csv", "doubtful.csv")),
     # Opening
     "--use": "rain,rock",
-    "--categorical": "rock",
+    "--categorical": Case("rock", swap=("layers", "ordered")),
+    "--continuous": "rock",
+    "--match": "heat=noise",
     "--nodata": "rock=10",
     "--area": "west.gpkg",
     # Folding

@@ -21,10 +21,12 @@ def make_study():
     site = make_site(Path(), SHAPE, 48)
     random = np.random.default_rng(0)
     _make_tables(site, random)
+    ordered = np.digitize(site.values["noise"], [-0.7, 0.7]).astype(np.float32)  # like a quantity
     for name, values in site.values.items():
         write_raster(
             f"masked/{name}.tif", values, nodata=values[14, 15] if name == "heat" else None
         )
+        write_raster(f"ordered/{name}.tif", ordered if name == "rock" else values)
         write_raster(f"other_units/{name}.tif", values if name == "rock" else values + 1000)
     write_raster("effort.tif", random.uniform(0.1, 1, SHAPE))
     write_raster("masses.tif", random.dirichlet([1, 1, 1], SHAPE).transpose(2, 0, 1))
@@ -55,6 +57,11 @@ def _make_tables(site, random):
         all="all",
     )
     sites.to_csv("sites.csv", index=False)
+    doubts = {
+        "coordinateUncertaintyInMeters": np.where(rows % 9, 10, 5000),
+        "basisOfRecord": np.where(rows % 11 == 1, "FOSSIL_SPECIMEN", "HUMAN_OBSERVATION"),
+    }
+    sites.assign(**doubts).to_csv("doubtful.csv", index=False)
     sites.to_csv("dos.csv", index=False, encoding="cp850")
     sites.drop(index=9).to_csv("gaps.csv", index=False)
     with pd.ExcelWriter("sites.xlsx") as book:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likelymap.data.directions import COMPONENTS
 from likelymap.data.names import find_name, plain
 from likelymap.data.numbers import parse_numbers
 from likelymap.errors import InputError, listing
@@ -17,13 +18,27 @@ def layer_weights(source: Any, names: list[str]) -> dict[str, float]:
     """A weight of zero or more for each layer, in the order of ``names``."""
     if source is None:
         return dict.fromkeys(names, 1.0)
-    pairs = _pairs(source, names)
+    pairs = _shared_by_components(_pairs(source, names), names)
     given = {find_name(str(name), names, "layer", "the table"): weight for name, weight in pairs}
     numbers = pd.to_numeric(pd.Series(given, dtype=object), errors="coerce")
     weights = numbers.reindex(names).astype(float)
     if lacking := list(weights.index[~np.isfinite(weights)]):
         raise InputError(f"There is no weight for {listing(lacking)}. Give 0 to ignore a layer.")
     return dict(weights.clip(lower=0).items())
+
+
+def _shared_by_components(
+    pairs: Iterable[tuple[Hashable, float]], names: list[str]
+) -> Iterable[tuple[Hashable, float]]:
+    """A direction's weight goes to its northness and eastness, and together they weigh as much."""
+    known = set(map(plain, names))
+    for name, weight in pairs:
+        parts = [f"{name}_{component}" for component in COMPONENTS]
+        if plain(name) not in known and known >= set(map(plain, parts)):
+            share = pd.to_numeric(weight, errors="coerce") / np.sqrt(2)
+            yield from ((part, share) for part in parts)
+        else:
+            yield name, weight
 
 
 def _rows(table: pd.DataFrame) -> Iterable[tuple[Hashable, float]]:

@@ -17,7 +17,8 @@ from likelymap.change.fitted_change import FITTED_TAG, ChangedCells, FittedChang
 from likelymap.change.patches import SHAPE
 from likelymap.data.cells import Cells, Places
 from likelymap.data.earth import Earth
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.errors import InputError
 from likelymap.mapping.staging import MODEL
 from likelymap.methods.contract import State

@@ -8,7 +8,8 @@ from rasterio.windows import Window
 
 from likelymap.data.common_grid import common_grid
 from likelymap.data.layer import Layer
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.errors import InputError, listing
 from likelymap.mapping.engine import over_windows
 from likelymap.mapping.painting import CELLS_AT_ONCE

@@ -1,14 +1,24 @@
 """likelymap aoa"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from likelymap.cli.arguments import Everywhere, LayerFiles, Outputs, Seed, Task, named_values
+from likelymap.cli.arguments import (
+    Everywhere,
+    LayerFiles,
+    Match,
+    Outputs,
+    Seed,
+    Task,
+    matches,
+    named_values,
+)
 from likelymap.cli.console import dropped_lines
 from likelymap.cli.groups import Folding, Opening, Running, Screening, Texts, refuse_unused
+from likelymap.errors import InputError
 from likelymap.options import SEED
 
 
@@ -48,6 +58,7 @@ def aoa(
     folding: Folding,
     opening: Opening,
     running: Running,
+    match: Match = None,
 ) -> None:
     """Map where a model applies, and why not elsewhere.
 
@@ -60,9 +71,13 @@ def aoa(
         keywords |= vars(folding) | vars(measuring) | {"weights": _weights(measuring.weights)}
         if is_model_file(source):
             refuse_unused(reading, "records")
-            refuse_unused(Opening(use=opening.use, categorical=opening.categorical), "records")
+            refuse_unused(replace(opening, nodata=None, area=None), "records")
+        elif match:
+            raise InputError(
+                "--match is for a model's layers, and records were given. Leave it out."
+            )
         given = source if is_model_file(source) else reading.read(source)
-        summary = map_applicability(given, opening.open(layers), **keywords)
+        summary = map_applicability(given, opening.open(layers, match=matches(match)), **keywords)
     running.report([area_sentence(summary), *dropped_lines(summary["records"])], summary)
 
 

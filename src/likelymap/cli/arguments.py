@@ -28,6 +28,10 @@ Nodata = Annotated[
     list[str] | None,
     Option(metavar="NAME=VALUE", help="A layer's code for no data, or 'none' if it has none."),
 ]
+Match = Annotated[
+    list[str] | None,
+    Option(metavar="MODEL_NAME=NEW_NAME", help="The layer that stands for one of the model's."),
+]
 Crs = Annotated[
     str | None,
     Option("--crs", metavar="CRS", help="The records' coordinate system, as in EPSG:4326."),
@@ -70,6 +74,10 @@ def pairs(option: str, given: list[str] | None) -> list[tuple[str, str]]:
         if not sign:
             raise InputError(f"{option} takes NAME=VALUE, and '{name}' has no '='.")
     return [(name.strip(), value.strip()) for name, _, value in split]
+
+
+def matches(given: list[str] | None) -> dict[str, str]:
+    return dict(pairs("--match", given))
 
 
 def python_value(text: str) -> Any:

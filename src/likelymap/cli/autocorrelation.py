@@ -9,7 +9,7 @@ from typer.models import OptionInfo
 
 from likelymap.cli.arguments import Seed
 from likelymap.cli.console import dropped_lines
-from likelymap.cli.groups import Masking, Reading, Running
+from likelymap.cli.groups import Judging, Reading, Running
 from likelymap.errors import InputError
 from likelymap.options import SEED
 from likelymap.spelling import flag
@@ -89,7 +89,7 @@ def _names(*groups: type) -> set[str]:
 TAKEN = {
     SERIES: _names(Series, Reading) - {"x", "y", "crs"},
     POINTS: _names(Space, Reading),
-    RASTER: (_names(Space, Masking) - {"shift_within"}) | {"kind"},
+    RASTER: (_names(Space, Judging) - {"shift_within"}) | {"kind"},
 }
 
 
@@ -102,7 +102,7 @@ def autocorrelation(
     series: Series,
     space: Space,
     reading: Reading,
-    masking: Masking,
+    masking: Judging,
     running: Running,
 ) -> None:
     """Measure autocorrelation in a series, in points or in a raster.

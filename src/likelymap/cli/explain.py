@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from likelymap.cli.arguments import Crs, LayerFiles, ModelFile, Nodata
+from likelymap.cli.arguments import Crs, LayerFiles, Match, ModelFile, Nodata
 from likelymap.cli.console import say, showing_progress
-from likelymap.cli.groups import Masking
+from likelymap.cli.groups import Matching
 
 
 def explain(
@@ -18,6 +18,7 @@ def explain(
     ],
     crs: Crs = None,
     nodata: Nodata = None,
+    match: Match = None,
 ) -> None:
     """Say why one place got its score.
 
@@ -26,5 +27,5 @@ def explain(
     from likelymap.model.loading import load
 
     with showing_progress():
-        explanation = load(model).explain(Masking(nodata).open(layers), *at, crs)
+        explanation = load(model).explain(Matching(nodata, match=match).open(layers), *at, crs)
     say(str(explanation))

@@ -18,11 +18,13 @@ from likelymap.cli.arguments import (
     Crs,
     FoldCount,
     Folder,
+    Match,
     Nodata,
     Quiet,
     Task,
     Threads,
     Use,
+    matches,
     nodata_codes,
     pairs,
 )
@@ -123,7 +125,7 @@ class Screening(Reading):
 
 @dataclass
 class Masking:
-    """How to open layers that a model chooses among."""
+    """How to open any layers."""
 
     nodata: Nodata = None
     area: Annotated[
@@ -134,26 +136,46 @@ class Masking:
     def keywords(self) -> dict[str, Any]:
         return vars(self) | {"nodata": nodata_codes(self.nodata)}
 
-    def open(self, paths: list[str]) -> Layers:
-        from likelymap.data.layers import open_layers
+    def open(self, paths: list[str], **more: Any) -> Layers:
+        from likelymap.data.opening import open_layers
 
-        return open_layers(paths, **self.keywords)
+        return open_layers(paths, **self.keywords, **more)
 
-    def open_any(self, paths: Texts) -> Layers | None:
+    def open_any(self, paths: Texts, **more: Any) -> Layers | None:
         if not paths:
             refuse_unused(self, "layers")
-        return self.open(paths) if paths else None
+        return self.open(paths, **more) if paths else None
 
 
 @dataclass
-class Opening(Masking):
-    """How to open any other layers."""
+class Matching(Masking):
+    """How to open layers that a fitted model chooses among."""
+
+    match: Match = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords | {"match": matches(self.match)}
+
+
+@dataclass
+class Judging(Masking):
+    """How to open layers that no model speaks for."""
+
+    continuous: Annotated[
+        Texts,
+        Option(
+            metavar="NAME", help="A plain quantity, though it looks like classes or directions."
+        ),
+    ] = None
+
+
+@dataclass
+class Opening(Judging):
+    """The same, where a command has no other choice of layers."""
 
     use: Use = None
     categorical: Categorical = None
-    continuous: Annotated[
-        Texts, Option(metavar="NAME", help="A plain quantity that looks like something else.")
-    ] = None
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from likelymap.cli.arguments import Everywhere, IgnoreRanges, ModelFile, Outputs, Scheduler
-from likelymap.cli.groups import Masking, Reading, Running, Texts, refuse_unused
+from likelymap.cli.groups import Matching, Reading, Running, Texts, refuse_unused
 
 
 @dataclass
@@ -39,7 +39,7 @@ def predict(
     ],
     carrying: Carrying,
     reading: Reading,
-    masking: Masking,
+    masking: Matching,
     running: Running,
 ) -> None:
     """Map a fitted model onto layers, which are matched by name, or predict at points.

@@ -19,7 +19,7 @@ from likelymap.cli.arguments import (
     settings_of,
 )
 from likelymap.cli.console import say
-from likelymap.cli.groups import Folding, Masking, Reading, Running, Screening, Target, Texts
+from likelymap.cli.groups import Folding, Judging, Reading, Running, Screening, Target, Texts
 from likelymap.cli.recipe import RecipeFile
 from likelymap.errors import InputError
 from likelymap.methods.registry import METHODS
@@ -141,7 +141,7 @@ def run(
         str | None, Option(metavar="COLUMN", help="A run for each species, or other value.")
     ] = None,
     reading: Screening,
-    masking: Masking,
+    masking: Judging,
     folding: Folding,
     fitting: Fitting,
     running: Running,
@@ -158,7 +158,7 @@ def run(
 
     with running.working() as keywords:
         table = reading.read(records)
-        opened = masking.open_any(layers)
+        opened = masking.open_any(layers, use=fitting.use)
         keywords |= vars(target) | learning.keywords | vars(folding) | vars(fitting)
         if fitting.target_group:
             keywords["target_group"] = _target_group(fitting.target_group, records, reading)

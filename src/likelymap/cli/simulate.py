@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from likelymap.cli.arguments import LayerFiles, Seed, Use
-from likelymap.cli.groups import Masking, Running
+from likelymap.cli.groups import Judging, Running
 from likelymap.errors import InputError
 from likelymap.options import SEED
 
@@ -35,14 +35,14 @@ def simulate(
     ] = "2,2",
     survey: Survey,
     use: Use = None,
-    masking: Masking,
+    masking: Judging,
     running: Running,
 ) -> None:
     """Make up a species on your layers, and sample it.
 
     Example: likelymap simulate layers/ --design clustered --count 75 -o virtual/
     """
-    from likelymap.data.layers import open_layers
+    from likelymap.data.opening import open_layers
     from likelymap.workflows.simulate import simulate, simulation_sentence
 
     with running.working() as keywords:

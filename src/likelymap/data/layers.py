@@ -5,11 +5,11 @@ from __future__ import annotations
 
 import hashlib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,19 +18,17 @@ from rasterio.windows import Window
 
 from likelymap.data.common_grid import common_grid, overlaps
 from likelymap.data.coverage import coverage_notes
+from likelymap.data.directions import with_components
 from likelymap.data.display import describe_layers, draw_maps
-from likelymap.data.duplicates import with_distinct_names
 from likelymap.data.earth import Earth, earth_of
 from likelymap.data.footprint import Footprint
 from likelymap.data.grid import Grid
 from likelymap.data.judging import judged
-from likelymap.data.labelled_arrays import describe_arrays
 from likelymap.data.lattice import Lattice
-from likelymap.data.layer import Layer, Meaning
-from likelymap.data.names import Names, find_name, plain, split_names
-from likelymap.data.raster_search import describe_rasters
+from likelymap.data.layer import Layer
+from likelymap.data.names import find_name, plain
 from likelymap.data.reader import Reader
-from likelymap.data.vector_files import AreaLike, area_on_grid, read_area
+from likelymap.data.vector_files import area_on_grid
 from likelymap.data.windows import covering_windows, patches, windows_holding
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
@@ -46,7 +44,6 @@ if TYPE_CHECKING:
     from geopandas import GeoSeries
     from matplotlib.figure import Figure
     from sklearn.base import BaseEstimator
-    from xarray import DataArray, Dataset
 
     from likelymap.mapping.workers import Workers
 
@@ -264,6 +261,15 @@ class Layers:
         """
         return replace(self, found=tuple(layers), given_grid=None, companion_count=0)
 
+    def with_components(self) -> Layers:
+        """With each direction as its northness and eastness.
+
+        Returns
+        -------
+        Layers
+        """
+        return self.with_layers(with_components(self.layers))
+
     def beside(self, companion: Layer) -> Layers:
         """With a last layer that is read along, but has no say in the grid or the study area.
 
@@ -407,144 +413,3 @@ class Layers:
                 )
             table[name] = pd.Categorical.from_codes(positions, codes.astype(int), validate=False)
         return table
-
-
-LayersLike = Union[Layers, Layer, str, Path, Sequence[Layer | str | Path], "Dataset", "DataArray"]
-
-
-def open_layers(
-    *sources: LayersLike,
-    use: Names = None,
-    categorical: Names = None,
-    continuous: Names = None,
-    nodata: Mapping[str, float | None] | None = None,
-    area: AreaLike | None = None,
-    match: Mapping[str, str] | None = None,
-) -> Layers:
-    """Open rasters as named layers on one grid.
-
-    Parameters
-    ----------
-    *sources : str, Path, list, xarray.Dataset, xarray.DataArray or Layers
-        Files, folders or zips (or a list of them), or one xarray object. A layer is named by its
-        band description, else by its file.
-    use : str or list of str, optional
-        The layers to keep; all of them by default.
-    categorical : str or list of str, optional
-        Layers whose values are class codes, if their files and cells do not show it.
-    continuous : str or list of str, optional
-        Layers that are plain quantities, though they look like classes, directions or a picture.
-    nodata : dict, optional
-        For a layer's name, the value that means no data, in place of what its file says or
-        suggests; ``None`` if every value is real.
-    area : str, Path or GeoDataFrame, optional
-        Polygons. Cells whose centres lie outside count as no data.
-    match : dict, optional
-        For the name of a model's layer, the layer here that stands for it.
-
-    Returns
-    -------
-    Layers
-
-    Examples
-    --------
-    >>> lm.open_layers("layers", use=["heat", "rock"], categorical="rock")
-    Layers(heat, rock; 40 x 30 cells)
-    """
-    given: list[LayersLike] = []
-    for source in sources:
-        given += source if isinstance(source, list | tuple) else [source]
-    found = _found_in(given)
-    meanings = {"categorical": _named(found, categorical), "continuous": _named(found, continuous)}
-    codes = dict(
-        zip(_named(found, list(nodata or ()), False), (nodata or {}).values(), strict=True)
-    )
-    kept = list(dict.fromkeys(_named(found, use))) or found.names
-    if both := set(meanings["categorical"]) & set(meanings["continuous"]):
-        raise InputError(
-            f"{listing(both)} cannot be both {spelled('categorical')} and {spelled('continuous')}. "
-            "Leave one out."
-        )
-    for option, names in (*meanings.items(), ("nodata", list(codes))):
-        if idle := [name for name in names if name not in kept]:
-            raise InputError(
-                f"{spelled(option)} names {listing(idle)}, which {spelled('use')} leaves out. "
-                "Name it in both, or in neither."
-            )
-    layers = {layer.name: _with_told(layer, meanings, codes) for layer in found.found}
-    recipe: Recipe = {"layers": list(map(as_place, given))} | found.recipe
-    for option, names in meanings.items():
-        said = [
-            name for name in recipe.get(option, ()) if not any(name in n for n in meanings.values())
-        ]
-        recipe[option] = [name for name in said + names if name in kept]
-    codes = recipe.get("nodata", {}) | codes
-    recipe["nodata"] = {name: code for name, code in codes.items() if name in kept}
-    if use:
-        recipe["use"] = kept
-        found = replace(found, passed_over=())
-    if area is not None:
-        recipe["area"] = as_place(area)
-        found = replace(found, polygons=read_area(area), footprint=None)
-    found = found.with_layers([layers[name] for name in kept])
-    if match:
-        recipe["match"] = recipe.get("match", {}) | dict(match)
-        found = found.with_layers(_renamed(found, match))
-    return replace(found, recipe=recipe)
-
-
-def _named(layers: Layers, names: Names, may_be_listed: bool = True) -> list[str]:
-    """The layers' own spellings. A name with a comma in it need not be a list."""
-    given = [names] if isinstance(names, str) else list(names or ())
-    own = set(map(plain, layers.names))
-    wanted = []
-    for name in given:
-        wanted += split_names(name) if may_be_listed and plain(name) not in own else [name]
-    return [find_name(name, layers.names, "layer", "the layers") for name in wanted]
-
-
-def _with_told(
-    layer: Layer, meanings: Mapping[str, list[str]], codes: Mapping[str, float | None]
-) -> Layer:
-    told = layer.told
-    if layer.name in meanings["categorical"]:
-        told = replace(told, meaning=Meaning.CLASSES)
-    if layer.name in meanings["continuous"]:
-        told = replace(told, meaning=Meaning.QUANTITY)
-    if layer.name in codes:
-        code = codes[layer.name]
-        told = replace(told, nodata=() if code is None else (code,))
-    return replace(layer, told=told)
-
-
-def _renamed(layers: Layers, match: Mapping[str, str]) -> list[Layer]:
-    """The matched layers take the place of any that had those names."""
-    own = _named(layers, list(match.values()), False)
-    taken = set(map(plain, [*match, *own]))
-    renamed = []
-    for name, other in zip(match, own, strict=True):
-        layer = layers.found[layers.names.index(other)]
-        note = Note("paired-layer", f"{other} was taken for {name}.")
-        renamed.append(replace(layer.renamed(name), notes=(*layer.notes, note)))
-    return [layer for layer in layers.found if plain(layer.name) not in taken] + renamed
-
-
-def _found_in(given: list[Any]) -> Layers:
-    if len(given) == 1 and isinstance(given[0], Layers):
-        return given[0]
-    if len(given) == 1 and hasattr(given[0], "dims"):
-        return Layers(describe_arrays(given[0]))
-    files = [source for source in given if isinstance(source, str | Path)]
-    derived = [source for source in given if isinstance(source, Layer)]
-    if not given or len(files) + len(derived) < len(given):
-        raise InputError("Give the layers as files, folders or zips, or as one xarray object.")
-    described, notes = describe_rasters(files)
-    return Layers(with_distinct_names(described + derived), passed_over=notes)
-
-
-def as_place(source: object) -> Path | str | type:
-    """A file's full path, a name that only GDAL knows, or the type of something in memory."""
-    if not isinstance(source, str | Path):
-        return type(source)
-    path = Path(source).expanduser()
-    return path.absolute() if path.exists() or "*" in str(path) else source

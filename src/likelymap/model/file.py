@@ -14,7 +14,7 @@ from affine import Affine
 from msgspec import Meta
 from pyproj import CRS
 
-from likelymap.data.grid import Grid
+from likelymap.data.grid import Grid, read_crs
 from likelymap.errors import InputError
 from likelymap.mapping.staging import Destination, replacing
 from likelymap.methods.contract import State
@@ -127,6 +127,10 @@ def check_layers(summary: LayersSummary, schemas: Iterable[Schema]) -> None:
     """Each part of a model must take only the summary's layers, and the same as classes."""
     if len(set(summary["layers"])) < len(summary["layers"]):
         raise ValueError("it names a layer twice")
+    if probes := summary["training_area"].get("probes"):
+        read_crs(probes["crs"])
+        if len({len(one) for one in (probes["x"], probes["y"], *probes["values"].values())}) > 1:
+            raise ValueError("its layers' values at random cells are not all there")
     for schema in schemas:
         names = set(schema.names)
         if names - set(summary["layers"]) or set(schema.classes) != names & set(

@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from likelymap.applicability.estimator import Applicability
-from likelymap.data.directions import with_components
 from likelymap.data.earth import ground_distances
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task
@@ -153,7 +153,7 @@ def fit_model(
         strictest = min(estimators, key=lambda one: getattr(one, "allows_gaps", False))
         cut = opened.judged(workers).for_method(strictest)
         if not keeps_directions:
-            cut = cut.with_layers(with_components(cut.layers))
+            cut = cut.with_components()
         cut = with_footprint(cut, records, options.sampling.buffer, workers)
         records, samples = samples_from_layers(records, response, cut, options, workers)
     _refuse_unused_on(samples, options, [procedure, *rivals])

@@ -14,6 +14,7 @@ from likelymap.data.names import find_name, plain
 from likelymap.errors import InputError, listing
 from likelymap.model.readings import as_in_training, given_name
 from likelymap.notes import Note
+from likelymap.options import refuse_unused
 from likelymap.spelling import spelled
 from likelymap.summary import LayersSummary
 
@@ -27,6 +28,8 @@ def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None =
     for name in given.recipe.get("match", ()):
         find_name(name, names, "layer", "the model")
     found = _paired(names, given.found)
+    if carried is not None and len(found) == len(names):
+        refuse_unused(["carry_over"], "for layers that are missing, and none is")
     if carried is not None and found:
         taken = {layer.name for layer in found.values()}
         unused = [name for name in given.names if name not in taken]
@@ -49,7 +52,11 @@ def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None =
     matched = [
         as_in_training(found[given_name(one, summary)], one, summary) for one in summary["layers"]
     ]
-    return given.with_layers(matched)
+    notes = list(given.passed_over)
+    if idle := set(given.recipe.get("nodata", ())) - {layer.given_name for layer in matched}:
+        text = f"{spelled('nodata')} has no effect on {listing(sorted(idle))}: the model does not use it."
+        notes.append(Note("unused-nodata", text))
+    return replace(given.with_layers(matched), passed_over=notes)
 
 
 def _paired(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, Layer]:

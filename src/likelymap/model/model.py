@@ -24,8 +24,9 @@ from likelymap.data.cells import Places
 from likelymap.data.display import draw_maps
 from likelymap.data.footprint import Footprint
 from likelymap.data.grid import CrsLike, Grid
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import Names
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike
 from likelymap.data.records import Records
 from likelymap.errors import InputError

@@ -11,7 +11,8 @@ from typing import Any
 
 import rasterio
 
-from likelymap.data.layers import Layers, as_place
+from likelymap.data.layers import Layers
+from likelymap.data.opening import as_place
 from likelymap.data.records import Records
 from likelymap.mapping.workers import Workers
 from likelymap.options import is_unset

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from rasterio.windows import Window
 
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.records import Records
 from likelymap.errors import InputError
 from likelymap.kernels.drawing import draw_cells

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from likelymap.data.bounds import unbroken
 from likelymap.data.cells import Cells, Places
-from likelymap.data.directions import column_turn, from_column, with_components
+from likelymap.data.directions import column_turn, from_column
 from likelymap.data.earth import earth_of
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
@@ -85,7 +85,7 @@ def samples_from_table(
     places = Places(x, y, earth_of(_grid_around(x, y, records.known_crs)))
     layers = _landscape(places, np.hstack([at_records[:, used], at_background]), names, legends)
     if not keeps_directions:
-        layers = layers.with_layers(with_components(layers.layers))
+        layers = layers.with_components()
         at_records, at_background = (
             _as_layers(layers, names, one) for one in (at_records, at_background)
         )

@@ -12,9 +12,10 @@ from likelymap.applicability.area_maps import AreaMaps
 from likelymap.applicability.error_profile import ErrorProfile
 from likelymap.applicability.estimator import Applicability
 from likelymap.data.cells import Cells
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import Names, split_names, value_key
 from likelymap.data.numbers import as_text, looks_numeric, parse_numbers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task
@@ -152,7 +153,9 @@ def _of_model(
             "records in place of the model."
         )
     model = source if isinstance(source, Model) else load(source)
-    layers, notes = within_study_area(model, matching_layers(model, given), everywhere)
+    layers, notes = within_study_area(
+        model, matching_layers(model, given).judged(workers), everywhere
+    )
     area, _, _ = survey_area(layers, np.empty(0, int), seed, workers)
     return _Area(
         model.maps.area_maps,
@@ -162,7 +165,8 @@ def _of_model(
         model.summary["validation"]["scheme"],
         layers.notes + notes,
         # The model says which layers it takes, and which of them hold classes.
-        {"model": file_of(source), "everywhere": everywhere, "use": None, "categorical": None},
+        {"model": file_of(source), "everywhere": everywhere}
+        | dict.fromkeys(("use", "categorical", "continuous")),
     )
 
 
@@ -180,6 +184,7 @@ def _of_records(
         _read_weights(options.weights), distance=options.distance, rule=options.rule
     )
     columns = ColumnOptions(options.observed, options.task)
+    layers = layers.judged(workers).with_components()
     records, samples = samples_from_records(records, layers, columns, seed, workers)
     folds = make_folds(samples, options.folding, seed)
     area.fit(samples.table, folds=folds.splits)

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import Names, natural_order, plain, value_key
 from likelymap.data.numbers import as_text
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.data.sources import block_cache

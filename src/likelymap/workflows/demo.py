@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.cells import Cells
-from likelymap.data.layers import open_layers
+from likelymap.data.opening import open_layers
 from likelymap.mapping.output import Output
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.mapping.writer import create_map

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.bounds import unbroken
-from likelymap.data.layers import LayersLike, open_layers
 from likelymap.data.names import plain
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task
@@ -94,7 +94,7 @@ def write_folds(
     check_folder(folder, overwrite)
     given = as_records(records)
     workers = Workers(threads, progress)
-    opened = None if layers is None else open_layers(layers)
+    opened = None if layers is None else open_layers(layers).judged(workers).with_components()
     placed, samples = samples_from_records(given, opened, columns, seed, workers)
     folds = make_folds(samples, options, seed)
     summary: FoldsSummary = {

@@ -1,6 +1,7 @@
 """likelymap predict: carry a model to other layers, or to a table of points."""
 
 import copy
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,8 +12,9 @@ import rasterio
 
 from likelymap.data.earth import Earth
 from likelymap.data.file_kinds import Kind, kind_of
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import Names, plain, split_names
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.record_files import RecordsLike
 from likelymap.errors import InputError
 from likelymap.mapping.painting import Tally
@@ -37,6 +39,7 @@ from likelymap.workflows.model_results import model_results, with_tally
 # The codes of notes that a model does not carry from one prediction to the next.
 OF_ONE_PREDICTION = {"run-area", "other-area", "other-coverage", "other-grid", "unseen-classes"}
 OF_ONE_PREDICTION |= {"carried-over", "unmatched-layers", "paired-layer", "recoded", "points"}
+OF_ONE_PREDICTION |= {"unused-nodata"}
 OF_ONE_PREDICTION |= {RECORDS_HIDDEN, BEYOND_BUFFER.code, FILES_KEPT, RECIPE_LEFT}
 SAFE_REPORT = Note(
     "report-hides-records",
@@ -49,6 +52,7 @@ SAFE_REPORT = Note(
 class PredictOptions(Options):
     baseline: str | Path | None = None
     carry_over: LayersLike | None = None
+    match: Mapping[str, str] | None = None
     everywhere: bool = False
     ignore_ranges: bool = False
     outputs: Names = None
@@ -95,6 +99,8 @@ def predict(
         default they are those beside the model file, if they overlap the new layers.
     carry_over : Layers, or what :func:`open_layers` takes, optional
         Layers from which to take any that are missing, such as soil and slope for a future climate.
+    match : dict, optional
+        For the name of a model's layer, the new layer that stands for it.
     everywhere : bool, default=False
         Map all of the layers, although the model was fitted within a buffer or an area.
     ignore_ranges : bool, default=False
@@ -115,6 +121,8 @@ def predict(
     if records is None and layers is not None and is_points(layers, fitted):
         records = layers
         layers = None
+    if layers is not None:
+        layers = open_layers(layers, match=chosen.match)
     if records is not None:
         results = _at_points(fitted, records, layers, chosen, workers)
     elif layers is not None:
@@ -144,7 +152,7 @@ def _beside(model: Model | str | Path, folder: str | Path | None) -> Path | None
 
 
 def _command(model: Model | str | Path, inputs: Command, options: PredictOptions) -> Command:
-    recipe = inputs.recipe | changed_options(options)
+    recipe = changed_options(options) | inputs.recipe
     recipe |= {"model": file_of(model), "baseline": file_of(options.baseline)}
     recipe["outputs"] = split_names(options.outputs)
     if options.carry_over:
@@ -153,7 +161,7 @@ def _command(model: Model | str | Path, inputs: Command, options: PredictOptions
         has_options = carried["nodata"] or "use" in carried or "area" in carried
         recipe["carry_over"] = Layers if has_options else carried["layers"]
     # The model says which layers it takes, and which of them hold classes.
-    recipe |= {"use": None, "categorical": None}
+    recipe |= {"use": None, "categorical": None, "continuous": None}
     return Command.of("predict", [], recipe).also_reading(inputs.files)
 
 
@@ -204,7 +212,7 @@ def _at_points(
     refuse_unused(given_among({"scheduler": workers.scheduler}), "for maps, and points were given")
     layers = None
     if given is None:
-        options.refuse(["carry_over", "ignore_ranges"], "for layers, and none were given")
+        options.refuse(["carry_over", "match", "ignore_ranges"], "for layers, and none were given")
     else:
         layers = matching_layers(model, given, options.carry_over)
     records, predicted = predict_points(model.maps, points, layers, options.ignore_ranges, workers)

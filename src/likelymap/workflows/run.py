@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from likelymap.data.layers import LayersLike
 from likelymap.data.names import Names, split_names
+from likelymap.data.opening import LayersLike
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
 from likelymap.mapping.staging import MODEL

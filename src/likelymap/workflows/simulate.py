@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import find_name
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.errors import InputError
 from likelymap.mapping.output import Output
 from likelymap.mapping.workers import Progress, Workers

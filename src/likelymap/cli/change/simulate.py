@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from likelymap.cli.arguments import IgnoreRanges, LayerFiles, Seed, settings_of
-from likelymap.cli.groups import Masking, Running, Texts
+from likelymap.cli.groups import Matching, Running, Texts
 from likelymap.errors import InputError
 from likelymap.options import SEED
 
@@ -42,7 +42,7 @@ def simulate(
     start: Annotated[Path, Argument(metavar="START", help="The land map to start from.")],
     layers: LayerFiles,
     stepping: Stepping,
-    masking: Masking,
+    masking: Matching,
     running: Running,
 ) -> None:
     """Step a land map ahead with a fitted model.

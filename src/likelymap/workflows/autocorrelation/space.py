@@ -1,6 +1,5 @@
 """The autocorrelation of points or of a raster, as tables and a report."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,10 @@ from likelymap.data.bounds import unbroken
 from likelymap.data.doubtful_records import NOTHING_TO_KEEP
 from likelymap.data.grid import Grid
 from likelymap.data.lattice import Lattice
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import find_name
 from likelymap.data.numbers import parse_coordinates
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.data.placing import in_stated_system, place_records
 from likelymap.data.record_files import RecordsLike, as_records
 from likelymap.data.records import Records
@@ -240,14 +240,17 @@ def _chosen_layers(layers: Layers, column: str | None, versus: str | None) -> La
             raise InputError(f"{option} has {len(others)} layers. Give a raster with only one.")
         other = others.layers[0]
         if other.name == chosen[0].name:
-            other = replace(other, name=f"the other {other.name}")
+            other = other.renamed(f"the other {other.name}")
         chosen.append(other)
     layers = layers.with_layers(chosen)
-    if layers.categorical:
-        raise InputError(
-            f"{layers.categorical[0]} holds class codes, whose differences mean nothing. Give a "
-            "quantity, or a layer of 0 and 1 for one class."
-        )
+    for layer in layers.layers:
+        if layer.is_categorical or layer.turn:
+            held = "directions" if layer.turn else "class codes"
+            raise InputError(
+                f"{layer.name} holds {held}, whose differences mean nothing. Give a quantity, or a "
+                f"layer of 0 and 1 for one class. If it is a quantity, pass "
+                f"{spelled('continuous', [layer.given_name])}."
+            )
     return layers
 
 

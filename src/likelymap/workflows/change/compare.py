@@ -13,7 +13,8 @@ from likelymap.change.memory import check_room
 from likelymap.change.scoring import Comparison, LandMaps, Origin, score_change
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.errors import InputError, listing
 from likelymap.mapping.workers import Progress, Workers
 from likelymap.model.readings import check_same_legend

@@ -13,8 +13,8 @@ from likelymap.change.calibration import ChangeOptions, change_method, fit_trans
 from likelymap.change.change_model import ChangeModel
 from likelymap.change.probability_maps import change_outputs
 from likelymap.change.stack import Stack, open_land_maps, without_land_maps
-from likelymap.data.layers import LayersLike, open_layers
 from likelymap.data.names import Names
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.exchange import dinamica
 from likelymap.mapping.painting import Tally
 from likelymap.mapping.staging import MODEL
@@ -110,7 +110,10 @@ def fit_change(
     check_folder(folder, overwrite, [MODEL])
     procedure = Procedure(*change_method(chosen), chosen.seed, workers)
     maps = open_land_maps(before, after)
-    drivers, notes = without_land_maps(open_layers(layers, categorical=categorical), maps, workers)
+    opened = open_layers(layers, categorical=categorical).judged(workers)
+    drivers, notes = without_land_maps(opened, maps, workers)
+    if not getattr(procedure.estimator, "takes_directions", False):
+        drivers = drivers.with_components()
     stack = Stack.of(maps, drivers.for_method(procedure.estimator))
     with threadpool_limits(1):
         model = fit_transitions(stack, procedure, chosen, notes)

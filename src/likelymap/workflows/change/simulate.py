@@ -15,7 +15,8 @@ from likelymap.change.simulation import Simulation, SimulationOptions, Simulatio
 from likelymap.change.stack import Stack, open_land_maps
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
-from likelymap.data.layers import Layers, LayersLike
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike
 from likelymap.data.sources import ArraySource
 from likelymap.mapping.output import NO_CODE, Output
 from likelymap.mapping.workers import Progress, Workers

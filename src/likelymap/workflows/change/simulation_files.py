@@ -14,7 +14,8 @@ from rasterio.errors import RasterioError
 from likelymap.change.fitted_change import FITTED_TAG, FittedChange
 from likelymap.data.grid import Grid
 from likelymap.data.layer import Layer
-from likelymap.data.layers import Layers, LayersLike, open_layers
+from likelymap.data.layers import Layers
+from likelymap.data.opening import LayersLike, open_layers
 from likelymap.errors import InputError
 from likelymap.mapping.staging import SUMMARY
 from likelymap.summary import checked

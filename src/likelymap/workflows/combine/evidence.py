@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from likelymap.data.layer import Layer
-from likelymap.data.layers import Layers, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import plain
 from likelymap.data.numbers import is_blank, parse_numbers
+from likelymap.data.opening import open_layers
 from likelymap.data.tables import read_table
 from likelymap.errors import InputError
 from likelymap.results.provenance import Joined, file_of

@@ -16,8 +16,9 @@ from likelymap.data.doubtful_records import NOTHING_TO_KEEP, refuse_idle_keeping
 from likelymap.data.file_kinds import Kind, kind_of
 from likelymap.data.formats import options_for
 from likelymap.data.grid import CrsLike, Grid
-from likelymap.data.layers import Layers, open_layers
+from likelymap.data.layers import Layers
 from likelymap.data.names import Names
+from likelymap.data.opening import open_layers
 from likelymap.data.record_files import Conditions, read_records
 from likelymap.data.records import Records
 from likelymap.data.response import Task, read_column, read_response
@@ -39,7 +40,7 @@ from likelymap.workflows.inspect.text import Facts, Inspection
 # Each column's task is judged from at most this many of the rows in use, evenly spaced.
 JUDGED_ROWS = 20_000
 QUOTED_ROWS = 10
-OF_LAYERS = ("use", "categorical", "nodata")
+OF_LAYERS = ("use", "categorical", "continuous", "nodata")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class InspectOptions(Options):
     task: str | None = None
     use: Names = None
     categorical: Names = None
+    continuous: Names = None
     nodata: Mapping[str, float | None] | None = None
     area: AreaLike | None = None
     where: Conditions | None = None
@@ -107,7 +109,7 @@ def inspect(
         polygons = read_area(area)
         found.area = {"polygons": len(polygons), "crs": _name_of(polygons.crs)}
     if rasters := given[Kind.LAYERS]:
-        layers = open_layers(rasters, area=area, **chosen.among("use", "categorical", "nodata"))
+        layers = open_layers(rasters, area=area, **chosen.among(*OF_LAYERS))
         _add_layers(found, layers, workers)
     reading = chosen.among("x", "y", "crs", "where", "sheet", "encoding", *NOTHING_TO_KEEP)
     # An option for one of several files is kept from the others. If it suits none, it is refused.
