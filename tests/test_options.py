@@ -51,16 +51,16 @@ def test_a_model_keeps_its_options_however_they_were_typed(site, tmp_path):
 
 def test_notes_and_refusals_spell_options_as_the_caller_does(site, tmp_path):
     notes = lm.fit(site.records, site.layers, "zinc", **QUICK).summary["notes"]
-    assert any("pass categorical=['rock']" in note for note in notes)
+    assert any("pass open_layers(continuous=['rock'])" in note for note in notes)
     with pytest.raises(lm.InputError, match="threshold= is for presences"):
         lm.fit(site.records, site.layers, "zinc", threshold=0.3)
 
     command = ["run", site.records, site.layers, "--response", "zinc", "--set", "n_estimators=2"]
-    assert "pass --categorical rock" in likelymap(*command, "-o", tmp_path / "one").stdout
+    assert "pass --continuous rock" in likelymap(*command, "-o", tmp_path / "one").stdout
     assert "--threshold is for" in refusal(*command, "--threshold", 0.3, "-o", tmp_path / "two")
     # These runs are on other threads.
     likelymap(*command, "--by", "found", "--threads", 2, "-o", tmp_path / "each")
-    assert "pass --categorical rock" in (tmp_path / "each/1/summary.json").read_text(
+    assert "pass --continuous rock" in (tmp_path / "each/1/summary.json").read_text(
         encoding="utf-8"
     )
 

@@ -146,6 +146,7 @@ CASES: dict[str, Case | str] = {
 }
 
 READING = "--where --x --y --crs --sheet --encoding "
+KEEPING = "--keep-uncertain --keep-fossils "
 FOLDING = "--folds --fold-count --fold-size --group --time "
 OF_PRESENCES = "--background --target-group --effort "
 OF_SERIES = "--from --to --interpolate --lags --window --experiment --repeats --held-out "
@@ -185,7 +186,8 @@ MODES = {
     "run with no layers": Mode(
         "run",
         f"sites.csv --response zinc --use heat,rock {FOREST}",
-        OF_PRESENCES + "--threshold --buffer --outputs --scheduler --nodata --area",
+        OF_PRESENCES + "--threshold --buffer --outputs --scheduler --nodata --area "
+        "--continuous --keep-uncertain",
         OF_FOREST | OF_COUNTS | {"--crs": "EPSG:3857"},
     ),
     "predict maps": Mode("predict", "fitted/model.likelymap layers --outputs binary", READING),
@@ -198,7 +200,7 @@ MODES = {
         "predict",
         "fitted/model.likelymap sites.csv",
         "--baseline --everywhere --outputs --scheduler --carry-over --ignore-ranges --nodata "
-        "--area --x --y --crs",
+        "--area --x --y --crs --match",
     ),
     "explain": Mode(
         "explain",
@@ -211,10 +213,14 @@ MODES = {
         "fitted/model.likelymap layers --outputs applicable",
         READING
         + FOLDING
+        + KEEPING
+        + "--continuous "
         + "--weights --distance --rule --observed --predicted --task --categorical --use",
         holds="--seed",
     ),
-    "aoa of records": Mode("aoa", "sites.csv layers --outputs applicable", "--everywhere --task"),
+    "aoa of records": Mode(
+        "aoa", "sites.csv layers --outputs applicable", "--everywhere --task --match"
+    ),
     "folds": Mode(
         "folds",
         "sites.csv layers",
@@ -222,12 +228,16 @@ MODES = {
         {"--response": "found", "--use": Case("rain", "effort.tif")},
     ),
     "folds with no layers": Mode(
-        "folds", "sites.csv --response found", "--use --categorical --nodata --area"
+        "folds",
+        "sites.csv --response found",
+        "--use --categorical --continuous --nodata --area --keep-uncertain",
     ),
     "inspect both": Mode("inspect", "sites.csv layers --response found"),
-    "inspect layers": Mode("inspect", "layers", READING + "--response --task"),
+    "inspect layers": Mode("inspect", "layers", READING + KEEPING + "--response --task"),
     "inspect records": Mode(
-        "inspect", "sites.csv --response found", "--use --categorical --nodata"
+        "inspect",
+        "sites.csv --response found",
+        "--use --categorical --continuous --nodata --keep-uncertain",
     ),
     "simulate": Mode("simulate", "layers --radius 800", "--design"),
     "simulate at random": Mode("simulate", "layers --design random", "--clusters --radius"),
@@ -243,18 +253,19 @@ MODES = {
     "autocorrelation of a series": Mode(
         "autocorrelation",
         "sites.csv --column zinc --time year",
-        OF_SPACE + "--shift-within --nodata --area --kind --repeats --held-out --x --y --crs",
+        OF_SPACE
+        + "--shift-within --continuous --nodata --area --kind --repeats --held-out --x --y --crs",
         IN_SPACE | {"--time": "day"},
     ),
     "autocorrelation of points": Mode(
         "autocorrelation",
         "sites.csv --column zinc",
-        OF_SERIES + "--kind --nodata --area",
+        OF_SERIES + "--kind --continuous --nodata --area",
         IN_SPACE,
     ),
     "autocorrelation of a raster": Mode(
         "autocorrelation",
-        "layers --column rock --sample 60 --permutations 19",
+        "layers --column rock --continuous rock --sample 60 --permutations 19",
         OF_SERIES + READING + "--kind --time --shift-within",
         IN_SPACE | {"--column": "heat", "--versus": "rain"},
     ),

@@ -78,7 +78,7 @@ def _make_land_change(site, random):
         write_raster(f"land_{date}.tif", land.astype(np.float32))
     fitting = ["change", "fit", "land_0.tif", "land_1.tif", "layers", "--use", "heat,rock"]
     likelymap(*fitting, "-o", "changing")
-    likelymap(*fitting, "--set", "ranges=[15]", "--set", "ranges.heat=[0]", "-o", "coarse")
+    likelymap(*fitting, "--set", "ranges.heat=[0]", "-o", "coarse")
     shutil.copy("coarse/weights.dcf", "coarse.dcf")
     pairs = pd.DataFrame({"from": [1, 1], "to": [2, 3]})
     dinamica.write_matrix(pairs.assign(rate=0.05), Path("rates.csv"))

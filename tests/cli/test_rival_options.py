@@ -92,7 +92,10 @@ def test_an_estimator_is_held_to_the_same(site):
     ],
 )
 def test_a_setting_that_some_layer_candidate_or_rival_uses_passes(site, options):
-    assert lm.fit(site.presences, site.layers, **QUICK | options).summary["layers"]
+    layers = site.layers
+    if "categorical" in options:
+        layers = lm.open_layers(layers, continuous="rock")
+    assert lm.fit(site.presences, layers, **QUICK | options).summary["layers"]
 
 
 def test_background_limits_a_target_group_or_is_refused(site):

@@ -77,7 +77,8 @@ def mapped(model, site, folder):
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
 def test_tree_ensembles_save_and_map_as_a_fit_by_hand(site, tmp_path, response, estimator):
-    lm.fit(site.records, site.layers, response, method=estimator).save(tmp_path / "model")
+    layers = lm.open_layers(site.layers, continuous="rock")
+    lm.fit(site.records, layers, response, method=estimator).save(tmp_path / "model")
     ours = mapped(lm.load(tmp_path / "model"), site, tmp_path)
 
     records = pd.read_csv(site.records)

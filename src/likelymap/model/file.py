@@ -129,7 +129,7 @@ def check_layers(summary: LayersSummary, schemas: Iterable[Schema]) -> None:
         raise ValueError("it names a layer twice")
     if probes := summary["training_area"].get("probes"):
         read_crs(probes["crs"])
-        if len({len(one) for one in (probes["x"], probes["y"], *probes["values"].values())}) > 1:
+        if {len(probes["y"]), *map(len, probes["values"].values())} != {len(probes["x"])}:
             raise ValueError("its layers' values at random cells are not all there")
     for schema in schemas:
         names = set(schema.names)

@@ -54,8 +54,10 @@ def match_layers(summary: LayersSummary, given: Layers, carried: Layers | None =
     ]
     notes = list(given.passed_over)
     if idle := set(given.recipe.get("nodata", ())) - {layer.given_name for layer in matched}:
-        text = f"{spelled('nodata')} has no effect on {listing(sorted(idle))}: the model does not use it."
-        notes.append(Note("unused-nodata", text))
+        text = f"The model does not use {listing(sorted(idle))}"
+        notes.append(
+            Note("unused-nodata", f"{text}, so {spelled('nodata')} changed nothing there.")
+        )
     return replace(given.with_layers(matched), passed_over=notes)
 
 
