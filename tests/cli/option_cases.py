@@ -69,7 +69,7 @@ CASES: dict[str, Case | str] = {
     "--target-group": "others.csv",
     "--effort": "effort.tif",
     "--select": Case(beside="--use heat,rain,noise"),
-    "--max-correlation": "0.01",
+    "--max-correlation": Case("0.01", "--use heat,rain,noise"),
     "--noise-test": "1",
     "--threshold": "10th-percentile",
     "--hide-records": "",
@@ -164,6 +164,7 @@ OF_BIOCLIM = {
 }
 OF_FOREST = {"--method": Case("boosting", "--set max_features=0.9 --try max_iter=2")}
 OF_COUNTS = {"--task": Case("quantity", "--response found")}
+OF_QUANTITIES = {"--continuous": Case("rock", "--continuous heat")}
 IN_SPACE = {"--distance": "500", "--time": "year"}
 CHANGE = "land_0.tif land_1.tif layers --use heat,rock --fold-count 2 "
 OF_CHANGE = {"--weights": "coarse.dcf", "--method": "bioclim", "--set": "prior=even"}
@@ -239,8 +240,12 @@ MODES = {
         "sites.csv --response found",
         "--use --categorical --continuous --nodata --keep-uncertain",
     ),
-    "simulate": Mode("simulate", "layers --radius 800", "--design"),
-    "simulate at random": Mode("simulate", "layers --design random", "--clusters --radius"),
+    "simulate": Mode(
+        "simulate", "layers --continuous rock --radius 800", "--design", OF_QUANTITIES
+    ),
+    "simulate at random": Mode(
+        "simulate", "layers --continuous rock --design random", "--clusters --radius", OF_QUANTITIES
+    ),
     "combine": Mode(
         "combine",
         "masses.tif --curve layers/rain.tif=curve.csv",
@@ -267,7 +272,7 @@ MODES = {
         "autocorrelation",
         "layers --column rock --continuous rock --sample 60 --permutations 19",
         OF_SERIES + READING + "--kind --time --shift-within",
-        IN_SPACE | {"--column": "heat", "--versus": "rain"},
+        IN_SPACE | OF_QUANTITIES | {"--column": "heat", "--versus": "rain"},
     ),
     "change fit": Mode("change fit", CHANGE, "", OF_CHANGE),
     "change fit by another method": Mode(

@@ -28,10 +28,10 @@ class VirtualSpecies:
         cls, layers: Layers, means: Sequence[float], widths: Sequence[float], workers: Workers
     ) -> VirtualSpecies:
         """Two passes over the layers: one for the components, and one for the response's range."""
-        if layers.categorical:
+        if others := [one.name for one in layers.layers if one.is_categorical or one.turn]:
             raise InputError(
-                f"Class layers have no principal components: {listing(layers.categorical)}. "
-                f"Leave them out with {spelled('use')}."
+                f"Class layers and directions have no principal components: {listing(others)}. "
+                f"Leave them out with {spelled('use')}, or name them in {spelled('continuous')}."
             )
         is_paired = 0 < len(means) == len(widths) <= len(layers)
         if not (is_paired and np.isfinite([means, widths]).all() and min(widths) > 0):

@@ -98,7 +98,7 @@ def simulate(
     workers = Workers(threads, progress)
     design = survey.scheme
     check_folder(folder, overwrite, ["response.tif", "samples.csv"])
-    layers = open_layers(layers)
+    layers = open_layers(layers).judged(workers)
     species = VirtualSpecies.fit(layers, means, widths, workers)
     samples = _samples(species, layers, survey, workers)
     summary: SpeciesSummary = {

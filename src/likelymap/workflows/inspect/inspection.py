@@ -220,7 +220,7 @@ def _add_records(
     before_response = records
     # Each step goes as far as it can, so that a problem still leaves the rest to be seen.
     with _as_problem(found):
-        refuse_idle_keeping(records, has_layers=True)  # they may be given later
+        refuse_idle_keeping(records, has_layers=layers is not None)
         before_response = records = place_for_training(records, layers, workers)
         records, target = read_response(records, options.response, options.task)
         described["task"] = str(target.task)
