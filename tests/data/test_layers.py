@@ -289,3 +289,22 @@ def test_xarray_south_up_transposed_with_an_undeclared_code():
     assert_array_equal(layers.read()[0], CLEAN)
     with pytest.raises(InputError, match="Choose one time"):
         lm.open_layers(stack.expand_dims(time=2))
+
+
+def test_an_area_with_holes_and_crossed_edges_is_the_same_in_any_window(tmp_path):
+    path = write_raster(tmp_path / "heat.tif", np.ones((40, 40), np.float32))
+    ring = shapely.Point(501_013, 5_298_007).buffer(900) - shapely.Point(501_000, 5_298_000).buffer(
+        333
+    )
+    corners = [
+        (502_111, 5_296_520),
+        (503_900, 5_299_517),
+        (503_900, 5_296_520),
+        (502_111, 5_299_517),
+    ]
+    area = geopandas.GeoSeries([ring, shapely.Polygon(corners)], crs=UTM)
+    layers = lm.open_layers(path, area=area)
+    x, y = layers.grid.centres(np.arange(1600).reshape(40, 40))
+    expected = ~shapely.contains_xy(area.make_valid().union_all(), x, y)
+    for window in (layers.grid.whole, *layers.grid.windows(7, 9)):
+        assert_array_equal(layers.outside(window), expected[window.toslices()])

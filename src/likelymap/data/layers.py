@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
 from likelymap.data.common_grid import common_grid, overlaps
@@ -28,7 +27,7 @@ from likelymap.data.lattice import Lattice
 from likelymap.data.layer import Layer
 from likelymap.data.names import find_name, plain
 from likelymap.data.reader import Reader
-from likelymap.data.vector_files import area_on_grid
+from likelymap.data.vector_files import area_on_grid, outside_polygons
 from likelymap.data.windows import covering_windows, patches, windows_holding
 from likelymap.errors import InputError, listing
 from likelymap.kernels.cells import count_known
@@ -188,7 +187,7 @@ class Layers:
         if self.footprint is not None:
             outside |= self.footprint.outside(self.grid, window)
         if self.polygons is not None:
-            outside |= geometry_mask(self._polygons_on_grid, shape, part.transform)
+            outside |= outside_polygons(self._polygons_on_grid, part)
         if self.earth.has_corners:
             outside |= self.earth.off_globe(window)
         return outside

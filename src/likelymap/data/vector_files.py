@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Union
 
 import numpy as np
 import pandas as pd
+from rasterio.features import geometry_mask
 
 from likelymap.data.archives import gdal_name, is_zip, suffix_of, unreadable, zip_members
 from likelymap.data.formats import (
@@ -138,4 +139,16 @@ def area_on_grid(shapes: GeoSeries, grid: Grid) -> GeoSeries:
     shapes = shapes.cx[west:east, south:north]
     if shapes.empty:
         raise InputError("The study area lies off the layers. Check its coordinate system.")
-    return shapes
+    # Only sound polygons can be clipped, and hand-drawn edges often cross.
+    parts = shapes.explode().make_valid().explode().explode()
+    return parts[parts.geom_type == "Polygon"]
+
+
+def outside_polygons(polygons: GeoSeries, grid: Grid) -> np.ndarray:
+    """Which cells have their centres outside. A long coastline is first clipped to the grid."""
+    import shapely
+
+    near = shapely.clip_by_rect(polygons.to_numpy(), *grid.bounds)
+    near = near[~shapely.is_empty(near)]
+    shape = grid.height, grid.width
+    return geometry_mask(near, shape, grid.transform) if len(near) else np.ones(shape, bool)
