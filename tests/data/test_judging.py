@@ -340,3 +340,20 @@ def test_a_column_of_directions_is_a_circle_too():
     model = lm.fit(table, response="moss", method=LinearRegression(), threads=1)
     assert model.summary["layers"] == ["aspect_northness", "aspect_eastness", "rain"]
     assert_allclose(model.predict(table)["prediction"], table["moss"], atol=1e-4)
+
+
+def test_an_unnamed_class_round_a_clipped_map_stops_presences(tmp_path):
+    codes = patches(9) * ~outline("scene")
+    path = write_raster(tmp_path / "landcover.tif", codes)
+    cells = np.random.default_rng(0).choice(np.flatnonzero(codes), 60, replace=False)
+    sites = pd.DataFrame(dict(zip("xy", lm.open_layers(path).grid.centres(cells), strict=True)))
+    with pytest.raises(lm.InputError, match="landcover is exactly 0"):
+        lm.fit(sites, path, method="maxent")
+    name_classes(path, ["water", *"abcdefghi"])
+    assert lm.fit(sites, path, method="maxent").summary["categorical"] == ["landcover"]
+
+
+def test_a_low_island_has_a_sea_too(tmp_path):
+    heights = np.maximum(np.rint(field(0, scale=10) * 8), 0).astype(np.int16)
+    found = lm.open_layers(write_raster(tmp_path / "elevation.tif", heights)).read()[0]
+    assert_array_equal(np.isnan(found), heights == 0)

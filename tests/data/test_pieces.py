@@ -234,3 +234,8 @@ def test_a_change_under_nested_vrts_is_noticed(tmp_path):
     assert before == lm.open_layers(tmp_path / "outer.vrt").signature
     write_raster(tile, WHOLE[1], compress="deflate")
     assert before != lm.open_layers(tmp_path / "outer.vrt").signature
+
+
+def test_rows_beyond_the_poles_have_no_data(tmp_path):
+    path = write_raster(tmp_path / "a.tif", field(0, 60), Affine(6, 0, -180, 0, -3.2, 96), 4326)
+    assert np.flatnonzero(np.isnan(lm.open_layers(path).read()[0, :, 0])).tolist() == [0, 1, 58, 59]

@@ -178,7 +178,7 @@ class _Tally:
             patchiness=patchiness,
             disorder=disorder,
             has_seams=_has_seams(np.abs(thinned[0] - thinned[1])),
-            flat_zeros=flat_share(thinned[0]) if _is_measure(values) else 0,
+            flat_zeros=flat_share(thinned[0]),
             has_margin=has_margin,
             shares_margin=False,
             is_whole=not np.any(np.abs(seen - np.rint(seen)) > 0),

@@ -30,7 +30,8 @@ def common_grid(layers: Sequence[Layer]) -> Grid:
         if not overlaps(group[0].grid, grid):
             raise InputError(
                 f"The layer {group[0].name} does not overlap {chosen[0].name}. Check that both "
-                f"have the right coordinate system, or leave one out with {spelled('use')}."
+                f"have the right coordinate system, or leave one out with {spelled('use')}. "
+                "If they are tiles of one layer, give them names like dem_1 and dem_2."
             )
     return grid
 

@@ -34,7 +34,9 @@ class Earth:
         if grid.crs is not None and not grid.is_lon_lat:
             self._metres = grid.crs.axis_info[0].unit_conversion_factor
         self._cell_area = abs(grid.transform.determinant) * self._metres**2
-        if grid.crs is not None and grid.crs.is_projected:
+        if grid.is_lon_lat:
+            self.has_corners = bool(self.off_globe(Window(0, 0, 1, grid.height)).any())
+        elif grid.crs is not None and grid.crs.is_projected:
             self._measure_projection()
 
     def _measure_projection(self) -> None:
@@ -77,6 +79,10 @@ class Earth:
 
     def off_globe(self, window: Window) -> np.ndarray:
         """Which cells have their centres off the globe. Only those near its rim are projected."""
+        if self.grid.is_lon_lat:
+            rows = window.row_off + np.arange(window.height)[:, None] + 0.5
+            latitudes = self.grid.coordinates(rows, np.zeros((1, window.width)))[1]
+            return np.abs(latitudes) > 90 + 1e-6
         rows, columns = (
             np.arange(start, end + RIM_STEP, RIM_STEP) + 0.5 for start, end in window.toranges()
         )

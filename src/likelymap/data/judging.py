@@ -35,6 +35,7 @@ NEVER_AVERAGED = 64  # so few whole numbers may be class codes
 # values fell short in one or the other.
 LEAST_PATCHINESS = 0.55
 LEAST_DISORDER = 0.62
+FEWEST_HEIGHTS = 10  # fewer are bands of height, and 0 is the lowest
 DOUBTFUL_FLAT = 0.15
 NO_DATA_LABELS = ("nodata", "no data", "fill", "missing", "background", "unclassified")
 
@@ -158,6 +159,7 @@ def _with_guessed_nodata(layer: Layer, found: Findings) -> Layer:
     codes = [code for code in found.codes if not _is_meant(layer, code)]
     is_plain = not layer.is_categorical and 0 not in codes and 0 not in layer.nodata
     is_heights = is_named_as_heights(name, layer.name, *layer.hints.aliases) and layer.offset == 0
+    is_heights &= found.values is None or len(found.values) >= FEWEST_HEIGHTS
     has_sea = is_plain and (told.had_sea or (is_heights and found.flat_zeros > 0))
     has_margin = is_plain and found.has_margin and not found.shares_margin
     zeros = [0.0] if has_sea or has_margin else []
@@ -172,11 +174,12 @@ def _with_guessed_nodata(layer: Layer, found: Findings) -> Layer:
     if 0 in told.trained_real:
         return layer
     otherwise = f"If those zeros are real, {_advice(name, stays)}"
-    if has_sea:
+    layer = replace(layer, has_sea=has_sea)
+    if has_sea and not found.has_margin:
         share = f"in {found.flat_zeros:.0%} of its cells, in wide flats" if found.flat_zeros else ""
         text = f"{name} is exactly 0 {share or 'at sea in training'}. Such cells were taken as sea"
-        layer = _noted(replace(layer, has_sea=True), "sea", f"{text}, with no data. {otherwise}")
-    elif has_margin:
+        layer = _noted(layer, "sea", f"{text}, with no data. {otherwise}")
+    elif zeros and not found.shares_margin:
         text = f"{name} has a margin of zeros round its values, which was taken as no data."
         layer = _noted(layer, "zero-margin", f"{text} {otherwise}")
     source = layer.source
@@ -191,11 +194,16 @@ def refuse_doubtful_sea(layers: Sequence[Layer], at_presences: np.ndarray) -> No
     """Telling land from sea would pass for skill, and only the user knows what such zeros are."""
     for layer, values in zip(layers, at_presences, strict=True):
         found, name = layer.findings, layer.given_name
-        if found is None or layer.overruled is not None or layer.is_categorical or layer.turn:
+        if found is None or layer.overruled is not None or layer.turn:
             continue
-        may_be_heights = 10 < found.high < 9000 and not says_what_it_is(name)
+        if layer.is_categorical:  # the ground round a clipped map is often a class 0 with no name
+            corners = found.is_zero[[0, 0, -1, -1], [0, -1, 0, -1]]
+            is_doubtful = corners.all() and found.high > 1 and 0 not in layer.class_names
+        else:
+            may_be_heights = 10 < found.high < 9000 and not layer.has_few_values
+            is_doubtful = may_be_heights and not says_what_it_is(name)
         is_avoided = 0 not in layer.nodata and np.mean(values == 0) < found.flat_zeros / 20
-        if may_be_heights and found.flat_zeros >= DOUBTFUL_FLAT and is_avoided:
+        if is_doubtful and found.flat_zeros >= DOUBTFUL_FLAT and is_avoided:
             raise InputError(
                 f"{name} is exactly 0 in {found.flat_zeros:.0%} of its cells, in wide flats with "
                 f"hardly a record. If that is sea, or no data, {_advice(name, [0])} If those zeros "

@@ -80,7 +80,8 @@ def _describe_bands(dataset: DatasetReader, source: str) -> list[Layer]:
     for band in bands:
         index = band - 1
         name = (dataset.descriptions[index] or "").strip()
-        if not name or re.fullmatch(r"(band|layer|lyr)[ _.]?\d*", plain(name)):
+        is_default = dataset.driver == "GPKG" and name == "Height"  # whatever the band holds
+        if not name or is_default or re.fullmatch(r"(band|layer|lyr)[ _.]?\d*", plain(name)):
             name = f"{stem}_{slice_number(source, band)}" if len(bands) > 1 else stem
         tag = dataset.nodatavals[index]
         declared = [*([] if tag is None else [tag]), *missing_values(dataset.tags(band))]

@@ -149,6 +149,8 @@ def _describe_collection(
         suffixes, key=lambda n: (suffixes[n] not in RASTER_SUFFIXES, natural_order(n))
     ):
         path, suffix = Path(name), suffixes[name]
+        if path in companions and suffix in RASTER_SUFFIXES:
+            passed["parts of another raster, such as a VRT"].append(name)
         if path.name.startswith(".") or suffix in COMPANION_SUFFIXES or path in companions:
             continue
         if suffix in PACKED_SUFFIXES or (path.is_dir() and not _is_arc_grid(path)):

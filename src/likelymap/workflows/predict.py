@@ -245,7 +245,7 @@ def _with_baseline(model: Model, layers: Layers, baseline: Path) -> Layers:
     if "binary" not in model.summary:
         raise InputError("A baseline is for the range of presences. Leave it out for this model.")
     path = baseline / "prediction.tif" if baseline.is_dir() else baseline
-    earlier = open_layers(path).layers[0]
+    earlier = replace(open_layers(path).found[0], census=None)  # our own map needs no judging
     with rasterio.open(path) as dataset:
         if dataset.tags().get(MODEL_TAG) != model.maps.fingerprint:
             raise InputError(
