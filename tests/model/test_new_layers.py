@@ -179,6 +179,12 @@ def test_bands_and_renamed_files_are_matched(site, tmp_path):
     command = ["predict", tmp_path / "m.likelymap", other, "--match", "wc2.1_10m_bio_1=later_1"]
     command += ["--match", "wc2.1_10m_bio_12=later_12", "-o", tmp_path / "out"]
     assert "no layer 'bio2' in the model" in refusal(*command, "--match", "bio2=later_2")
+    assert "twice" in refusal(*command, "--match", "wc2.1_10m_bio_1=later_2")
+    match = {"wc2.1_10m_bio_1": "later_1", "wc2.1_10m_bio_12": "later_12"}
+    assert (
+        "later_1 was taken for wc2.1_10m_bio_1."
+        in lm.predict(model, other, match=match).summary["notes"]
+    )
     likelymap(*command)
     mapped = read_raster(tmp_path / "out" / "prediction.tif")
     np.testing.assert_array_equal(

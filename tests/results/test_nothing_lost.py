@@ -176,3 +176,13 @@ def test_an_interrupted_map_starts_afresh_if_a_layer_has_changed(
         model.map(tmp_path / "layers", tmp_path / name)["prediction"] for name in ("out", "fresh")
     )
     np.testing.assert_array_equal(read_raster(resumed), read_raster(fresh))
+
+
+def test_a_recipe_saved_as_windows_text_is_repeated_in_place_and_kept(site, tmp_path):
+    options = ["--response", "zinc", "--set", "n_estimators=2"]
+    likelymap("run", site.records, site.layers, *options, "-o", tmp_path)
+    recipe = tmp_path / "run.toml"
+    edited = "# Zinc à Genève\n".encode("cp1252") + recipe.read_bytes()
+    recipe.write_bytes(edited)
+    likelymap("run", recipe, "--overwrite")
+    assert recipe.read_bytes() == edited

@@ -77,7 +77,7 @@ def pairs(option: str, given: list[str] | None) -> list[tuple[str, str]]:
 
 
 def matches(given: list[str] | None) -> dict[str, str]:
-    return dict(pairs("--match", given))
+    return named_values("--match", given, str)
 
 
 def python_value(text: str) -> Any:

@@ -14,6 +14,7 @@ import pandas as pd
 import tomli_w
 
 from likelymap.data.layers import Layers
+from likelymap.decoding import decode
 from likelymap.errors import InputError
 from likelymap.mapping.arrays import paint_arrays
 from likelymap.mapping.inventory import Inventory
@@ -177,7 +178,8 @@ def _write_recipe(
     name = recipe_name(folder, given)
     notes = []
     if name == SPARE_RECIPE:
-        if tomllib.loads(Path(folder, RECIPE).read_text(encoding="utf-8-sig")) == recipe:
+        usual = Path(folder, RECIPE)
+        if tomllib.loads(decode(usual.read_bytes(), usual)) == recipe:
             return []
         text = f"{RECIPE} was left as you gave it. The options as they were used are in {name}."
         notes.append(Note(RECIPE_LEFT, text))
