@@ -24,7 +24,6 @@ from likelymap.data.sources import FileSource, block_cache
 from likelymap.data.virtual_rasters import without_zero_margin
 from likelymap.data.windows import part_under
 from likelymap.errors import InputError, listing
-from likelymap.notes import Note
 from likelymap.spelling import by_interface, spelled
 
 if TYPE_CHECKING:
@@ -80,10 +79,6 @@ def _judge(layer: Layer, found: Findings | None) -> Layer:
     return replace(_with_told_nodata(layer), told=Told())
 
 
-def _noted(layer: Layer, code: str, text: str) -> Layer:
-    return replace(layer, notes=(*layer.notes, Note(code, text)))
-
-
 def _unpacked(layer: Layer, found: Findings) -> Layer:
     """Packed values are whole, and xarray keeps the attributes after the user unpacks them."""
     if layer.hints.packing is None:
@@ -93,7 +88,7 @@ def _unpacked(layer: Layer, found: Findings) -> Layer:
     text = (
         f"The scale {scale:g} and offset {offset:g} in the attributes of {layer.name} were {done}."
     )
-    layer = _noted(layer, "scale", text)
+    layer = layer.noted("scale", text)
     return replace(layer, scale=scale, offset=offset) if found.is_whole else layer
 
 
@@ -112,11 +107,11 @@ def _with_meaning(layer: Layer, meaning: Meaning | None) -> Layer:
         if _is_direction(layer, found):
             meaning = Meaning.DIRECTION
             text = f"{name} was taken as a direction, which goes round a circle. {otherwise}"
-            layer = _noted(layer, "direction", text)
+            layer = layer.noted("direction", text)
         elif reason := _sign_of_classes(layer, found):
             meaning = Meaning.CLASSES
             text = f"{name} was taken as a class layer, since {reason}. {otherwise}"
-            layer = _noted(layer, "guessed-classes", text)
+            layer = layer.noted("guessed-classes", text)
     if meaning is None:
         return layer
     turn = None
@@ -170,7 +165,7 @@ def _with_guessed_nodata(layer: Layer, found: Findings) -> Layer:
     if guessed := [f"{code:.7g}" for code in codes if code not in told.trained_real]:
         text = f"{name} holds {listing(guessed)}, far from its other values, which was taken as"
         advice = _advice(name, found.far_declared)
-        layer = _noted(layer, "guessed-nodata", f"{text} no data. If it is a real value, {advice}")
+        layer = layer.noted("guessed-nodata", f"{text} no data. If it is a real value, {advice}")
     if 0 in told.trained_real:
         return layer
     otherwise = f"If those zeros are real, {_advice(name, stays)}"
@@ -178,14 +173,14 @@ def _with_guessed_nodata(layer: Layer, found: Findings) -> Layer:
     if has_sea and not found.has_margin:
         share = f"in {found.flat_zeros:.0%} of its cells, in wide flats" if found.flat_zeros else ""
         text = f"{name} is exactly 0 {share or 'at sea in training'}. Such cells were taken as sea"
-        layer = _noted(layer, "sea", f"{text}, with no data. {otherwise}")
+        layer = layer.noted("sea", f"{text}, with no data. {otherwise}")
     elif zeros and not found.shares_margin:
         text = f"{name} has a margin of zeros round its values, which was taken as no data."
-        layer = _noted(layer, "zero-margin", f"{text} {otherwise}")
+        layer = layer.noted("zero-margin", f"{text} {otherwise}")
     source = layer.source
     if found.shares_margin and isinstance(source, FileSource):
         text = f"{name} has a margin that is 0 in every band, which was taken as no data."
-        layer = _noted(layer, "zero-margin", f"{text} {otherwise}")
+        layer = layer.noted("zero-margin", f"{text} {otherwise}")
         return replace(layer, source=without_zero_margin(source, layer.grid))
     return layer
 

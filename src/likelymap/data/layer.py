@@ -70,6 +70,13 @@ class Layer:
     findings: Findings | None = None
     first_name: str | None = None  # if it has been renamed
 
+    def noted(self, code: str, text: str) -> Layer:
+        return replace(self, notes=(*self.notes, Note(code, text)))
+
+    def taken_for(self, name: str) -> Layer:
+        """With a note that it stands for a model's layer of that name."""
+        return self.noted("paired-layer", f"{self.name} was taken for {name}.")
+
     def renamed(self, name: str) -> Layer:
         return replace(self, name=name, first_name=self.given_name)
 

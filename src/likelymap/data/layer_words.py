@@ -27,6 +27,7 @@ MEASURES = Term(
     "temp, temperature, rain, rainfall, prec, precipitation, bio, score, rank, index, mean, number",
     "silt, ppm, mm, cm, km, precip, ppt, biomass, ndvi, npp, lights, frost, yield, effort",
 )
+COVER = Term("cover")  # a share or classes, but no heights
 DIRECTIONS = Term(
     "aspect, asp, azimuth, bearing, direction, dir, winddir, wdir, exposition, orientation, heading"
 )
@@ -48,7 +49,7 @@ def is_named_as_measure(name: str) -> bool:
 
 def says_what_it_is(name: str) -> bool:
     """Whether it is plain from the name that its zeros are no sea, or that they are."""
-    return is_named_as_measure(name) or NOT_GROUND.is_in(name) or Term("cover").is_in(name)
+    return is_named_as_measure(name) or NOT_GROUND.is_in(name) or COVER.is_in(name)
 
 
 def is_named_as_direction(name: str) -> bool:

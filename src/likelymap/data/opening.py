@@ -16,7 +16,6 @@ from likelymap.data.names import Names, find_name, plain, split_names
 from likelymap.data.raster_search import describe_rasters
 from likelymap.data.vector_files import AreaLike, read_area
 from likelymap.errors import InputError, listing
-from likelymap.notes import Note
 from likelymap.recipes import Recipe
 from likelymap.spelling import spelled
 
@@ -49,8 +48,8 @@ def open_layers(
     continuous : str or list of str, optional
         Layers that are plain quantities, though they look like classes, directions or a picture.
     nodata : dict, optional
-        For a layer's name, the value that means no data, in place of what its file says or
-        suggests; ``None`` if every value is real.
+        For a layer's name, the value that means no data, in place of any guess; a declared code
+        that cannot be real stays masked. ``None`` if every value is real.
     area : str, Path or GeoDataFrame, optional
         Polygons. Cells whose centres lie outside count as no data.
     match : dict, optional
@@ -136,8 +135,7 @@ def _renamed(layers: Layers, match: Mapping[str, str]) -> list[Layer]:
     renamed = []
     for name, other in zip(match, own, strict=True):
         layer = layers.found[layers.names.index(other)]
-        note = Note("paired-layer", f"{other} was taken for {name}.")
-        renamed.append(replace(layer.renamed(name), notes=(*layer.notes, note)))
+        renamed.append(layer.taken_for(name).renamed(name))
     return [layer for layer in layers.found if plain(layer.name) not in taken] + renamed
 
 

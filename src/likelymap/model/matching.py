@@ -77,10 +77,7 @@ def _paired(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, Layer]:
 
 
 def _taken_for(name: str, layer: Layer) -> Layer:
-    if plain(layer.name) == plain(name):
-        return layer
-    note = Note("paired-layer", f"{layer.name} was taken for {name}.")
-    return replace(layer, notes=(*layer.notes, note))
+    return layer if plain(layer.name) == plain(name) else layer.taken_for(name)
 
 
 def _equal_links(names: Sequence[str], others: Sequence[str]) -> Links:

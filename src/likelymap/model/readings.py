@@ -8,7 +8,6 @@ from math import isfinite, tau
 from likelymap.data.layer import Component, Layer, Meaning
 from likelymap.data.names import plain
 from likelymap.errors import InputError, listing
-from likelymap.notes import Note
 from likelymap.spelling import by_interface
 from likelymap.summary import LayersSummary, Reading
 
@@ -64,7 +63,7 @@ def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
         said = listing(f"{code:g}" for code in codes) or "none"
         option = by_interface(f"--nodata {name}={said}", f"nodata={{'{name}': {said.title()}}}")
         text = f"As in training, {option} was applied."
-        layer = replace(layer, notes=(*layer.notes, Note("nodata-as-trained", text)))
+        layer = layer.noted("nodata-as-trained", text)
     layer = replace(layer.renamed(name), told=told, component=component)
     trained = dict(reading.get("classes", ()))
     were_words = reading.get("were_words", False)
@@ -81,7 +80,7 @@ def as_in_training(layer: Layer, name: str, summary: LayersSummary) -> Layer:
     if fresh:
         numbered = listing(f"{layer.class_names[code]} as {new}" for code, new in fresh.items())
         text += f" New ones were numbered: {numbered}."
-    return replace(layer, recoding=recoding, notes=(*layer.notes, Note("recoded", text)))
+    return replace(layer, recoding=recoding).noted("recoded", text)
 
 
 def check_same_legend(legend: Mapping[int, str], source: str, land: Layer) -> None:

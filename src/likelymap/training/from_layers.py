@@ -22,7 +22,7 @@ from likelymap.training.placement import place_for_training, target_group
 def prepare_records(
     records: Records, layers: Layers | None, options: FitOptions, workers: Workers
 ) -> tuple[Records, Response]:
-    """All that can be settled without reading the whole of the layers."""
+    """The records on the layers, and their response, before any background is drawn."""
     columns, group = options.columns, options.sampling.target_group
     if columns.response is not None:
         records.column(columns.response)  # a misspelt name is the likelier mistake, so comes first
